@@ -1,0 +1,24 @@
+package advice
+
+// Suggestion is a way to make a query cheaper.
+type Suggestion struct {
+	// SQL is a ready CREATE INDEX CONCURRENTLY statement, without a semicolon.
+	// It is empty when the advice is to rewrite the query.
+	SQL string `json:"sql,omitempty"`
+	// Reason says why, or how to rewrite the query.
+	Reason string `json:"reason"`
+	// Restores names the removed index that SQL brings back.
+	Restores string `json:"restores,omitempty"`
+	// Proved is set when the index was tried and helped; Proof has the figures.
+	Proved bool   `json:"proved"`
+	Proof  *Proof `json:"proof,omitempty"`
+}
+
+// Proof holds a query's work without and with a suggested index.
+type Proof struct {
+	// Unit is "pages" for an index that was really built, and "cost" for a
+	// hypothetical one.
+	Unit   string  `json:"unit"`
+	Before float64 `json:"before"`
+	After  float64 `json:"after"`
+}

@@ -1,0 +1,67 @@
+package sqltext
+
+import (
+	"strings"
+
+	"github.com/sqlc-dev/oliphant"
+	"github.com/sqlc-dev/oliphant/ast"
+)
+
+// Token is a piece of SQL text. Start and End are byte offsets.
+type Token struct {
+	Kind       ast.Token
+	Text       string
+	Start, End int
+	Keyword    bool
+}
+
+// Scan splits sql into tokens, comments included.
+func Scan(sql string) ([]Token, error) {
+	result, err := oliphant.Scan(sql)
+	if err != nil {
+		return nil, err
+	}
+	tokens := make([]Token, len(result.GetTokens()))
+	for i, t := range result.GetTokens() {
+		start, end := int(t.GetStart()), int(t.GetEnd())
+		tokens[i] = Token{
+			Kind: t.GetToken(), Text: sql[start:end], Start: start, End: end,
+			Keyword: t.GetKeywordKind() != ast.KeywordKind_NO_KEYWORD,
+		}
+	}
+	return tokens, nil
+}
+
+// Code is [Scan] without the comments.
+func Code(sql string) ([]Token, error) {
+	tokens, err := Scan(sql)
+	code := tokens[:0]
+	for _, t := range tokens {
+		if !t.Comment() {
+			code = append(code, t)
+		}
+	}
+	return code, err
+}
+
+// Comment reports whether the token is a comment.
+func (t Token) Comment() bool {
+	return t.Kind == ast.Token_SQL_COMMENT || t.Kind == ast.Token_C_COMMENT
+}
+
+// Word returns the name that an identifier or keyword stands for, folded as
+// the server folds it, and "" for any other token.
+func (t Token) Word() string {
+	switch {
+	case !t.Keyword && t.Kind != ast.Token_IDENT:
+		return ""
+	case strings.HasPrefix(t.Text, `"`):
+		return strings.ReplaceAll(t.Text[1:len(t.Text)-1], `""`, `"`)
+	}
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, t.Text)
+}
