@@ -1,5 +1,7 @@
 package advice
 
+import "strings"
+
 // Suggestion is a way to make a query cheaper.
 type Suggestion struct {
 	// SQL is a ready CREATE INDEX CONCURRENTLY statement, without a semicolon.
@@ -12,6 +14,17 @@ type Suggestion struct {
 	// Proved is set when the index was tried and helped; Proof has the figures.
 	Proved bool   `json:"proved"`
 	Proof  *Proof `json:"proof,omitempty"`
+}
+
+// Trial returns SQL without CONCURRENTLY, to be built inside a transaction or
+// given to HypoPG. It is empty for a rewrite.
+func (s Suggestion) Trial() string {
+	for _, create := range []string{"CREATE INDEX ", "CREATE UNIQUE INDEX "} {
+		if rest, ok := strings.CutPrefix(s.SQL, create+"CONCURRENTLY "); ok {
+			return create + rest
+		}
+	}
+	return s.SQL
 }
 
 // Proof holds a query's work without and with a suggested index.

@@ -1,0 +1,16 @@
+package rules
+
+// WorkersNotLaunched is the ID of a rule.
+const WorkersNotLaunched = "workers-not-launched"
+
+func workersNotLaunched() Rule {
+	return Rule{
+		ID:    WorkersNotLaunched,
+		Title: "Fewer parallel workers than planned",
+		Help: "The plan was chosen for more parallel workers than the server could spare. This is not reported on a " +
+			"scratch database, where workers are off so that results repeat.",
+		Fix:      "Check max_parallel_workers and max_worker_processes against the server's load.",
+		Severity: High,
+		Scaled:   true,
+	}
+}
