@@ -1,0 +1,172 @@
+package reports
+
+import (
+	"bufio"
+	"encoding/json"
+	"strings"
+
+	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/plan"
+	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/rules"
+)
+
+// These types are a contract with users' scripts, published as
+// docs/report.schema.json: fields may be added, never renamed or removed.
+
+type jsonReport struct {
+	Version    int                 `json:"version"`
+	Result     planguard.Status    `json:"result"`
+	Command    string              `json:"command"`
+	Planguard  string              `json:"planguard,omitempty"`
+	Server     string              `json:"server,omitempty"`
+	Found      []string            `json:"found"`
+	FailOn     rules.Severity      `json:"fail_on,omitempty"`
+	Coverage   planguard.Coverage  `json:"coverage"`
+	Migrations []jsonMigration     `json:"migrations"`
+	Queries    []jsonQuery         `json:"queries"`
+	Tables     []planguard.Table   `json:"tables"`
+	Gone       []string            `json:"gone"`
+	Notes      []string            `json:"notes"`
+	Errors     []planguard.Problem `json:"errors"`
+	Updated    string              `json:"updated,omitempty"`
+	Accept     string              `json:"accept,omitempty"`
+}
+
+type jsonMigration struct {
+	Version  int64            `json:"version"`
+	File     string           `json:"file"`
+	Status   planguard.Status `json:"status"`
+	Step     bool             `json:"step"`
+	Note     string           `json:"note,omitempty"`
+	Findings []rules.Finding  `json:"findings"`
+}
+
+type jsonQuery struct {
+	ID     string           `json:"id"`
+	Name   string           `json:"name"`
+	File   string           `json:"file"`
+	Line   int              `json:"line"`
+	Status planguard.Status `json:"status"`
+	jsonFigures
+	Before     *jsonFigures        `json:"before,omitempty"`
+	Reasons    []planguard.Reason  `json:"reasons"`
+	Notes      []string            `json:"notes"`
+	Changes    []plan.Change       `json:"changes"`
+	Blame      []planguard.Blame   `json:"blame"`
+	Findings   []rules.Finding     `json:"findings"`
+	Advice     []advice.Suggestion `json:"advice"`
+	Timeline   []jsonPoint         `json:"timeline"`
+	Production *jsonEstimates      `json:"production,omitempty"`
+	Timing     *planguard.Timing   `json:"timing,omitempty"`
+}
+
+type jsonFigures struct {
+	Executed  bool          `json:"executed"`
+	Estimated string        `json:"estimated,omitempty"`
+	TimedOut  bool          `json:"timed_out,omitempty"`
+	Rows      int64         `json:"rows"`
+	Pages     int64         `json:"pages"`
+	Temp      int64         `json:"temp"`
+	NodeRows  int64         `json:"node_rows"`
+	QError    float64       `json:"q_error"`
+	Cost      float64       `json:"cost"`
+	Shape     string        `json:"shape"`
+	Values    []query.Value `json:"values"`
+}
+
+type jsonPoint struct {
+	Version int64           `json:"version"`
+	State   planguard.State `json:"state"`
+	Pages   *int64          `json:"pages,omitempty"`
+	Cost    *float64        `json:"cost,omitempty"`
+	Error   string          `json:"error,omitempty"`
+}
+
+type jsonEstimates struct {
+	Before  *jsonFigures  `json:"before,omitempty"`
+	After   *jsonFigures  `json:"after,omitempty"`
+	Changes []plan.Change `json:"changes"`
+}
+
+func writeJSON(w *bufio.Writer, v *view) error {
+	report := jsonReport{
+		Version: 1, Result: v.Status(), Command: v.Command, Planguard: v.Version, Server: v.Server,
+		Found: list(v.Found), FailOn: v.FailOn, Coverage: v.Coverage(),
+		Migrations: []jsonMigration{}, Queries: []jsonQuery{},
+		Tables: list(v.Tables), Gone: list(v.Gone), Notes: list(v.Notes), Errors: list(v.Problems),
+		Updated: v.Updated, Accept: v.Accept,
+	}
+	for _, m := range v.Migrations {
+		report.Migrations = append(report.Migrations, jsonMigration{m.Version, m.File, m.Status, m.Step, m.Note, list(m.Findings)})
+	}
+	for i := range v.Queries {
+		report.Queries = append(report.Queries, newJSONQuery(&v.Queries[i]))
+	}
+	return encodeJSON(w, report)
+}
+
+func newJSONQuery(q *planguard.QueryResult) jsonQuery {
+	j := jsonQuery{
+		ID: q.ID, Name: q.Name, File: q.File, Line: q.Line, Status: q.Status,
+		jsonFigures: jsonFigures{Values: []query.Value{}}, Before: newJSONFigures(q.Before),
+		Reasons: list(q.Reasons), Notes: list(q.Notes), Changes: list(q.Changes), Blame: list(q.Blame),
+		Findings: list(q.Findings), Advice: list(q.Advice), Timeline: []jsonPoint{}, Timing: q.Timing,
+	}
+	if q.After != nil {
+		j.jsonFigures = *newJSONFigures(q.After)
+	}
+	if e := q.Production; e != nil {
+		j.Production = &jsonEstimates{newJSONFigures(e.Before), newJSONFigures(e.After), list(e.Changes)}
+		if e.After != nil {
+			j.Cost = e.After.Cost
+		}
+		if e.Before != nil && j.Before != nil {
+			j.Before.Cost = e.Before.Cost
+		}
+	}
+	for _, p := range q.Timeline {
+		point := jsonPoint{Version: p.Version, State: p.State, Error: p.Error}
+		if m := p.Measurement; m != nil {
+			point.Cost = &m.Cost
+			if m.Executed {
+				point.Pages = &m.Pages
+			}
+		}
+		j.Timeline = append(j.Timeline, point)
+	}
+	return j
+}
+
+func newJSONFigures(m *planguard.Measurement) *jsonFigures {
+	if m == nil {
+		return nil
+	}
+	return &jsonFigures{
+		Executed: m.Executed, Estimated: m.Estimated, TimedOut: m.TimedOut, Rows: m.Rows, Pages: m.Pages, Temp: m.Temp,
+		NodeRows: m.NodeRows, QError: m.QError, Cost: m.Cost, Shape: m.Shape, Values: list(m.Values),
+	}
+}
+
+// list makes a nil slice encode as [] and not as null.
+func list[T any](s []T) []T {
+	if s == nil {
+		return []T{}
+	}
+	return s
+}
+
+// encodeJSON writes indented JSON that holds the user's text exactly, and in
+// which every character that a terminal might act on is escaped.
+func encodeJSON(w *bufio.Writer, value any) error {
+	var b strings.Builder
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	if err := enc.Encode(value); err != nil {
+		return err
+	}
+	_, err := w.WriteString(escapeUnsafe(b.String(), unicodeEscape))
+	return err
+}

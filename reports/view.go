@@ -1,0 +1,142 @@
+package reports
+
+import (
+	"slices"
+
+	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/rules"
+)
+
+// view is a Result with the look-ups that the formats share.
+type view struct {
+	*planguard.Result
+	Options
+	migration map[int64]*planguard.Migration
+	// blamed holds what each migration is blamed for, and healed counts the
+	// queries that each one healed.
+	blamed map[int64][]planguard.Blame
+	healed map[int64]int
+}
+
+func newView(r *planguard.Result, opts Options) *view {
+	v := &view{
+		Result: r, Options: opts,
+		migration: map[int64]*planguard.Migration{},
+		blamed:    map[int64][]planguard.Blame{},
+		healed:    map[int64]int{},
+	}
+	for i := range r.Migrations {
+		v.migration[r.Migrations[i].Version] = &r.Migrations[i]
+	}
+	for i := range r.Queries {
+		healers := map[int64]bool{}
+		for _, b := range r.Queries[i].Blame {
+			if b.Cause == planguard.CauseMigration {
+				v.blamed[b.Version] = append(v.blamed[b.Version], b)
+			}
+			if b.HealedBy != 0 && !healers[b.HealedBy] {
+				healers[b.HealedBy] = true
+				v.healed[b.HealedBy]++
+			}
+		}
+	}
+	return v
+}
+
+// where returns the queries that keep accepts, in the Result's order.
+func (v *view) where(keep func(*planguard.QueryResult) bool) []*planguard.QueryResult {
+	var qs []*planguard.QueryResult
+	for i := range v.Queries {
+		if keep(&v.Queries[i]) {
+			qs = append(qs, &v.Queries[i])
+		}
+	}
+	return qs
+}
+
+func (v *view) with(statuses ...planguard.Status) []*planguard.QueryResult {
+	return v.where(func(q *planguard.QueryResult) bool { return slices.Contains(statuses, q.Status) })
+}
+
+// comparing reports whether the differences are what the user asked for, so
+// that they are shown even when nothing failed.
+func (v *view) comparing() bool { return v.Command == "diff" || v.Command == "compare" }
+
+func (v *view) fails(f rules.Finding) bool { return f.Severity.Reaches(v.FailOn) }
+
+// failsItself reports whether a migration failed by a finding of its own, not
+// only through a query.
+func (v *view) failsItself(m *planguard.Migration) bool {
+	return m.Status == planguard.Failed && slices.ContainsFunc(m.Findings, v.fails)
+}
+
+// unfilled returns the tables that could not be given rows.
+func (v *view) unfilled() []planguard.Table {
+	return slices.DeleteFunc(slices.Clone(v.Tables), func(t planguard.Table) bool { return t.Problem == "" })
+}
+
+// passing reports whether a query was judged and did not fail.
+func passing(q *planguard.QueryResult) bool {
+	return q.Status == planguard.Passed || q.Status == planguard.New
+}
+
+// changed reports whether a query's plan or work is not what it was.
+func changed(q *planguard.QueryResult) bool {
+	return len(q.Changes) > 0 || q.Production != nil && len(q.Production.Changes) > 0 ||
+		q.Before != nil && q.After != nil && q.Before.Shape != q.After.Shape
+}
+
+// bySeverity orders findings from the most severe.
+func bySeverity(a, b rules.Finding) int {
+	switch {
+	case a.Severity == b.Severity:
+		return 0
+	case a.Severity.Reaches(b.Severity):
+		return -1
+	}
+	return 1
+}
+
+// flagged returns the queries that have findings but no failure or error, the
+// most severe first.
+func (v *view) flagged() []*planguard.QueryResult {
+	qs := v.where(func(q *planguard.QueryResult) bool {
+		return len(q.Findings) > 0 && q.Status != planguard.Failed && q.Status != planguard.Errored
+	})
+	slices.SortStableFunc(qs, func(a, b *planguard.QueryResult) int {
+		return bySeverity(slices.MinFunc(a.Findings, bySeverity), slices.MinFunc(b.Findings, bySeverity))
+	})
+	return qs
+}
+
+// A group is the queries that share a reason.
+type group struct {
+	reason  string
+	queries []*planguard.QueryResult
+}
+
+func (v *view) groups(status planguard.Status) []group {
+	var groups []group
+	index := map[string]int{}
+	for _, q := range v.with(status) {
+		reason := reasons(q)
+		if _, ok := index[reason]; !ok {
+			index[reason] = len(groups)
+			groups = append(groups, group{reason: reason})
+		}
+		g := &groups[index[reason]]
+		g.queries = append(g.queries, q)
+	}
+	return groups
+}
+
+// located returns a migration's findings, each with a file.
+func located(m *planguard.Migration) []rules.Finding {
+	findings := slices.Clone(m.Findings)
+	for i := range findings {
+		if findings[i].File == "" {
+			findings[i].File = m.File
+		}
+	}
+	return findings
+}

@@ -1,0 +1,305 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/plan"
+	"github.com/planguard/planguard/planguard/query"
+)
+
+// count writes a number with its noun: "1 query", "2 queries".
+func count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		if stem, ok := strings.CutSuffix(noun, "y"); ok {
+			noun = stem + "ie"
+		}
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+// number groups thousands, and keeps two decimals of a number below 100.
+func number[N int | int64 | float64](n N) string {
+	f := float64(n)
+	if math.Abs(f) < 100 {
+		return strconv.FormatFloat(math.Round(f*100)/100, 'f', -1, 64)
+	}
+	s := strconv.FormatFloat(f, 'f', 0, 64)
+	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
+		s = s[:i] + "," + s[i:]
+	}
+	return s
+}
+
+// growth writes "5 → 74 (14.8×)", or one number when there is no difference.
+func growth[N int64 | float64](before, after N) string {
+	if number(before) == number(after) {
+		return number(after)
+	}
+	s := number(before) + " → " + number(after)
+	switch ratio := float64(after) / float64(before); {
+	case before == 0:
+		return s
+	case ratio >= 2:
+		return s + " (" + number(math.Round(ratio*10)/10) + "×)"
+	case ratio < 0.01 || math.Abs(ratio-1) < 0.01:
+		return s
+	default:
+		return fmt.Sprintf("%s (%+.0f%%)", s, (ratio-1)*100)
+	}
+}
+
+// work names the figure by which two measurements compare, and gives it: pages,
+// or the estimated cost where a side was not executed. Either may be nil.
+func work(before, after *planguard.Measurement) (label, text string) {
+	switch {
+	case after == nil:
+		return "", ""
+	case after.TimedOut:
+		return "pages", "timed out"
+	case before == nil || before.TimedOut:
+		before = after
+	}
+	if before.Executed && after.Executed {
+		return "pages", growth(before.Pages, after.Pages)
+	}
+	return "cost", growth(before.Cost, after.Cost)
+}
+
+func place(file string, line int) string {
+	if line > 0 && file != "" {
+		return file + ":" + strconv.Itoa(line)
+	}
+	return file
+}
+
+// join joins the parts that are not empty.
+func join(sep string, parts ...string) string {
+	var kept []string
+	for _, p := range parts {
+		if p != "" {
+			kept = append(kept, p)
+		}
+	}
+	return strings.Join(kept, sep)
+}
+
+// tally writes "3 failed", or nothing for none.
+func tally(n int, word string) string {
+	if n == 0 {
+		return ""
+	}
+	return number(n) + " " + word
+}
+
+// some is count, but writes nothing for none.
+func some(n int, noun string) string {
+	if n == 0 {
+		return ""
+	}
+	return count(n, noun)
+}
+
+// header says what was checked, and on what.
+func (v *view) header() string {
+	locked := 0
+	for i := range v.Migrations {
+		if v.Migrations[i].Status == planguard.Locked {
+			locked++
+		}
+	}
+	migrations := some(len(v.Migrations), "migration")
+	if locked > 0 {
+		migrations = count(locked, "migration") + " locked, " + number(len(v.Migrations)-locked) + " new"
+	}
+	noun := "query"
+	if v.Server == "" && len(v.Migrations) == 0 {
+		noun = "plan"
+	}
+	return join(" · ", v.Server, count(len(v.Queries), noun), migrations)
+}
+
+// totals counts the outcomes, worst first: "1 failed, 18 passed".
+func (v *view) totals() string {
+	migrations := 0
+	for i := range v.Migrations {
+		if v.failsItself(&v.Migrations[i]) {
+			migrations++
+		}
+	}
+	failedMigrations := ""
+	if migrations > 0 {
+		failedMigrations = count(migrations, "migration") + " failed"
+	}
+	return cmp.Or(join(", ",
+		some(len(v.Problems)+v.Count(planguard.Errored), "error"),
+		failedMigrations,
+		tally(v.Count(planguard.Failed), "failed"),
+		tally(v.Count(planguard.Passed), "passed"),
+		tally(v.Count(planguard.New), "new"),
+		tally(v.Count(planguard.Inconclusive), "inconclusive"),
+		tally(v.Count(planguard.Skipped), "skipped"),
+	), "Nothing was checked")
+}
+
+func (v *view) coverage() string {
+	c := v.Coverage()
+	return fmt.Sprintf("%s executed, %s estimated only, %s inconclusive, %s",
+		number(c.Executed), number(c.Estimated), number(c.Inconclusive),
+		join(", ", number(c.Skipped)+" skipped", tally(c.Errors, "did not run")))
+}
+
+// migrationName is the name of a migration's file, without its folder.
+func (v *view) migrationName(version int64) string {
+	if m := v.migration[version]; m != nil && m.File != "" {
+		return path.Base(m.File)
+	}
+	return "migration " + strconv.FormatInt(version, 10)
+}
+
+// culprit names what a blame points at, in few words.
+func (v *view) culprit(b planguard.Blame) string {
+	switch b.Cause {
+	case planguard.CauseQuery:
+		return "an edit to the query"
+	case planguard.CauseData:
+		return "a change of seeds or statistics"
+	case planguard.CauseEnvironment:
+		return "a change of server or row generator"
+	}
+	return cmp.Or(place(b.File, b.Line), v.migrationName(b.Version))
+}
+
+// blame writes "regressed by db/migrations/00090_cleanup.sql:3", and what became of it.
+func (v *view) blame(b planguard.Blame) string {
+	s := "regressed by "
+	if b.Broke {
+		s = "broken by "
+	}
+	s += v.culprit(b)
+	if len(b.Contributors) > 0 {
+		var names []string
+		for _, version := range b.Contributors {
+			names = append(names, v.migrationName(version))
+		}
+		s += ", on top of " + strings.Join(names, ", ")
+	}
+	switch {
+	case b.HealedBy != 0:
+		s += ", healed by " + v.migrationName(b.HealedBy)
+	case b.Accepted:
+		s += ", accepted in the lock"
+	}
+	return s
+}
+
+// outcome says what a migration did to the queries, and adds its note.
+func (v *view) outcome(m *planguard.Migration) string {
+	var regressed, broken, healed, accepted int
+	for _, b := range v.blamed[m.Version] {
+		switch {
+		case b.HealedBy != 0:
+			healed++
+		case b.Accepted:
+			accepted++
+		case b.Broke:
+			broken++
+		default:
+			regressed++
+		}
+	}
+	queries := func(n int, what string) string {
+		if n == 0 {
+			return ""
+		}
+		return count(n, "query") + " " + what
+	}
+	return join(", ",
+		queries(regressed, "regressed"), queries(broken, "broken"),
+		queries(healed, "worse until a later migration"), queries(accepted, "regressed (accepted)"),
+		queries(v.healed[m.Version], "healed"), some(len(m.Findings), "finding"), m.Note)
+}
+
+// terminated ends a statement with a semicolon, ready to paste.
+func terminated(sql string) string {
+	if sql = strings.TrimSpace(sql); sql == "" || strings.Contains(sql[strings.LastIndexByte(sql, '\n')+1:], ";") {
+		return sql
+	}
+	return sql + ";"
+}
+
+func fix(s advice.Suggestion) string {
+	switch {
+	case s.SQL == "":
+		return s.Reason
+	case s.Restores != "":
+		return "keep that index, or: " + terminated(s.SQL)
+	}
+	return terminated(s.SQL)
+}
+
+func proof(s advice.Suggestion) string {
+	switch p := s.Proof; {
+	case p == nil:
+		return ""
+	case p.Unit == "cost":
+		return "estimated cost " + growth(p.Before, p.After) + " with a hypothetical index"
+	default:
+		return p.Unit + " " + growth(p.Before, p.After) + " with the index built"
+	}
+}
+
+func change(c plan.Change) string {
+	return cmp.Or(c.Before, "none") + " → " + cmp.Or(c.After, "none")
+}
+
+func estimate(e *planguard.Estimates) string {
+	if e == nil || e.After == nil {
+		return ""
+	}
+	return "estimated cost " + growth(cmp.Or(e.Before, e.After).Cost, e.After.Cost)
+}
+
+func timing(t *planguard.Timing) string {
+	ms := func(f float64) string { return strconv.FormatFloat(f, 'f', 3, 64) }
+	return fmt.Sprintf("%s: %s → %s ms (medians of %s, noise %.0f%%)", t.Verdict, ms(t.Before), ms(t.After), count(t.Runs, "run"), t.Noise*100)
+}
+
+func values(vs []query.Value) string {
+	var parts []string
+	for _, v := range vs {
+		name, text := v.Name, "NULL"
+		if _, err := strconv.Atoi(name); err == nil {
+			name = "$" + name
+		}
+		if v.Text != nil {
+			text = "'" + strings.ReplaceAll(clip(*v.Text, 80), "'", "''") + "'"
+		}
+		parts = append(parts, name+" = "+text)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// reasons puts a query's reasons in one sentence.
+func reasons(q *planguard.QueryResult) string {
+	var parts []string
+	for _, r := range q.Reasons {
+		parts = append(parts, join(" ", r.Label, r.Text))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// problem writes an error after its place, unless it starts with that already.
+func problem(p planguard.Problem) string {
+	if p.File != "" && strings.HasPrefix(p.Message, p.File+":") {
+		return p.Message
+	}
+	return join(": ", place(p.File, p.Line), p.Message)
+}
