@@ -15,8 +15,12 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Parse returns the syntax tree of each statement in sql.
+// Parse returns the syntax tree of each statement in sql. It refuses SQL that
+// nests deeper than [MaxDepth].
 func Parse(sql string) ([]*ast.Node, error) {
+	if err := CheckDepth(sql); err != nil {
+		return nil, err
+	}
 	tree, err := oliphant.Parse(sql)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,62 @@
+package sqltext
+
+import (
+	"fmt"
+
+	"github.com/sqlc-dev/oliphant/ast"
+)
+
+// MaxDepth is how deeply a statement may nest. Each bracket, CASE, join, set
+// operation and operator in a chain is a level; the items of a list, and terms
+// joined by AND or OR, are not.
+const MaxDepth = 2000
+
+// ErrTooDeep is returned for SQL that nests deeper than [MaxDepth].
+var ErrTooDeep = fmt.Errorf("the statement nests more than %d levels deep", MaxDepth)
+
+// CheckDepth returns [ErrTooDeep] as soon as sql passes [MaxDepth]. The parser
+// and all that walks its trees are recursive, and a stack overflow cannot be
+// recovered from.
+func CheckDepth(sql string) error {
+	if len(sql) <= MaxDepth {
+		return nil
+	}
+	// A level's operators end with their list item; its joins and set
+	// operations reach across commas.
+	type level struct{ outer, joins, operators int }
+	var (
+		open []level
+		now  level
+	)
+	for t := range Tokens(sql) {
+		depth := now.outer + now.joins + now.operators
+		if depth > MaxDepth {
+			return ErrTooDeep
+		}
+		switch t.Kind {
+		case ast.Token_ASCII_40, ast.Token_ASCII_91, ast.Token_CASE, ast.Token_ATOMIC:
+			open = append(open, now)
+			now = level{outer: depth + 1}
+		case ast.Token_ASCII_41, ast.Token_ASCII_93, ast.Token_END_P:
+			if n := len(open) - 1; n >= 0 {
+				now, open = open[n], open[:n]
+			}
+		case ast.Token_ASCII_59:
+			now.joins, now.operators = 0, 0
+		case ast.Token_ASCII_44, ast.Token_AND, ast.Token_OR, ast.Token_WHEN:
+			now.operators = 0
+		case ast.Token_UNION, ast.Token_INTERSECT, ast.Token_EXCEPT, ast.Token_JOIN:
+			now.joins, now.operators = now.joins+1, 0
+		case ast.Token_Op, ast.Token_TYPECAST, ast.Token_LESS_EQUALS, ast.Token_GREATER_EQUALS, ast.Token_NOT_EQUALS,
+			ast.Token_ASCII_37, ast.Token_ASCII_42, ast.Token_ASCII_43, ast.Token_ASCII_45, ast.Token_ASCII_47,
+			ast.Token_ASCII_60, ast.Token_ASCII_61, ast.Token_ASCII_62, ast.Token_ASCII_94,
+			ast.Token_NOT, ast.Token_IS, ast.Token_ISNULL, ast.Token_NOTNULL, ast.Token_IN_P, ast.Token_LIKE,
+			ast.Token_ILIKE, ast.Token_SIMILAR, ast.Token_COLLATE, ast.Token_AT, ast.Token_OPERATOR:
+			now.operators++
+		case ast.Token_BETWEEN:
+			// Its own AND must not end the chain.
+			now.joins++
+		}
+	}
+	return nil
+}

@@ -1,0 +1,58 @@
+package sqltext
+
+import (
+	"strings"
+
+	"github.com/sqlc-dev/oliphant/ast"
+)
+
+// MaskConstants replaces each literal in expr by a question mark, and leaves
+// the rest as it is. It takes SQL or an expression as EXPLAIN prints it.
+//
+// What only looks like a literal stays: the number of a SubPlan or InitPlan, a
+// type's length or precision, and the word after IS or IS NOT.
+func MaskConstants(expr string) string {
+	var (
+		b                strings.Builder
+		done             int
+		previous, before Token
+		inModifier       bool
+	)
+	for t := range Tokens(expr) {
+		if t.Comment() {
+			continue
+		}
+		literal := false
+		switch t.Kind {
+		case ast.Token_SCONST, ast.Token_USCONST, ast.Token_BCONST, ast.Token_XCONST, ast.Token_FCONST:
+			literal = true
+		case Unclosed:
+			literal = t.Text[0] != '"' && t.Text[0] != '/'
+		case ast.Token_ICONST:
+			literal = !inModifier && previous.Text != "SubPlan" && previous.Text != "InitPlan"
+		case ast.Token_TRUE_P, ast.Token_FALSE_P, ast.Token_NULL_P:
+			tested := previous.Kind == ast.Token_IS || previous.Kind == ast.Token_NOT && before.Kind == ast.Token_IS
+			literal = !tested && previous.Text != "."
+		case ast.Token_ASCII_40:
+			inModifier = before.Kind == ast.Token_TYPECAST || takesModifier(previous)
+		case ast.Token_ASCII_41:
+			inModifier = false
+		}
+		if literal {
+			b.WriteString(expr[done:t.Start])
+			b.WriteByte('?')
+			done = t.End
+		}
+		before, previous = previous, t
+	}
+	return b.String() + expr[done:]
+}
+
+func takesModifier(t Token) bool {
+	switch t.Kind {
+	case ast.Token_VARYING, ast.Token_VARCHAR, ast.Token_CHARACTER, ast.Token_CHAR_P, ast.Token_BIT,
+		ast.Token_NUMERIC, ast.Token_DECIMAL_P, ast.Token_TIMESTAMP, ast.Token_TIME, ast.Token_INTERVAL:
+		return true
+	}
+	return false
+}
