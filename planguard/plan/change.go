@@ -26,4 +26,8 @@ type Change struct {
 	// BeforeNode and AfterNode are the nodes concerned, where there are any.
 	BeforeNode *Node `json:"-"`
 	AfterNode  *Node `json:"-"`
+	// BeforeNodes and AfterNodes are all of them, when one change stands for
+	// several, as for the partitions of a table.
+	BeforeNodes []*Node `json:"-"`
+	AfterNodes  []*Node `json:"-"`
 }

@@ -1,0 +1,251 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// A figure has changed enough to mention when it grew or shrank by these factors.
+const (
+	rowsFactor     = 2
+	estimateFactor = 10
+)
+
+// Diff says in a few lines how after differs from before: access paths first,
+// then joins, sorts, other steps, spills and figures. Partitions that changed
+// alike share a line, and what follows from a reported change is left out. The
+// result is empty for identical plans, or if either is nil, and never when the
+// shapes differ.
+func Diff(before, after *Plan) []Change {
+	if before == nil || after == nil {
+		return nil
+	}
+	d := &differ{before: before, after: after, partner: map[*Node]*Node{}, source: map[*Node]source{}}
+	scans := d.scans()
+	joins := d.joins()
+	d.sorts()
+	d.steps()
+	if len(d.changes) == 0 {
+		d.firstDifference()
+	}
+	sameShape := len(d.changes) == 0
+	if before.Analyzed() && after.Analyzed() {
+		d.spills()
+		d.misestimate()
+		if sameShape {
+			d.rows(scans, joins)
+		}
+	} else if sameShape {
+		d.estimates(scans)
+	}
+	return d.changes
+}
+
+type differ struct {
+	before, after *Plan
+	partner       map[*Node]*Node // for a scan in after, the same scan in before
+	source        map[*Node]source
+	changes       []Change
+}
+
+func (d *differ) add(kind ChangeKind, subject, before, after string, pairs ...pair) {
+	c := Change{Kind: kind, Subject: subject, Before: before, After: after}
+	c.BeforeNodes, c.AfterNodes = sides(pairs)
+	c.BeforeNode, c.AfterNode = cmp.Or(c.BeforeNodes...), cmp.Or(c.AfterNodes...)
+	d.changes = append(d.changes, c)
+}
+
+// addSteps reports in one line the steps that only one of the plans has.
+func (d *differ) addSteps(kind ChangeKind, subject string, gone, added []*Node, describe func(*Node) string) {
+	var pairs []pair
+	for _, n := range gone {
+		pairs = append(pairs, pair{before: n})
+	}
+	for _, n := range added {
+		pairs = append(pairs, pair{after: n})
+	}
+	if len(pairs) > 0 {
+		d.add(kind, subject, tally(gone, describe), tally(added, describe), pairs...)
+	}
+}
+
+func tally(nodes []*Node, describe func(*Node) string) string {
+	var texts []string
+	for _, group := range groupBy(collect(nodes, describe), func(s string) string { return s }) {
+		text := group[0]
+		if len(group) > 1 {
+			text += fmt.Sprintf(" (%d times)", len(group))
+		}
+		texts = append(texts, text)
+	}
+	return cmp.Or(list(texts), "none")
+}
+
+func filter(p *Plan, keep func(*Node) bool) []*Node {
+	var nodes []*Node
+	for n := range p.Nodes() {
+		if keep(n) {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+func (d *differ) sorts() {
+	isSort := func(n *Node) bool { return n.Type == "Sort" || n.Type == "Incremental Sort" }
+	keys := func(n *Node) string { return strings.Join(n.SortKey, ", ") }
+	outlines := map[*Node]string{}
+	outline := func(n *Node) string {
+		if outlines[n] == "" {
+			outlines[n] = n.Type
+			for _, t := range terms(keys(n), "") {
+				// VERBOSE adds brackets around computed keys.
+				outlines[n] += strings.NewReplacer("( ", "", ") ", "").Replace(t.outline)
+			}
+		}
+		return outlines[n]
+	}
+	_, gone, added := match(filter(d.before, isSort), filter(d.after, isSort),
+		func(n *Node) string { return n.Type + keys(n) }, outline)
+	first := map[string]*Node{} // each partition's sort names the keys after its own alias
+	d.addSteps(SortChanged, "sort", gone, added, func(n *Node) string {
+		first[outline(n)] = cmp.Or(first[outline(n)], n)
+		return n.Type + " by " + clip(keys(first[outline(n)]))
+	})
+}
+
+// steps reports other nodes that came or went, except those that merely serve
+// a scan or a join.
+func (d *differ) steps() {
+	for _, class := range []struct {
+		subject string
+		types   []string
+	}{
+		{"grouping", []string{"Aggregate", "Group", "Unique", "SetOp", "WindowAgg"}},
+		{"parallelism", []string{"Gather", "Gather Merge"}},
+	} {
+		keep := func(n *Node) bool { return slices.Contains(class.types, n.Type) && n.PartialMode != "Partial" }
+		name := func(n *Node) string { return strings.TrimPrefix(n.Name(), "Finalize ") }
+		_, gone, added := match(filter(d.before, keep), filter(d.after, keep), name)
+		d.addSteps(StepChanged, class.subject, gone, added, name)
+	}
+}
+
+// firstDifference reports whatever else makes the shapes differ.
+func (d *differ) firstDifference() {
+	before, after := slices.Collect(d.before.Walk()), slices.Collect(d.after.Walk())
+	at := 0
+	for at < min(len(before), len(after)) && before[at].Depth == after[at].Depth &&
+		before[at].Node.signature() == after[at].Node.signature() {
+		at++
+	}
+	if at == max(len(before), len(after)) {
+		return
+	}
+	_, gone, added := match(slices.Collect(d.before.Nodes()), slices.Collect(d.after.Nodes()), (*Node).signature)
+	if len(gone)+len(added) > 0 {
+		d.addSteps(StepChanged, "step", gone, added, (*Node).Label)
+		return
+	}
+	// The same steps, so as many, in another arrangement.
+	place := func(v Visit) string {
+		if v.Parent == nil {
+			return v.Node.Label() + " at the top"
+		}
+		return v.Node.Label() + " under " + v.Parent.Name()
+	}
+	d.add(StepChanged, "order of steps", place(before[at]), place(after[at]), pair{before[at].Node, after[at].Node})
+}
+
+func (d *differ) spills() {
+	before, after := filter(d.before, (*Node).Spilled), filter(d.after, (*Node).Spilled)
+	_, gone, added := match(before, after, func(n *Node) string { return n.Type })
+	d.addSteps(SpillChanged, "spill to disk", gone, added, (*Node).Name)
+	was, is := d.before.Temp(), d.after.Temp()
+	if len(gone)+len(added) > 0 || d.before.Pages() == 0 || d.after.Pages() == 0 {
+		return // said already, or one plan was made without BUFFERS
+	}
+	if float64(max(was, is)) > 1.1*float64(min(was, is)) {
+		d.add(SpillChanged, "spill to disk", count(float64(was), "page"), count(float64(is), "page"),
+			pair{cmp.Or(before...), cmp.Or(after...)})
+	}
+}
+
+func (d *differ) misestimate() {
+	was, is := d.before.QError(), d.after.QError()
+	if max(was, is) < estimateFactor || max(was, is) < 2*min(was, is) || d.before.Cost() == 0 || d.after.Cost() == 0 {
+		return
+	}
+	describe := func(n *Node) string {
+		if n == nil || n.QError() < 2 {
+			return "close"
+		}
+		return fmt.Sprintf("%.0f× off (%s: %s expected, %.0f found)", n.QError(), n.Label(), count(n.PlanRows, "row"), n.ActualRows)
+	}
+	p := pair{d.before.WorstEstimate(), d.after.WorstEstimate()}
+	d.add(EstimateChanged, "row estimate", describe(p.before), describe(p.after), p)
+}
+
+// rows reports where more or fewer rows flow through the same plan. It names
+// the scans if it can, since the joins and the result follow from them.
+func (d *differ) rows(scans, joins []pair) {
+	read := func(n *Node) float64 { return n.Rows() + n.Removed() }
+	if d.drift(RowsChanged, scans, read, rowsFactor, " read") {
+		return
+	}
+	for _, p := range slices.Backward(joins) {
+		if was, is := p.before.Rows(), p.after.Rows(); drifted(was, is, rowsFactor) {
+			d.add(RowsChanged, "join of "+list(d.source[p.before].names), count(was, "row"), count(is, "row"), p)
+			return
+		}
+	}
+	if was, is := float64(d.before.Rows()), float64(d.after.Rows()); drifted(was, is, rowsFactor) {
+		d.add(RowsChanged, "result", count(was, "row"), count(is, "row"), pair{d.before.Root, d.after.Root})
+	}
+}
+
+// estimates stands in for rows when a plan was not executed.
+func (d *differ) estimates(scans []pair) {
+	if d.before.Cost() > 0 && d.after.Cost() > 0 {
+		d.drift(EstimateChanged, scans, func(n *Node) float64 { return n.PlanRows }, estimateFactor, " expected")
+	}
+}
+
+// drift reports each table whose scans' sum of a figure moved by factor.
+func (d *differ) drift(kind ChangeKind, scans []pair, figure func(*Node) float64, factor float64, suffix string) (found bool) {
+	for _, group := range groupBy(scans, func(p pair) string { return p.after.family() }) {
+		var was, is float64
+		for _, p := range group {
+			was, is = was+figure(p.before), is+figure(p.after)
+		}
+		if drifted(was, is, factor) {
+			_, after := sides(group)
+			d.add(kind, subject(after), count(was, "row")+suffix, count(is, "row")+suffix, group...)
+			found = true
+		}
+	}
+	return found
+}
+
+func drifted(was, is, factor float64) bool {
+	return math.Abs(was-is) >= minEstimateRows && max(was, is) >= factor*min(was, is)
+}
+
+func count(n float64, unit string) string {
+	if whole(n) != 1 {
+		unit += "s"
+	}
+	return fmt.Sprintf("%d %s", whole(n), unit)
+}
+
+// clip shortens an expression, which may hold a list of thousands of values.
+func clip(text string) string {
+	const limit = 120
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit]) + "…"
+	}
+	return text
+}

@@ -1,0 +1,299 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A pair is the same step in two plans.
+type pair struct{ before, after *Node }
+
+// match pairs nodes that agree on a key, trying the keys in turn on the nodes
+// still unpaired. Pairs come in the order of after.
+func match(before, after []*Node, keys ...func(*Node) string) (pairs []pair, gone, added []*Node) {
+	partner := make(map[*Node]*Node, len(after))
+	taken := make(map[*Node]bool, len(before))
+	for _, key := range keys {
+		waiting := map[string][]*Node{}
+		for _, n := range before {
+			if !taken[n] {
+				k := key(n)
+				waiting[k] = append(waiting[k], n)
+			}
+		}
+		for _, n := range after {
+			if partner[n] != nil {
+				continue
+			}
+			if k := key(n); len(waiting[k]) > 0 {
+				partner[n], taken[waiting[k][0]] = waiting[k][0], true
+				waiting[k] = waiting[k][1:]
+			}
+		}
+	}
+	for _, n := range after {
+		if partner[n] != nil {
+			pairs = append(pairs, pair{partner[n], n})
+		} else {
+			added = append(added, n)
+		}
+	}
+	return pairs, slices.DeleteFunc(slices.Clone(before), func(n *Node) bool { return taken[n] }), added
+}
+
+// groupBy gathers items with the same key, in order of first appearance.
+func groupBy[T any](items []T, key func(T) string) [][]T {
+	var groups [][]T
+	index := map[string]int{}
+	for _, item := range items {
+		k := key(item)
+		i, ok := index[k]
+		if !ok {
+			i, index[k] = len(groups), len(groups)
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], item)
+	}
+	return groups
+}
+
+// family returns what the query calls the node's table. The server numbers
+// that name for each partition and each further use: orders_1, orders_2.
+func (n *Node) family() string {
+	name := cmp.Or(n.Alias, n.Relation)
+	if stem := strings.TrimRight(name, "0123456789"); stem != name {
+		if stem, numbered := strings.CutSuffix(stem, "_"); numbered && stem != "" {
+			return stem
+		}
+	}
+	return name
+}
+
+// scans reports the tables that are reached in another way, and returns the
+// pairs of scans that are not.
+func (d *differ) scans() (same []pair) {
+	before, after := filter(d.before, (*Node).IsScan), filter(d.after, (*Node).IsScan)
+	pairs, gone, added := match(before, after,
+		func(n *Node) string {
+			return n.Relation + "\x00" + n.family() + "\x00" + n.Access() + "\x00" + n.IndexCond
+		},
+		func(n *Node) string { return n.Relation + "\x00" + n.family() },
+		func(n *Node) string { return n.Relation + "\x00" + n.Access() },
+		func(n *Node) string { return n.Relation })
+	for _, p := range pairs {
+		d.partner[p.after] = p.before
+	}
+	for _, group := range groupBy(pairs, func(p pair) string {
+		return fmt.Sprintln(p.after.family(), p.before.Name(), p.after.Name(), p.before.Access() == p.after.Access())
+	}) {
+		if !d.access(group) {
+			same = append(same, group...)
+		}
+	}
+	d.unpaired(before, after, gone, added)
+	return same
+}
+
+// access reports on scans of one table, or of its partitions, that all changed
+// alike. It returns false if they did not change.
+func (d *differ) access(group []pair) bool {
+	before, after := sides(group)
+	count := len(d.changes)
+	if before[0].Access() != after[0].Access() {
+		d.add(AccessChanged, subject(after), accessOf(before), accessOf(after), group...)
+	}
+	for _, p := range group {
+		if was, is, changed := conditionChange(p); changed {
+			d.add(ConditionChanged, subject(after), was, is, group...)
+			break
+		}
+	}
+	return len(d.changes) > count
+}
+
+// conditionChange describes a condition that moved between an index and a
+// filter, unless the change of access path says it all.
+func conditionChange(p pair) (before, after string, changed bool) {
+	if p.before.IndexCond == p.after.IndexCond && p.before.RecheckCond == p.after.RecheckCond {
+		return "", "", false
+	}
+	if cond, filter, ok := demoted(p.before, p.after); ok {
+		return cond, filter, true
+	}
+	if cond, filter, ok := demoted(p.after, p.before); ok {
+		return filter, cond, true
+	}
+	if p.before.Access() != p.after.Access() || slices.Equal(p.before.indexColumns(), p.after.indexColumns()) {
+		return "", "", false
+	}
+	return describeTerms("index condition", p.before.indexTerms()), describeTerms("index condition", p.after.indexTerms()), true
+}
+
+// demoted finds the index conditions of from that are filters in to. That a
+// sequential scan filters on the very same conditions goes without saying.
+func demoted(from, to *Node) (cond, filter string, ok bool) {
+	kept, lostColumns, lostOutlines := set(to.indexColumns()), map[string]bool{}, map[string]bool{}
+	lost := slices.DeleteFunc(from.indexTerms(), func(t term) bool {
+		return !slices.ContainsFunc(t.columns, func(c string) bool { return !kept[c] })
+	})
+	for _, t := range lost {
+		lostOutlines[t.outline] = true
+		for _, c := range t.columns {
+			lostColumns[c] = true
+		}
+	}
+	filters := slices.DeleteFunc(terms(to.Filter, cmp.Or(to.Alias, to.Relation)), func(t term) bool {
+		return !slices.ContainsFunc(t.columns, func(c string) bool { return lostColumns[c] })
+	})
+	obvious := len(to.indexScans()) == 0 &&
+		(from.Type == "Bitmap Heap Scan" && len(from.indexScans()) > 1 ||
+			slices.ContainsFunc(filters, func(t term) bool { return lostOutlines[t.outline] }))
+	if len(filters) == 0 || obvious {
+		return "", "", false
+	}
+	return describeTerms("index condition", lost), describeTerms("filter", filters), true
+}
+
+func set(names []string) map[string]bool {
+	s := make(map[string]bool, len(names))
+	for _, name := range names {
+		s[name] = true
+	}
+	return s
+}
+
+func describeTerms(what string, terms []term) string {
+	if len(terms) == 0 {
+		return "no " + what
+	}
+	texts := make([]string, len(terms))
+	for i, t := range terms {
+		texts[i] = t.text
+	}
+	return what + " " + clip(strings.Join(texts, " AND "))
+}
+
+// unpaired reports the tables and partitions that only one plan reads.
+func (d *differ) unpaired(before, after, gone, added []*Node) {
+	if len(gone)+len(added) == 0 {
+		return
+	}
+	families := func(nodes []*Node) map[string][]*Node {
+		m := map[string][]*Node{}
+		for _, n := range nodes {
+			m[n.family()] = append(m[n.family()], n)
+		}
+		return m
+	}
+	was, is, goneOf, addedOf := families(before), families(after), families(gone), families(added)
+	for _, group := range groupBy(slices.Concat(gone, added), (*Node).family) {
+		name := group[0].family()
+		var pairs []pair
+		for _, n := range goneOf[name] {
+			pairs = append(pairs, pair{before: n})
+		}
+		for _, n := range addedOf[name] {
+			pairs = append(pairs, pair{after: n})
+		}
+		from, to := reads(was[name]), reads(is[name])
+		if from == to {
+			from, to = relations(goneOf[name]), relations(addedOf[name])
+		}
+		d.add(AccessChanged, tableName(slices.Concat(was[name], is[name])), from, to, pairs...)
+	}
+}
+
+func reads(scans []*Node) string {
+	switch len(scans) {
+	case 0:
+		return "not read"
+	case 1:
+		return scans[0].Access()
+	}
+	return accessOf(scans) + " (" + countOf(scans) + ")"
+}
+
+func relations(scans []*Node) string {
+	if len(scans) == 0 {
+		return "not read"
+	}
+	return list(distinct(collect(scans, func(n *Node) string { return n.Relation })))
+}
+
+// subject names the table that the scans read, and says how many they are.
+func subject(scans []*Node) string {
+	if len(scans) == 1 {
+		return scans[0].Relation
+	}
+	return tableName(scans) + " (" + countOf(scans) + ")"
+}
+
+func countOf(scans []*Node) string {
+	if slices.ContainsFunc(scans, func(n *Node) bool { return n.Relation != scans[0].Relation }) {
+		return fmt.Sprintf("%d partitions", len(scans))
+	}
+	return fmt.Sprintf("%d scans", len(scans))
+}
+
+// tableName names the table that scans of one family read. A plan does not
+// name the parent of partitions, except as their default alias.
+func tableName(scans []*Node) string {
+	name := pattern(collect(scans, func(n *Node) string { return n.Relation }))
+	family := scans[0].family()
+	if strings.Contains(name, "*") && (name[0] == '*' || strings.HasPrefix(name, family+"_") || strings.HasPrefix(name, family+"*")) {
+		return family
+	}
+	return name
+}
+
+// accessOf is [Node.Access] for several scans, with * where their indexes' names differ.
+func accessOf(scans []*Node) string {
+	if names := distinct(collect(scans, (*Node).Name)); len(names) > 1 {
+		return list(names)
+	}
+	return pattern(collect(scans, (*Node).Access))
+}
+
+// pattern returns the start and end that the names share, around a *.
+func pattern(names []string) string {
+	head, tail := []rune(names[0]), []rune(names[0])
+	shortest, same := len(head), true
+	for _, name := range names[1:] {
+		r := []rune(name)
+		same, shortest = same && name == names[0], min(shortest, len(r))
+		i, j := 0, 0
+		for i < min(len(head), len(r)) && head[i] == r[i] {
+			i++
+		}
+		for j < min(len(tail), len(r)) && tail[len(tail)-1-j] == r[len(r)-1-j] {
+			j++
+		}
+		head, tail = head[:i], tail[len(tail)-j:]
+	}
+	if same {
+		return names[0]
+	}
+	return string(head) + "*" + string(tail[max(0, len(head)+len(tail)-shortest):])
+}
+
+func sides(pairs []pair) (before, after []*Node) {
+	for _, p := range pairs {
+		if p.before != nil {
+			before = append(before, p.before)
+		}
+		if p.after != nil {
+			after = append(after, p.after)
+		}
+	}
+	return before, after
+}
+
+func collect(nodes []*Node, f func(*Node) string) []string {
+	texts := make([]string, len(nodes))
+	for i, n := range nodes {
+		texts[i] = f(n)
+	}
+	return texts
+}
