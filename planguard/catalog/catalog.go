@@ -138,6 +138,18 @@ func (c *Catalog) Find(schema, name string) *Table {
 	return nil
 }
 
+// Index returns the first index of that name with its table, or nils.
+func (c *Catalog) Index(name string) (*Table, *Index) {
+	for _, t := range c.Tables {
+		for i := range t.Indexes {
+			if t.Indexes[i].Name == name {
+				return t, &t.Indexes[i]
+			}
+		}
+	}
+	return nil, nil
+}
+
 // Root returns the top of t's partition tree, which is t for most tables.
 func (c *Catalog) Root(t *Table) *Table {
 	for c.byOID[t.Parent] != nil {

@@ -1,10 +1,13 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -18,9 +21,9 @@ var (
 
 // Load reads the schema. It needs no privileges and writes nothing.
 func Load(ctx context.Context, conn *pgconn.PgConn) (*Catalog, error) {
-	tables, err := Rows[*Table](ctx, conn, tablesSQL)
+	tables, err := loadTables(ctx, conn, "")
 	if err != nil {
-		return nil, fmt.Errorf("read the schema: %w", err)
+		return nil, err
 	}
 	types, err := Rows[*Type](ctx, conn, typesSQL)
 	if err != nil {
@@ -29,8 +32,48 @@ func Load(ctx context.Context, conn *pgconn.PgConn) (*Catalog, error) {
 	return New(tables, types), nil
 }
 
+// Refresh returns a new Catalog in which the relations with those OIDs are read
+// again, added or dropped. The types are taken to be unchanged.
+func (c *Catalog) Refresh(ctx context.Context, conn *pgconn.PgConn, oids []uint32) (*Catalog, error) {
+	if len(oids) == 0 {
+		return c, nil
+	}
+	tables, err := loadTables(ctx, conn, "WHERE oid = ANY ('"+OIDs(oids)+"'::oid[])")
+	if err != nil {
+		return nil, err
+	}
+	stale := make(map[uint32]bool, len(oids))
+	for _, oid := range oids {
+		stale[oid] = true
+	}
+	for _, t := range c.Tables {
+		if !stale[t.OID] {
+			tables = append(tables, t)
+		}
+	}
+	fresh := New(tables, nil)
+	fresh.Types = c.Types
+	return fresh, nil
+}
+
+func loadTables(ctx context.Context, conn *pgconn.PgConn, where string) ([]*Table, error) {
+	tables, err := Rows[*Table](ctx, conn, "WITH relations AS NOT MATERIALIZED (SELECT * FROM pg_class "+where+")\n"+tablesSQL)
+	if err != nil {
+		return nil, fmt.Errorf("read the schema: %w", err)
+	}
+	return tables, nil
+}
+
+// OIDs writes an array of OIDs in PostgreSQL's text form.
+func OIDs(oids []uint32) string {
+	return "{" + strings.ReplaceAll(strings.Trim(fmt.Sprint(oids), "[]"), " ", ",") + "}"
+}
+
 // New indexes tables and types as a Catalog.
 func New(tables []*Table, types []*Type) *Catalog {
+	slices.SortFunc(tables, func(a, b *Table) int {
+		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Name, b.Name))
+	})
 	c := &Catalog{Tables: tables, Types: map[uint32]*Type{}, byOID: map[uint32]*Table{}, byName: map[string][]*Table{}}
 	for _, t := range tables {
 		c.byOID[t.OID] = t

@@ -39,7 +39,6 @@ SELECT c.oid::int8 AS oid, n.nspname AS schema, c.relname AS name, c.relkind AS 
             WHERE k.conrelid = c.oid AND k.contype IN ('c', 'f', 'p', 'u', 'x')
               -- A foreign key to a partitioned table has an internal copy for each partition.
               AND (k.contype <> 'f' OR k.conparentid = 0 OR c.relispartition)) x) AS constraints
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+FROM relations c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't'
   AND n.nspname NOT IN ('pg_catalog', 'information_schema')
-ORDER BY n.nspname, c.relname

@@ -1,4 +1,8 @@
-SELECT t.oid::int8 AS oid, t.typname AS name, format_type(t.oid, -1) AS sql, t.typtype AS kind, t.typcategory AS category,
+SELECT t.oid::int8 AS oid, t.typname AS name,
+       -- Qualified, so that a cast works under any search path.
+       CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace OR NOT pg_type_is_visible(t.oid) THEN ''
+            ELSE t.typnamespace::regnamespace || '.' END || format_type(t.oid, -1) AS sql,
+       t.typtype AS kind, t.typcategory AS category,
        CASE WHEN t.typtype = 'd' THEN t.typbasetype
             WHEN t.typtype IN ('r', 'm') THEN (SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid))
             WHEN t.typcategory = 'A' THEN t.typelem END::int8 AS element,
