@@ -20,11 +20,14 @@ type Query struct {
 	Line int // of the name comment, else of the statement
 	// SQL is the statement as the server takes it: parameters numbered from $1,
 	// sqlc's macros expanded, no trailing semicolon.
-	SQL    string
-	Params []Param // Params[0] is $1
-	Kind   Kind
+	// It starts at the first keyword and keeps the file's lines.
+	SQL     string
+	SQLLine int     // on which SQL starts
+	Params  []Param // Params[0] is $1
+	Kind    Kind
 	Options
 	// Err is set when the statement cannot be used. It names the file and line.
+	// SQL, Params and Kind may then be empty.
 	Err error
 }
 

@@ -15,8 +15,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Parse returns the syntax tree of each statement in sql. It refuses SQL that
-// nests deeper than [MaxDepth].
+// Parse returns the syntax tree of each statement in sql. It refuses what
+// [CheckDepth] refuses.
 func Parse(sql string) ([]*ast.Node, error) {
 	if err := CheckDepth(sql); err != nil {
 		return nil, err

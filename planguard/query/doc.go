@@ -1,0 +1,15 @@
+// Package query reads the statements that planguard checks from .sql files.
+//
+// [Files] expands the user's paths, and [ReadFile] or [Parse] turns a file into
+// a list of [Query]. A file holds one statement, or several under sqlc's
+// "-- name:" comments. Whatever the style of its parameters, a query comes out
+// numbered from $1, as the server takes it, with its [Kind] and the [Options]
+// from its "-- planguard:" comments.
+//
+// A fault belongs to one query, in its Err, and never costs the others. Only
+// what planguard itself cannot make sense of is a fault: the server is the
+// judge of the SQL.
+//
+// [Hash], [Words] and [Bind] work on a query's SQL: to notice an edit, to tell
+// what it may depend on, and to write values into it.
+package query

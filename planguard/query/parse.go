@@ -1,0 +1,144 @@
+package query
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/planguard/planguard/planguard/sqltext"
+	"github.com/planguard/planguard/planguard/textfile"
+)
+
+// MaxSize is the size of the largest query file, in bytes.
+const MaxSize = 4 << 20
+
+// ReadFile returns the queries in the file at path. A file that cannot be read
+// gives one query, with Err set.
+func ReadFile(path string) []Query {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return unreadable(path, err)
+	}
+	return Parse(path, text)
+}
+
+// Parse returns the queries in a file's text, in their order. A file with
+// nothing but comments has none.
+func Parse(file, text string) []Query {
+	if len(text) > MaxSize {
+		return unreadable(file, textfile.Errorf(file, 0, "larger than the limit of %d MiB for a query file", MaxSize>>20))
+	}
+	text, err := textfile.Decode(file, strings.NewReader(text))
+	if err != nil {
+		return unreadable(file, err)
+	}
+	src := newSource(file, text)
+	var queries []Query
+	lines := map[string]int{}
+	for _, sec := range src.sections() {
+		q := src.query(sec)
+		if first, taken := lines[q.Name]; taken {
+			q.Skip = ""
+			q.Err = textfile.Errorf(file, q.Line, "the name %s is already used on line %d", q.Name, first)
+		} else {
+			lines[q.Name] = q.Line
+		}
+		queries = append(queries, q)
+	}
+	return queries
+}
+
+func unreadable(file string, err error) []Query {
+	return []Query{{Name: stem(file), File: file, Err: err}}
+}
+
+func stem(file string) string {
+	return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+}
+
+// source is a query file's text.
+type source struct {
+	file, text string
+	newlines   []int // their offsets
+}
+
+func newSource(file, text string) *source {
+	src := &source{file: file, text: text}
+	for i := range len(text) {
+		if text[i] == '\n' {
+			src.newlines = append(src.newlines, i)
+		}
+	}
+	return src
+}
+
+func (src *source) line(offset int) int {
+	before, _ := slices.BinarySearch(src.newlines, offset)
+	return before + 1
+}
+
+func (src *source) errorf(at sqltext.Token, format string, args ...any) error {
+	return textfile.Errorf(src.file, src.line(at.Start), format, args...)
+}
+
+func (src *source) query(sec section) Query {
+	q := Query{Name: stem(src.file), File: src.file}
+	statements := sqltext.SplitTokens(sec.tokens)
+	if len(statements) > 0 {
+		q.SQLLine = src.line(statements[0][0].Start)
+		q.Line = q.SQLLine
+	}
+	if sec.header != nil {
+		q.Line = src.line(sec.tokens[0].Start)
+		if q.Name = sec.header.name; q.Name == "" {
+			q.Name = stem(src.file)
+		}
+	}
+
+	fault := src.statement(&q, sec, statements)
+	var err error
+	q.Options, err = src.options(sec, q.Params, fault == nil)
+	switch {
+	case err != nil:
+		q.Skip, q.Err = "", err
+	case q.Skip == "":
+		q.Err = fault
+	}
+	return q
+}
+
+// statement fills in the query's SQL, parameters and kind.
+func (src *source) statement(q *Query, sec section, statements [][]sqltext.Token) error {
+	if sec.header != nil && (sec.header.name == "" || strings.ContainsAny(sec.header.name, " \t\n")) {
+		return src.errorf(sec.tokens[0], `a query's name is one word, as in "-- name: GetUser :one"`)
+	}
+	if len(statements) == 0 {
+		return src.errorf(sec.tokens[0], "no statement follows the name %s", q.Name)
+	}
+	code, last := statements[0], statements[len(statements)-1]
+	end := last[len(last)-1]
+	if end.Kind == sqltext.Unclosed {
+		return src.errorf(end, "a quote or comment opens here and is never closed")
+	}
+	if len(statements) > 1 {
+		switch {
+		case !slices.ContainsFunc(statements, func(s []sqltext.Token) bool { return !isUtility(s[0]) }):
+			q.SQL, q.Kind = src.text[code[0].Start:end.End], Utility
+			return nil
+		case sec.header != nil:
+			return src.errorf(statements[1][0], `a second statement under the name %s; give it a "-- name:" comment of its own`, q.Name)
+		}
+		return src.errorf(statements[1][0], `several statements with no name; put a "-- name: X" comment above each`)
+	}
+
+	sql, params, err := src.rewrite(code)
+	if err != nil {
+		return err
+	}
+	kind, err := classify(sql, code)
+	if err != nil {
+		return src.errorf(code[0], "%w", err)
+	}
+	q.SQL, q.Params, q.Kind = sql, params, kind
+	return nil
+}
