@@ -1,36 +1,98 @@
 // Package scratchtest gives tests empty databases on a real PostgreSQL server.
+//
+// The server is the one that PLANGUARD_TEST_URL names, as a superuser's URL.
+// Without that it is a private one, started when a test first needs it, from
+// the programs that PLANGUARD_POSTGRES names or else the newest installed.
+// Nothing is ever downloaded.
 package scratchtest
 
 import (
 	"context"
-	"crypto/rand"
+	"fmt"
 	"net/url"
 	"os"
-	"strings"
+	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/migrate/scratch"
 )
+
+// shared is the test binary's private server.
+var shared struct {
+	once   sync.Once
+	server *scratch.Server
+	err    error
+}
 
 // Main runs a package's tests and returns their exit code. Call it from
 // TestMain in any package that uses this one.
-func Main(m *testing.M) int { return m.Run() }
+func Main(m *testing.M) int {
+	code := m.Run()
+	if shared.server != nil {
+		if err := shared.server.Close(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+	}
+	return code
+}
+
+func serverURL(t testing.TB) string {
+	t.Helper()
+	if given := os.Getenv("PLANGUARD_TEST_URL"); given != "" {
+		return given
+	}
+	shared.once.Do(func() {
+		ctx := context.Background()
+		shared.server, shared.err = scratch.Open(ctx, scratch.Config{Postgres: os.Getenv("PLANGUARD_POSTGRES"), NoDownload: true})
+		if shared.err == nil {
+			shared.err = shared.server.Reset(ctx)
+		}
+	})
+	if shared.err != nil {
+		t.Fatalf("%v\nThese tests take the programs' folder from PLANGUARD_POSTGRES, or a server from PLANGUARD_TEST_URL.", shared.err)
+	}
+	private, _ := shared.server.Env()
+	return private
+}
 
 // URL creates an empty database that lasts as long as the test, and returns a
-// superuser's URL for it.
+// superuser's URL for it. It is made as planguard makes its own, collation
+// included.
 func URL(t testing.TB) string {
 	t.Helper()
-	server := os.Getenv("PLANGUARD_TEST_URL")
-	name := "test_" + strings.ToLower(rand.Text())
-	admin := Connect(t, server)
-	Exec(t, admin, "CREATE DATABASE "+name+" TEMPLATE template0")
-	t.Cleanup(func() { Exec(t, admin, "DROP DATABASE "+name+" WITH (FORCE)") })
-	u, err := url.Parse(server)
+	base := serverURL(t)
+	server, err := scratch.Open(context.Background(), scratch.Config{URL: base})
 	if err != nil {
 		t.Fatal(err)
 	}
-	u.Path = "/" + name
+	t.Cleanup(func() {
+		if err := server.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	if err := server.Reset(context.Background()); err != nil {
+		t.Fatal(err)
+	}
+	u, err := url.Parse(base)
+	if err != nil {
+		t.Fatal("PLANGUARD_TEST_URL is not a URL")
+	}
+	u.Path = "/" + server.Config().Database
 	return u.String()
+}
+
+// HasExtension reports whether the server can create an extension.
+func HasExtension(t testing.TB, name string) bool {
+	t.Helper()
+	result := Connect(t, serverURL(t)).ExecParams(context.Background(),
+		"SELECT FROM pg_available_extensions WHERE name = $1", [][]byte{[]byte(name)}, nil, nil, nil).Read()
+	if result.Err != nil {
+		t.Fatal(result.Err)
+	}
+	return result.CommandTag.RowsAffected() > 0
 }
 
 // Connect opens a connection that lasts as long as the test.

@@ -1,0 +1,153 @@
+package scratch
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
+// admin is the session that creates and drops databases.
+type admin struct {
+	config  *pgx.ConnConfig
+	working string // the working database's name, with which each snapshot's begins
+	// greet runs on each new connection. It may be nil.
+	greet func(context.Context, *pgx.Conn) error
+	log   func(string)
+
+	conn      *pgx.Conn
+	snapshots int
+	noICU     bool
+}
+
+func newAdmin(session *pgx.ConnConfig, database string, log func(string)) *admin {
+	config := session.Copy()
+	config.Database = database
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	// Whatever ALTER ROLE or ALTER DATABASE has set is not for this session.
+	for name, value := range map[string]string{
+		"search_path": "pg_catalog", "default_transaction_read_only": "off", "default_transaction_isolation": "read committed",
+		"statement_timeout": "0", "lock_timeout": "0", "idle_session_timeout": "0",
+	} {
+		config.RuntimeParams[name] = value
+	}
+	// An interrupted statement is cancelled and awaited, so that the session
+	// keeps its locks and no CREATE DATABASE finishes after the clean-up.
+	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: 5 * time.Second}
+	}
+	return &admin{config: config, working: session.Database, log: log}
+}
+
+// connect returns the session, opening it if need be.
+func (a *admin) connect(ctx context.Context) (*pgx.Conn, error) {
+	if a.conn != nil && !a.conn.IsClosed() {
+		return a.conn, nil
+	}
+	conn, err := pgx.ConnectConfig(ctx, a.config)
+	if err != nil {
+		return nil, err
+	}
+	a.conn = conn
+	if a.greet != nil {
+		if err := a.greet(ctx, conn); err != nil {
+			a.disconnect()
+			return nil, err
+		}
+	}
+	return conn, nil
+}
+
+func (a *admin) disconnect() {
+	if a.conn != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = a.conn.Close(ctx)
+		a.conn = nil
+	}
+}
+
+// exec runs a statement, or a script without arguments as one transaction.
+func (a *admin) exec(ctx context.Context, sql string, args ...any) error {
+	conn, err := a.connect(ctx)
+	if err == nil {
+		_, err = conn.Exec(ctx, sql, args...)
+	}
+	return err
+}
+
+// all returns a query's rows, as read makes them.
+func all[T any](ctx context.Context, a *admin, read pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	conn, err := a.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rows, _ := conn.Query(ctx, sql, args...)
+	return pgx.CollectRows(rows, read)
+}
+
+// one returns a query's only value.
+func one[T any](ctx context.Context, a *admin, sql string, args ...any) (value T, err error) {
+	conn, err := a.connect(ctx)
+	if err == nil {
+		err = conn.QueryRow(ctx, sql, args...).Scan(&value)
+	}
+	return value, err
+}
+
+func (a *admin) nextSnapshotName() string {
+	a.snapshots++
+	return fmt.Sprintf("%s_%d", a.working, a.snapshots)
+}
+
+// createEmpty makes the working database from template0.
+//
+// Its collation is ICU's en-US, the one language-aware collation that every
+// system has under one name. Under "C", a plain index would serve LIKE 'a%',
+// which it does not in a typical production database.
+func (a *admin) createEmpty(ctx context.Context, options string) error {
+	create := "CREATE DATABASE " + sqltext.Ident(a.working) + " TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C' " + options
+	if !a.noICU {
+		err := a.exec(ctx, create+" LOCALE_PROVIDER icu ICU_LOCALE 'en-US'")
+		if !hasCode(err, "0A000") { // feature_not_supported
+			return err
+		}
+		a.noICU = true
+		a.log(`this PostgreSQL was built without ICU, so text is sorted by the "C" collation; plans may differ from other machines'`)
+	}
+	return a.exec(ctx, create+" LOCALE_PROVIDER libc")
+}
+
+// copyDatabase makes the database to as a copy of from, ending from's sessions.
+func (a *admin) copyDatabase(ctx context.Context, from, to, options string) error {
+	if err := a.evict(ctx, from); err != nil {
+		return err
+	}
+	return a.exec(ctx, "CREATE DATABASE "+sqltext.Ident(to)+" TEMPLATE "+sqltext.Ident(from)+" "+options)
+}
+
+func (a *admin) dropDatabase(ctx context.Context, name string) error {
+	if err := a.evict(ctx, name); err != nil {
+		return err
+	}
+	return a.exec(ctx, "DROP DATABASE IF EXISTS "+sqltext.Ident(name)+" WITH (FORCE)")
+}
+
+// evict ends a database's sessions and waits a while for them to go. The server
+// would wait too, but in steps of 100 ms.
+func (a *admin) evict(ctx context.Context, database string) error {
+	for pause := time.Millisecond; pause < time.Second; pause += pause / 2 {
+		left, err := one[int](ctx, a, `SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
+			WHERE datname = $1 AND backend_type = 'client backend' AND pg_has_role(usesysid, 'USAGE')`, database)
+		if err != nil || left == 0 {
+			return err
+		}
+		time.Sleep(pause)
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+// Package cache keeps copies of stopped clusters, one file each.
+//
+// An entry is written under a temporary name and renamed, and never changes
+// afterwards, so any number of runs share a cache without locks. Every byte is
+// checked as it is unpacked.
+package cache
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+const (
+	entrySuffix   = ".cluster"
+	partialSuffix = ".partial"
+	// A writer touches its file all the time; one this quiet was killed.
+	abandonedAfter = time.Minute
+)
+
+// ErrDamaged reports an entry that is not what was written.
+var ErrDamaged = errors.New("the cached cluster is damaged")
+
+// Cache is a folder of entries, the least recently used of which are removed
+// to keep it within its bounds.
+type Cache struct {
+	Dir        string
+	MaxBytes   int64
+	MaxEntries int
+}
+
+func (c Cache) path(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return filepath.Join(c.Dir, fmt.Sprintf("%x%s", sum[:16], entrySuffix))
+}
+
+// Put stores meta and the tree at dir, less the folders in skip, which are
+// relative to dir and slash-separated.
+func (c Cache) Put(ctx context.Context, key, dir string, meta []byte, skip ...string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	contents, err := list(root, skip)
+	if err != nil {
+		return err
+	}
+	if contents.Bytes > c.MaxBytes {
+		return fmt.Errorf("its %d MiB exceed the cache's limit of %d MiB", contents.Bytes>>20, c.MaxBytes>>20)
+	}
+	contents.Name, contents.Meta = filepath.Base(c.path(key)), meta
+	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(c.Dir, "*"+partialSuffix)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	if err := errors.Join(contents.pack(ctx, root, f), f.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(f.Name(), c.path(key)); err != nil {
+		return err
+	}
+	c.touch(key)
+	c.trim()
+	return nil
+}
+
+// Get unpacks an entry into the empty folder dir, calling own on each file and
+// folder that it creates. It returns false when there is no such entry. A
+// damaged one is removed, and reported as [ErrDamaged].
+func (c Cache) Get(ctx context.Context, key, dir string, own func(*os.File) error) (meta []byte, ok bool, err error) {
+	defer func() {
+		if errors.Is(err, ErrDamaged) {
+			c.Drop(key)
+		}
+	}()
+	f, err := os.Open(c.path(key))
+	if err != nil {
+		return nil, false, nil //nolint:nilerr // An entry that cannot be opened is as good as none.
+	}
+	defer f.Close()
+	contents, err := readIndex(f)
+	if err != nil || contents.Name != filepath.Base(f.Name()) {
+		return nil, false, ErrDamaged
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, false, err
+	}
+	defer root.Close()
+	if err := contents.unpack(ctx, f, root, own); err != nil {
+		return nil, false, err
+	}
+	c.touch(key)
+	c.trim()
+	return contents.Meta, true, nil
+}
+
+// Drop removes an entry.
+func (c Cache) Drop(key string) { _ = os.Remove(c.path(key)) }
+
+func (c Cache) touch(key string) { _ = os.Chtimes(c.path(key), time.Time{}, time.Now()) }
+
+func (c Cache) trim() {
+	found, _ := os.ReadDir(c.Dir)
+	var entries []fs.FileInfo
+	for _, e := range found {
+		info, err := e.Info()
+		switch suffix := filepath.Ext(e.Name()); {
+		case err != nil:
+		case suffix == entrySuffix:
+			entries = append(entries, info)
+		case suffix == partialSuffix && time.Since(info.ModTime()) > abandonedAfter:
+			_ = os.Remove(filepath.Join(c.Dir, e.Name()))
+		}
+	}
+	slices.SortFunc(entries, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	var total int64
+	for i, info := range entries {
+		if total += info.Size(); i >= c.MaxEntries || total > c.MaxBytes {
+			_ = os.Remove(filepath.Join(c.Dir, info.Name()))
+		}
+	}
+}

@@ -1,0 +1,241 @@
+// Package reach finds the statements in SQL text that change something outside
+// the database they run in.
+//
+// It reads tokens, so it sees into DO blocks and the strings that they EXECUTE.
+// It does not follow calls: it is a guard against accidents, not a sandbox.
+package reach
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant/ast"
+
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
+// Kind is what a statement changes.
+type Kind int
+
+// The kinds of effect.
+const (
+	Server      Kind = iota // settings, databases, tablespaces or files
+	NewRole                 // creates Role, or renames a role to it
+	ChangedRole             // alters or drops Role, or changes its members
+)
+
+// Effect is one change that a statement may make.
+type Effect struct {
+	Kind      Kind
+	Statement string // its first words, such as "ALTER SYSTEM"
+	Role      string // "" if the text does not spell it out
+	Offset    int    // of the statement, or of the string that holds it
+}
+
+// Effects returns the effects of sql in order. It fails only if sql is not a
+// series of tokens.
+func Effects(sql string) ([]Effect, error) { return scan(sql, scope{}) }
+
+// scope is where a piece of text was found.
+type scope struct {
+	procedural bool // in a DO block
+	current    bool // in a string that is filled in with current_database()
+}
+
+func scan(sql string, in scope) ([]Effect, error) {
+	tokens, err := sqltext.Code(sql)
+	if err != nil {
+		return nil, err
+	}
+	var effects []Effect
+	for len(tokens) > 0 {
+		end := slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Text == ";" })
+		if end < 0 {
+			end = len(tokens)
+		}
+		for i := range end {
+			if i == 0 || in.procedural && statement(tokens).is(i-1, "begin", "then", "else", "loop") {
+				effects = append(effects, statement(tokens[i:end]).effects(in)...)
+			}
+		}
+		tokens = tokens[min(end+1, len(tokens)):]
+	}
+	return effects, nil
+}
+
+// statement is the tokens of one statement.
+type statement []sqltext.Token
+
+// is reports whether the token at i is one of the unquoted words or signs.
+func (s statement) is(i int, texts ...string) bool {
+	return i >= 0 && i < len(s) && slices.ContainsFunc(texts, func(text string) bool { return strings.EqualFold(text, s[i].Text) })
+}
+
+// find returns the position of the first of the words, or the statement's length.
+func (s statement) find(words ...string) int {
+	i := 0
+	for i < len(s) && !s.is(i, words...) {
+		i++
+	}
+	return i
+}
+
+func (s statement) effects(in scope) []Effect {
+	switch {
+	case s.is(0, "do"):
+		return s.block()
+	case in.procedural && (s.is(0, "execute") || s.is(1, ":=", "=") || s.is(2, ":=") || s.is(0, "declare")):
+		return s.dynamic()
+	case s.is(0, "create", "alter", "drop") && s.is(1, "role", "user", "group") && !(s.is(2, "mapping") && s.is(3, "for", "if")):
+		return s.roleCommand(in)
+	case s.is(0, "grant", "revoke") && s.find("on") == len(s):
+		first := 1
+		if s.is(2, "option") {
+			first = 4 // REVOKE ADMIN OPTION FOR
+		}
+		return s.roles(ChangedRole, first, 1)
+	case s.is(0, "drop", "reassign") && s.is(1, "owned"):
+		return s.roles(ChangedRole, 3, 2) // reaches the role's databases and tablespaces too
+	case s.is(0, "comment", "security") && s.is(s.find("on")+1, "role"):
+		return s.roles(ChangedRole, s.find("on")+2, s.find("on")+2)
+	}
+	if words := s.serverWide(in); words > 0 {
+		return []Effect{{Kind: Server, Statement: s.name(words), Offset: s[0].Start}}
+	}
+	return nil
+}
+
+// serverWide returns how many words name the statement if it changes the
+// server, and otherwise 0.
+func (s statement) serverWide(in scope) int {
+	switch {
+	case s.is(0, "alter") && s.is(1, "database") && s.ownDatabase(2, in) && s.is(4, "set", "reset") && !s.is(5, "tablespace"):
+	case s.is(0, "create", "alter", "drop") && s.is(1, "system", "database", "tablespace", "subscription"):
+		return 2
+	case s.is(0, "grant", "revoke", "comment", "security"):
+		on := s.find("on")
+		named := !s.is(on+2, ".", ",", "to", "from") // otherwise it is a table's name
+		if s.is(on+1, "database", "tablespace", "parameter") && named && !(s.is(on+1, "database") && s.ownDatabase(on+2, in)) {
+			return 1
+		}
+	case s.is(0, "copy"):
+		for i := range len(s) - 1 {
+			if s.is(i, "to", "from") && s.is(i+1, "program") && i+2 < len(s) && isString(s[i+2]) || s.is(i, "to") && isString(s[i+1]) && !s.is(i-1, "similar") {
+				return 1
+			}
+		}
+	case s.is(0, "prepare") && s.is(1, "transaction") && len(s) == 3: // would keep the database from being dropped
+		return 2
+	}
+	return 0
+}
+
+// ownDatabase reports whether the name at i is a placeholder for current_database().
+func (s statement) ownDatabase(i int, in scope) bool {
+	return in.current && s.is(i, "%") && !s.is(i+2, ",")
+}
+
+// roleCommand reads CREATE, ALTER and DROP ROLE.
+func (s statement) roleCommand(in scope) []Effect {
+	switch {
+	case s.is(0, "drop") && s.is(2, "if"):
+		return s.roles(ChangedRole, 4, 2)
+	case s.is(0, "create"):
+		effects := s.roles(NewRole, 2, 2)
+		if at := s.find("in"); s.is(at+1, "role", "group") {
+			effects = append(effects, s.roles(ChangedRole, at+2, 2)...)
+		}
+		return effects
+	case s.is(3, "rename"):
+		return append(s.roles(ChangedRole, 2, 2), s.roles(NewRole, 5, 2)...)
+	case s.is(s.find("in")+1, "database") && s.ownDatabase(s.find("in")+2, in):
+		return nil // the setting goes with the database
+	}
+	return s.roles(ChangedRole, 2, 2)
+}
+
+// roles returns an effect for each name in the list that starts at i.
+func (s statement) roles(kind Kind, i, words int) []Effect {
+	var effects []Effect
+	for ; ; i += 2 {
+		e := Effect{Kind: kind, Statement: s.name(words), Offset: s[0].Start}
+		if i < len(s) && !s.is(i, "current_user", "current_role", "session_user", "all") && !s.is(i+1, "%") && !strings.Contains(s[i].Text, "%") {
+			e.Role = s[i].Word()
+		}
+		effects = append(effects, e)
+		if !s.is(i+1, ",") {
+			return effects
+		}
+	}
+}
+
+func (s statement) name(words int) string {
+	var parts []string
+	for _, t := range s[:min(words, len(s))] {
+		parts = append(parts, strings.ToUpper(t.Text))
+	}
+	return strings.Join(parts, " ")
+}
+
+// block reads the body of DO. One that does not scan is in another language.
+func (s statement) block() []Effect {
+	var effects []Effect
+	for _, t := range s {
+		if !isString(t) {
+			continue
+		}
+		body := value(t)
+		found, _ := scan(body, scope{procedural: true})
+		for _, e := range found {
+			e.Offset = t.Start + offsetIn(t.Text, body, e.Offset)
+			effects = append(effects, e)
+		}
+	}
+	return effects
+}
+
+// offsetIn returns an offset in a string constant that is on the same line as
+// the given offset in its value.
+func offsetIn(constant, value string, offset int) int {
+	at := 0
+	for range strings.Count(value[:offset], "\n") {
+		at += strings.IndexByte(constant[at:], '\n') + 1
+	}
+	return at
+}
+
+// dynamic reads the SQL that a statement builds from strings, with %s in place
+// of each computed piece.
+func (s statement) dynamic() []Effect {
+	var effects []Effect
+	in := scope{current: s.find("current_database", "current_catalog") < len(s)}
+	for i, t := range s {
+		if !isString(t) || s.is(i-1, "||") {
+			continue
+		}
+		var text strings.Builder
+		text.WriteString(value(t))
+		for j := i + 1; j < len(s)-1 && s.is(i+1, "||"); j++ {
+			switch {
+			case !s.is(j, "||"):
+			case isString(s[j+1]):
+				text.WriteString(value(s[j+1]))
+			default:
+				text.WriteString("%s")
+			}
+		}
+		found, _ := scan(text.String(), in)
+		for _, e := range found {
+			e.Offset = t.Start
+			effects = append(effects, e)
+		}
+	}
+	return effects
+}
+
+func isString(t sqltext.Token) bool { return t.Kind == ast.Token_SCONST || t.Kind == ast.Token_USCONST }
+
+func value(t sqltext.Token) string {
+	node, _ := sqltext.ParseExpr(t.Text)
+	return node.GetAConst().GetSval().GetSval()
+}
