@@ -1,6 +1,10 @@
 package planguard
 
 import (
+	"cmp"
+	"math"
+	"slices"
+
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
 )
@@ -10,8 +14,10 @@ import (
 type Measurement struct {
 	Values []query.Value `json:"values,omitempty"`
 	// Executed is false when the plan is only an estimate; Estimated says why.
+	// Refusal is the SQLSTATE with which the server refused to execute it.
 	Executed  bool   `json:"executed"`
 	Estimated string `json:"estimated,omitempty"`
+	Refusal   string `json:"refusal,omitempty"`
 	TimedOut  bool   `json:"timed_out,omitempty"`
 
 	Shape string `json:"shape"`
@@ -27,11 +33,78 @@ type Measurement struct {
 	QError   float64 `json:"q_error"`
 	Cost     float64 `json:"cost"`
 
+	// Tables is sorted by name.
 	Tables []Access   `json:"tables,omitempty"`
 	Plan   *plan.Plan `json:"plan"`
 }
 
-// Access is a query's work in one table, with its partitions.
+// Access is a query's work in one table, with its partitions. A captured plan
+// fills in only what it shows.
 type Access struct {
 	Table string `json:"table"`
+	// Planned is set when the plan names the table. Other tables were reached
+	// by triggers, foreign-key checks or functions.
+	Planned   bool `json:"planned,omitempty"`
+	Generated bool `json:"generated,omitempty"`
+	Empty     bool `json:"empty,omitempty"`
+
+	HeapPages int64 `json:"heap_pages,omitempty"`
+	// IndexPages were read in the indexes that were searched, and UpkeepPages in
+	// those that were only kept up to date.
+	IndexPages  int64 `json:"index_pages,omitempty"`
+	UpkeepPages int64 `json:"upkeep_pages,omitempty"`
+
+	SeqScans int64 `json:"seq_scans,omitempty"`
+	SeqRows  int64 `json:"seq_rows,omitempty"`
+	// HiddenRows is the part of SeqRows that the plan does not show.
+	HiddenRows int64   `json:"hidden_rows,omitempty"`
+	Indexes    []Index `json:"indexes,omitempty"`
+	IndexScans int64   `json:"index_scans,omitempty"`
+	IndexRows  int64   `json:"index_rows,omitempty"`
+	// Fetched counts the rows that indexes led to in the heap.
+	Fetched int64 `json:"fetched,omitempty"`
+	Written int64 `json:"written,omitempty"`
+
+	// The sizes of the table and of the searched indexes.
+	TableRows  int64 `json:"table_rows,omitempty"`
+	TablePages int64 `json:"table_pages,omitempty"`
+	IndexSize  int64 `json:"index_size,omitempty"`
+}
+
+// Index is an index that a query searched.
+type Index struct {
+	Name       string `json:"name"`
+	Definition string `json:"definition"`
+}
+
+// Pages returns all the pages read in the table and its indexes.
+func (a Access) Pages() int64 { return a.HeapPages + a.IndexPages + a.UpkeepPages }
+
+func (a Access) rowsRead() int64 { return a.SeqRows + a.IndexRows }
+
+// Access returns the work in the named table, which is none if it was not used.
+func (m *Measurement) Access(table string) Access {
+	if i, ok := slices.BinarySearchFunc(m.Tables, Access{Table: table}, byTable); ok {
+		return m.Tables[i]
+	}
+	return Access{Table: table}
+}
+
+func byTable(a, b Access) int { return cmp.Compare(a.Table, b.Table) }
+
+// Generated reports whether any of the rows were made by planguard.
+func (m *Measurement) Generated() bool {
+	return slices.ContainsFunc(m.Tables, func(a Access) bool { return a.Generated })
+}
+
+// FromPlan returns what a plan alone tells of a query.
+func FromPlan(p *plan.Plan) *Measurement {
+	m := &Measurement{
+		Executed: p.Analyzed(), Shape: p.Shape(), Pages: p.Pages(), Temp: p.Temp(),
+		QError: math.Round(p.QError()*10) / 10, Cost: p.Cost(), Plan: p,
+	}
+	if m.Executed {
+		m.Rows, m.NodeRows = p.Rows(), p.NodeRows()
+	}
+	return m
 }

@@ -89,6 +89,9 @@ type QueryResult struct {
 	// Production compares estimates under production statistics.
 	Production *Estimates
 	Timing     *Timing
+	// Baseline is what a lock would store for the query. It is nil when there is
+	// nothing to store.
+	Baseline *Baseline
 }
 
 // Reason is one ground for a verdict. Label may be empty.

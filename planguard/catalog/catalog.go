@@ -4,6 +4,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -134,6 +135,17 @@ func (c *Catalog) Find(schema, name string) *Table {
 		if t.Schema == schema || schema == "" && (t.Visible || len(named) == 1) {
 			return t
 		}
+	}
+	return nil
+}
+
+// Labelled returns the table with that [Label], or nil.
+func (c *Catalog) Labelled(label string) *Table {
+	if t := c.Find("public", label); t != nil {
+		return t
+	}
+	if schema, name, qualified := strings.Cut(label, "."); qualified {
+		return c.Find(schema, name)
 	}
 	return nil
 }

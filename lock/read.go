@@ -1,0 +1,54 @@
+package lock
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/planguard/planguard/planguard/textfile"
+)
+
+const startOver = "restore it from version control, or delete it and run with --update"
+
+// Read reads the lock at path. A missing file gives an error that matches
+// [io/fs.ErrNotExist]; any other says what is wrong and how to mend it.
+func Read(path string) (*File, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{}
+	err = json.Unmarshal([]byte(text), f)
+	switch {
+	case f.Version > Version:
+		return nil, textfile.Errorf(path, 0, "the lock has format version %d, and this planguard reads up to %d; upgrade planguard", f.Version, Version)
+	case err != nil:
+		return nil, explain(path, text, err)
+	case f.Version < 1 || f.Queries == nil:
+		return nil, textfile.Errorf(path, 0, "this is not a planguard lock; %s", startOver)
+	}
+	for _, id := range slices.Sorted(maps.Keys(f.Queries)) {
+		if b := f.Queries[id]; b == nil || b.Source == "" || b.Plan == nil || b.Plan.Root == nil ||
+			b.Production != nil && (b.Production.Plan == nil || b.Production.Plan.Root == nil) {
+			return nil, textfile.Errorf(path, 0, "the entry for %s is incomplete; %s", id, startOver)
+		}
+	}
+	return f, nil
+}
+
+func explain(path, text string, err error) error {
+	if at := strings.Index("\n"+text, "\n<<<<<<< "); at >= 0 {
+		return textfile.Errorf(path, textfile.LineAt(text, at),
+			"the lock holds merge conflict markers; take either side (git checkout --theirs), check, then run with --update")
+	}
+	line := 0
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line = textfile.LineAt(text, int(syntax.Offset))
+	} else if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		line, err = textfile.LineAt(text, int(mistyped.Offset)), fmt.Errorf("%s cannot be a %s", mistyped.Field, mistyped.Value)
+	}
+	return textfile.Errorf(path, line, "the lock is damaged: %w; %s", err, startOver)
+}

@@ -1,0 +1,98 @@
+package planguard
+
+import (
+	"slices"
+
+	"github.com/planguard/planguard/planguard/plan"
+	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/rules"
+)
+
+// Policy says what fails a query.
+type Policy struct {
+	Limits
+	// FailOn is the severity from which findings fail. Empty means that none do.
+	FailOn rules.Severity
+	// Prove tries each suggested index and withdraws those that do not help.
+	Prove bool
+	// Update accepts the plans as they are, so only findings and errors remain.
+	Update bool
+}
+
+// NewQueryResult starts a probe's result. Its status is still empty if the
+// probe is to be measured.
+func NewQueryResult(dir string, p *Probe) QueryResult {
+	r := QueryResult{ID: p.ID, Name: p.Name, File: p.File, Line: p.Line, SQL: p.SQL}
+	switch {
+	case p.Skip != "":
+		r.set(Skipped, p.Skip)
+	case p.Err != nil:
+		r.set(Errored, NewProblem(dir, p.Err).String())
+	case p.Kind == query.Utility:
+		r.set(Skipped, "a utility statement has no plan")
+	}
+	return r
+}
+
+func (r *QueryResult) set(status Status, reason string) {
+	r.Status, r.Reasons = status, []Reason{{Text: reason}}
+}
+
+// Refuse records that the server would not run the query.
+func (r *QueryResult) Refuse(status Status, p *Probe, err *QueryError) {
+	line := p.Line
+	if err.Line > 0 {
+		line = p.SQLLine + err.Line - 1
+	}
+	r.Status, r.Reasons = status, []Reason{{Label: "error", Text: Problem{p.File, line, err.Message}.String()}}
+}
+
+// Assess judges after against before, which may be nil, and sets the result's
+// status and figures.
+func (r *QueryResult) Assess(before, after *Measurement, policy Policy) {
+	v := Judge(before, after, policy.Limits)
+	if policy.Update && before != nil {
+		if v.Worse {
+			r.Notes = append(r.Notes, "accepted: "+v.Reasons[0].Label+" "+v.Reasons[0].Text)
+		}
+		v = Judge(nil, after, policy.Limits)
+	}
+	r.Before, r.After, r.Reasons = before, after, v.Reasons
+	r.Notes = append(r.Notes, v.Notes...)
+	if after.Estimated != "" && !v.Worse {
+		r.Notes = append(r.Notes, "judged on its estimate: "+after.Estimated)
+	}
+	if before != nil {
+		r.Changes = plan.Diff(before.Plan, after.Plan)
+	}
+	switch {
+	case v.Worse:
+		r.Status = Failed
+	case after.TimedOut:
+		r.set(Errored, after.Estimated+"; raise --timeout, or skip the query")
+	case v.Inconclusive:
+		r.Status = Inconclusive
+	case before == nil:
+		r.Status = New
+	default:
+		r.Status = Passed
+	}
+}
+
+// Enforce drops the findings that are turned off, and fails the query if one
+// of the others reaches the policy's severity.
+func (r *QueryResult) Enforce(off []string, policy Policy) {
+	r.Findings = slices.DeleteFunc(r.Findings, func(f rules.Finding) bool { return slices.Contains(off, f.Rule) })
+	i := slices.IndexFunc(r.Findings, func(f rules.Finding) bool { return f.Severity.Reaches(policy.FailOn) })
+	if i >= 0 && r.Status != Failed && r.Status != Errored {
+		r.Status = Failed
+		r.Reasons = []Reason{{"finding", r.Findings[i].Rule + " is " + string(r.Findings[i].Severity) + ", which --fail-on does not allow"}}
+	}
+}
+
+// RequireVerdict makes a run in which no query could be judged an error.
+func (r *Result) RequireVerdict() {
+	if r.Status() == Passed && r.Count(Passed)+r.Count(New) == 0 {
+		r.Problems = append(r.Problems, Problem{Message: "no query could be judged"})
+	}
+}

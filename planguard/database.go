@@ -1,0 +1,231 @@
+package planguard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/query/values"
+)
+
+// DefaultTimeout is how long one query may run unless the user says otherwise.
+const DefaultTimeout = 30 * time.Second
+
+// Options say how a [Database] measures.
+type Options struct {
+	// Timeout limits each statement. Zero means [DefaultTimeout].
+	Timeout time.Duration
+	// Jobs is the number of connections that read at once. Zero means one.
+	Jobs int
+	// NoAnalyze estimates every query instead of executing it.
+	NoAnalyze bool
+	// AllowDML executes writes on a live database.
+	AllowDML bool
+	// Scratch is set for a database that planguard created. It is nil for a live one.
+	Scratch *Scratch
+	// Progress, if set, is called as queries finish.
+	Progress Progress
+}
+
+// Progress is told what a run is doing and how far it is. It may be called from
+// several goroutines.
+type Progress func(what string, done, total int)
+
+// Scratch connects a [Database] to the owner of a scratch database, on which
+// the stand-ins of package pin exist and writes are executed.
+type Scratch struct {
+	// Generated reports whether planguard made a table's rows.
+	Generated func(table uint32) bool
+	// Repair returns tables to their settled state after a rolled-back write
+	// has made their files grow.
+	Repair func(ctx context.Context, tables []uint32) error
+}
+
+// Task asks for one measurement.
+type Task struct {
+	*Probe
+	// Last is an earlier measurement. Its values are used again if they still work.
+	Last *Measurement
+	// Prelude runs first in the query's transaction, and Epilogue after it
+	// whatever happened, to undo what a rollback does not.
+	Prelude, Epilogue string
+	// Estimate asks for the plan alone.
+	Estimate bool
+	// Generic asks for the plan that a prepared statement uses for all values.
+	Generic bool
+}
+
+// Outcome is what came of a [Task]: a measurement or the query's own error.
+type Outcome struct {
+	Measurement *Measurement
+	Err         *QueryError
+	// Relations names the tables and views that the query used or considered,
+	// without their schemas.
+	Relations []string
+	// Revalued is set when the last values no longer worked, and others were
+	// taken. Before that, the last values gave Stale, if they ran at all.
+	Revalued bool
+	Stale    *Measurement
+	// Elapsed is the server's time for the execution.
+	Elapsed time.Duration
+}
+
+// Database measures queries on one database. Its methods must not be called
+// concurrently.
+type Database struct {
+	// Memo, if set, spares tasks that were measured before on the same state.
+	Memo *Memo
+
+	config   *pgconn.Config
+	opts     Options
+	sessions []*session
+	catalog  *catalog.Catalog
+	chooser  *values.Chooser
+}
+
+// Open connects to a database. A nil catalog is loaded from it.
+func Open(ctx context.Context, config *pgconn.Config, cat *catalog.Catalog, opts Options) (*Database, error) {
+	if opts.Timeout == 0 {
+		opts.Timeout = DefaultTimeout
+	}
+	d := &Database{config: config, opts: opts, sessions: make([]*session, max(opts.Jobs, 1))}
+	s, err := d.session(ctx, 0)
+	if err == nil && cat == nil {
+		cat, err = catalog.Load(ctx, s.conn)
+	}
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	d.SetCatalog(cat)
+	return d, nil
+}
+
+// SetCatalog tells the Database that the schema or the tables' sizes changed.
+func (d *Database) SetCatalog(cat *catalog.Catalog) {
+	d.catalog, d.chooser = cat, values.New(cat)
+}
+
+// Catalog returns the schema that the Database works with.
+func (d *Database) Catalog() *catalog.Catalog { return d.catalog }
+
+// Conn returns the first connection, for use between measurements.
+func (d *Database) Conn() *pgconn.PgConn { return d.sessions[0].conn }
+
+// Close ends the connections.
+func (d *Database) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	for _, s := range d.sessions {
+		if s != nil {
+			_ = s.conn.Close(ctx) // the server cleans up after a connection that just drops
+		}
+	}
+}
+
+// Measure runs the tasks and returns their outcomes in the same order. Reads
+// run first and side by side. Writes follow one by one, and on a scratch
+// database each is cleaned up after, so that no query sees another's traces.
+//
+// An error means that the database could not be used, not that a query is wrong.
+func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error) {
+	outcomes := make([]Outcome, len(tasks))
+	serial := make([]bool, len(tasks))
+	var next, done atomic.Int64
+	finish := func(i int, o Outcome) {
+		outcomes[i] = o
+		d.Memo.remember(tasks[i], o)
+		if d.opts.Progress != nil {
+			d.opts.Progress("queries", int(done.Add(1)), len(tasks))
+		}
+	}
+
+	jobs := min(len(d.sessions), 1+len(tasks)/4)
+	if d.Conn().TxStatus() != 'I' {
+		jobs = 1 // the caller's transaction is visible to its own connection alone
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	for job := range jobs {
+		group.Go(func() error {
+			s, err := d.session(groupCtx, job)
+			if err != nil {
+				return err
+			}
+			for i := int(next.Add(1)) - 1; i < len(tasks); i = int(next.Add(1)) - 1 {
+				if o, known := d.Memo.Recall(tasks[i]); known {
+					outcomes[i] = o
+					continue
+				}
+				if serial[i] = d.exclusive(tasks[i]); serial[i] {
+					continue
+				}
+				o, err := s.measure(groupCtx, tasks[i], false)
+				if serial[i] = errors.Is(err, errWrites); serial[i] {
+					continue
+				} else if err != nil {
+					return err
+				}
+				finish(i, o)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	s := d.sessions[0]
+	s.sequences = nil
+	for i, task := range tasks {
+		if serial[i] {
+			o, err := s.measure(ctx, task, d.mayWrite())
+			if err != nil {
+				return nil, err
+			}
+			finish(i, o)
+		}
+	}
+	return outcomes, nil
+}
+
+func (d *Database) mayWrite() bool { return d.opts.Scratch != nil || d.opts.AllowDML }
+
+// exclusive reports whether a task needs the database to itself.
+func (d *Database) exclusive(t Task) bool {
+	if t.Prelude != "" {
+		return true
+	}
+	if t.Estimate || d.opts.NoAnalyze {
+		return false
+	}
+	// Whether an advisory lock is granted depends on what runs beside the query.
+	return t.Kind == query.Write && d.mayWrite() || strings.Contains(strings.ToLower(t.SQL), "advisory")
+}
+
+// session returns the job's connection, which is opened on first use.
+func (d *Database) session(ctx context.Context, job int) (*session, error) {
+	if d.sessions[job] != nil {
+		return d.sessions[job], nil
+	}
+	conn, err := pgconn.ConnectConfig(ctx, d.config)
+	if err != nil {
+		return nil, err
+	}
+	d.sessions[job] = &session{db: d, conn: conn}
+	if _, err := conn.Prepare(ctx, countersStatement, countersSQL, nil); err != nil {
+		return nil, fmt.Errorf("prepare to count pages: %w", err)
+	}
+	counting, err := catalog.Rows[struct{ On bool }](ctx, conn, `SELECT current_setting('track_counts')::bool AS "on"`)
+	if err == nil && !counting[0].On {
+		err = errors.New("the server has track_counts off, so it cannot count a query's pages; turn it on")
+	}
+	return d.sessions[job], err
+}

@@ -1,0 +1,199 @@
+package planguard
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Limits say how much worse a query may get.
+type Limits struct {
+	// Threshold is the growth, in percent, that pages, temporary files or cost
+	// must exceed.
+	Threshold float64
+	// MinPages is the least growth in pages that counts.
+	MinPages int64
+	// Strict counts every change of a plan's shape as worse.
+	Strict bool
+}
+
+// DefaultLimits returns the limits that apply unless the user sets others.
+func DefaultLimits() Limits { return Limits{Threshold: 10, MinPages: 10} }
+
+// exceeded reports whether after is above before by more than the threshold.
+func (l Limits) exceeded(before, after float64) bool {
+	return (after-before)*100 > before*l.Threshold
+}
+
+// A row misestimate counts once it has grown by qErrorGrowth and reached qErrorFloor.
+const (
+	qErrorGrowth = 2
+	qErrorFloor  = 10
+)
+
+// Verdict is the outcome of comparing two measurements.
+type Verdict struct {
+	Worse bool
+	// Broken is set, with Worse, when the server now refuses the query.
+	Broken bool
+	// Inconclusive is set when the comparison means nothing.
+	Inconclusive bool
+	// Reasons say why it is worse or inconclusive.
+	Reasons []Reason
+	Notes   []string
+}
+
+// Judge compares a query's measurement with an earlier one, which may be nil.
+// It is a pure function, and time has no part in it.
+func Judge(before, after *Measurement, limits Limits) Verdict {
+	var v Verdict
+	if before != nil {
+		if why := before.emptyTables(); why != "" && after.emptyTables() == "" {
+			return Verdict{Inconclusive: true, Reasons: []Reason{{Text: "when the baseline was taken, " + why}}}
+		}
+		v.compare(before, after, limits)
+	}
+	if why := after.meaningless(); why != "" && !v.Worse {
+		v.Inconclusive, v.Reasons = true, []Reason{{Text: why}}
+	}
+	return v
+}
+
+func (v *Verdict) fail(label, text string) {
+	v.Worse, v.Reasons = true, append(v.Reasons, Reason{label, text})
+}
+
+func (v *Verdict) compare(before, after *Measurement, limits Limits) {
+	switch {
+	case after.TimedOut && !before.TimedOut:
+		v.fail("timeout", after.Estimated)
+	case before.Executed && after.Refusal == codeNotNull:
+		// The statement leaves out a column that is now required; no values mend that.
+		v.fail("error", after.Estimated)
+		v.Broken = true
+	case before.counted() && after.counted():
+		v.comparePages(before, after, limits)
+	default:
+		v.compareCost(before, after, limits)
+	}
+
+	if before.Executed && after.Executed {
+		if limits.exceeded(float64(before.Temp), float64(after.Temp)) {
+			v.fail("temp", growth(float64(before.Temp), float64(after.Temp))+" pages written to temporary files")
+		}
+		// Estimates on generated rows say nothing about those on real ones.
+		ownData := !before.Generated() && !after.Generated()
+		if ownData && after.QError >= qErrorFloor && after.QError >= qErrorGrowth*max(before.QError, 1) {
+			v.fail("estimate", fmt.Sprintf("worst row misestimate %s× → %s×", figure(before.QError), figure(after.QError)))
+		}
+	}
+
+	switch {
+	case before.Shape == after.Shape || v.Worse:
+	case limits.Strict:
+		v.fail("shape", "the plan changed, which --strict does not allow")
+	case len(v.Notes) == 0:
+		v.Notes = append(v.Notes, "the plan changed and is no worse")
+	}
+}
+
+func (v *Verdict) comparePages(before, after *Measurement, limits Limits) {
+	lost := lostIndexAccess(before, after)
+	counts := func(pages float64) bool {
+		return limits.exceeded(float64(before.Pages), pages) && (lost || pages-float64(before.Pages) >= float64(limits.MinPages))
+	}
+	if !counts(float64(after.Pages)) {
+		return
+	}
+	figures := growth(float64(before.Pages), float64(after.Pages))
+	if allowed := allow(before, after, limits, lost); !counts(float64(after.Pages) - allowed.pages) {
+		v.Notes = append(v.Notes, "pages "+figures+": "+strings.Join(allowed.reasons, "; "))
+		return
+	}
+	v.fail("pages", figures)
+	for _, a := range after.Tables {
+		b := before.Access(a.Table)
+		switch {
+		case a.HiddenRows > b.HiddenRows:
+			v.Reasons = append(v.Reasons, Reason{a.Table, fmt.Sprintf("Seq Scan of %d rows %s", a.HiddenRows, hidden)})
+		case !a.Planned && a.Pages()-b.Pages() >= limits.MinPages:
+			v.Reasons = append(v.Reasons, Reason{a.Table, fmt.Sprintf("%d → %d pages %s", b.Pages(), a.Pages(), hidden)})
+		}
+	}
+}
+
+const hidden = "inside a trigger, foreign-key check or function"
+
+func (v *Verdict) compareCost(before, after *Measurement, limits Limits) {
+	if before.Cost == 0 && before.Shape == after.Shape || !limits.exceeded(before.Cost, after.Cost) {
+		return
+	}
+	figures := growth(before.Cost, after.Cost)
+	if before.Shape == after.Shape && !limits.exceeded(before.Cost*widening(before, after), after.Cost) {
+		v.Notes = append(v.Notes, "estimated cost "+figures+": "+whyWider)
+		return
+	}
+	v.fail("cost", figures+", estimated")
+}
+
+// lostIndexAccess reports whether a table that was reached through an index is
+// now scanned instead.
+func lostIndexAccess(before, after *Measurement) bool {
+	for _, b := range before.Tables {
+		if a := after.Access(b.Table); a.IndexScans < b.IndexScans && a.SeqScans > b.SeqScans {
+			return true
+		}
+	}
+	return false
+}
+
+// counted reports whether the measurement's pages are known. A plan captured
+// without BUFFERS reads rows and shows no pages.
+func (m *Measurement) counted() bool {
+	return m.Executed && (m.Pages > 0 || m.rowsRead() == 0)
+}
+
+func (m *Measurement) rowsRead() int64 {
+	var rows int64
+	for _, a := range m.Tables {
+		rows += a.rowsRead()
+	}
+	return rows
+}
+
+// meaningless says why the measurement shows nothing about the query, if so.
+func (m *Measurement) meaningless() string {
+	switch why := m.emptyTables(); {
+	case why != "":
+		return why
+	case m.Pages == 0 && len(m.Tables) == 0, m.counted() && m.Pages == 0 && m.Temp == 0 && m.Cost == 0:
+		return "the plan reads no table"
+	case m.Pages == 0 && m.Cost == 0:
+		return "the plan shows neither buffers nor costs; capture it with EXPLAIN (ANALYZE, BUFFERS)"
+	}
+	return ""
+}
+
+func (m *Measurement) emptyTables() string {
+	var empty []string
+	for _, a := range m.Tables {
+		if a.Planned && a.Empty {
+			empty = append(empty, a.Table)
+		}
+	}
+	if len(empty) == 0 {
+		return ""
+	}
+	return "there were no rows in " + strings.Join(empty, ", ")
+}
+
+// growth words a change such as "5 → 74 (14.8×)".
+func growth(before, after float64) string {
+	text := figure(before) + " → " + figure(after)
+	if before > 0 {
+		text += fmt.Sprintf(" (%.1f×)", after/before)
+	}
+	return text
+}
+
+func figure(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }

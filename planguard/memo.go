@@ -1,0 +1,77 @@
+package planguard
+
+import (
+	"encoding/json"
+	"maps"
+	"sync"
+)
+
+// Memo remembers the outcomes of tasks on one unchanging database state. The
+// zero value is empty, and a nil Memo remembers nothing.
+type Memo struct {
+	mu      sync.Mutex
+	entries map[memoKey]*memoEntry
+}
+
+type memoKey struct {
+	sql, hash, last, prelude string
+	estimate, generic        bool
+}
+
+type memoEntry struct {
+	outcome Outcome
+	used    bool
+}
+
+func (t Task) key() memoKey {
+	key := memoKey{sql: t.SQL, hash: t.Hash, prelude: t.Prelude, estimate: t.Estimate, generic: t.Generic}
+	if len(t.Params) > 0 {
+		var last Measurement
+		if t.Last != nil {
+			last = *t.Last
+		}
+		text, _ := json.Marshal([]any{t.Params, last.Values, last.Executed && last.Rows == 0}) // plain data
+		key.last = string(text)
+	}
+	return key
+}
+
+// Recall returns the outcome that the task had before.
+func (m *Memo) Recall(t Task) (Outcome, bool) {
+	if m == nil {
+		return Outcome{}, false
+	}
+	key := t.key()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	entry := m.entries[key]
+	if entry == nil {
+		return Outcome{}, false
+	}
+	entry.used = true
+	return entry.outcome, true
+}
+
+func (m *Memo) remember(t Task, o Outcome) {
+	if m == nil {
+		return
+	}
+	key := t.key()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.entries == nil {
+		m.entries = map[memoKey]*memoEntry{}
+	}
+	m.entries[key] = &memoEntry{o, true}
+}
+
+// Forget drops what was not asked for since the last call.
+func (m *Memo) Forget() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.entries, func(_ memoKey, entry *memoEntry) bool {
+		used := entry.used
+		entry.used = false
+		return !used
+	})
+}
