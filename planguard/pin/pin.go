@@ -32,7 +32,12 @@ func Schema() string {
 
 // Rewrite redirects the calls in sql, inside dollar-quoted bodies too. Every
 // line stays where it was. Text that does not scan is returned as it is.
-func Rewrite(sql string) string {
+func Rewrite(sql string) string { return rewrite(sql, maxBodies) }
+
+// maxBodies is how many dollar-quoted bodies, one inside the other, are rewritten.
+const maxBodies = 8
+
+func rewrite(sql string, bodies int) string {
 	tokens, err := sqltext.Code(sql)
 	if err != nil {
 		return sql
@@ -41,8 +46,13 @@ func Rewrite(sql string) string {
 	done := 0
 	for i, t := range tokens {
 		start, text := replacement(tokens, i)
+		if body, ok := t.Body(); ok && bodies > 0 {
+			tag := t.Text[:(len(t.Text)-len(body))/2]
+			start, text = t.Start, tag+rewrite(body, bodies-1)+tag
+		}
 		if text != "" {
 			b.WriteString(sql[done:start])
+			b.WriteString(strings.Repeat("\n", strings.Count(sql[start:t.Start], "\n")))
 			b.WriteString(text)
 			done = t.End
 		}
@@ -90,17 +100,17 @@ func replacement(tokens []sqltext.Token, i int) (start int, text string) {
 		}
 		fallthrough
 	case "pg_sleep", "pg_sleep_for":
-		switch {
-		case !called || at(-1).Kind == ast.Token_FUNCTION || at(-1).Kind == ast.Token_EXISTS:
-		case at(-1).Text != ".":
-			return t.Start, SchemaName + "." + word
-		case at(-2).Word() == "pg_catalog":
-			return at(-2).Start, SchemaName + "." + word
+		first := 0 // of the function's name
+		if at(-1).Text == "." {
+			// Extensions put their functions in whichever schema the user likes.
+			if at(-2).Word() != "pg_catalog" && word != "uuid_generate_v4" && word != "gen_random_uuid" || at(-2).Word() == "" {
+				break
+			}
+			first = -2
 		}
-	}
-	if t.Kind == ast.Token_SCONST && t.Text[0] == '$' {
-		tag := strings.IndexByte(t.Text[1:], '$') + 2
-		return t.Start, t.Text[:tag] + Rewrite(t.Text[tag:len(t.Text)-tag]) + t.Text[:tag]
+		if before := at(first - 1); called && before.Text != "." && before.Kind != ast.Token_FUNCTION && before.Kind != ast.Token_EXISTS {
+			return at(first).Start, SchemaName + "." + word
+		}
 	}
 	return 0, ""
 }

@@ -30,7 +30,7 @@ func CheckDepth(sql string) error {
 	}
 	// A level's operators end with their list item; its joins and set
 	// operations reach across commas.
-	type level struct{ outer, joins, operators, reads int }
+	type level struct{ outer, joins, operators, betweens, reads int }
 	var (
 		open            []level
 		now             = level{reads: 1}
@@ -63,8 +63,14 @@ func CheckDepth(sql string) error {
 			if len(open) == 0 {
 				rereads = 0
 			}
-		case ast.Token_ASCII_44, ast.Token_AND, ast.Token_OR, ast.Token_WHEN:
-			now.operators = 0
+		case ast.Token_ASCII_44, ast.Token_OR, ast.Token_WHEN:
+			now.operators, now.betweens = 0, 0
+		case ast.Token_AND:
+			if now.betweens > 0 {
+				now.betweens--
+			} else {
+				now.operators = 0
+			}
 		case ast.Token_UNION, ast.Token_INTERSECT, ast.Token_EXCEPT, ast.Token_JOIN:
 			now.joins, now.operators = now.joins+1, 0
 		case ast.Token_Op, ast.Token_TYPECAST, ast.Token_LESS_EQUALS, ast.Token_GREATER_EQUALS, ast.Token_NOT_EQUALS,
@@ -75,7 +81,8 @@ func CheckDepth(sql string) error {
 			now.operators++
 		case ast.Token_BETWEEN:
 			// Its own AND must not end the chain.
-			now.joins++
+			now.operators++
+			now.betweens++
 		}
 		if previous, parens = t.Kind, parens+1; t.Kind != ast.Token_ASCII_40 {
 			parens = 0

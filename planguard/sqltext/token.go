@@ -49,19 +49,28 @@ func (t Token) Comment() bool {
 	return t.Kind == ast.Token_SQL_COMMENT || t.Kind == ast.Token_C_COMMENT
 }
 
-// Word returns the name that an identifier or keyword stands for, folded as
-// the server folds it, and "" for any other token.
+// Word returns the name that an identifier or keyword stands for, folded and
+// cut short as the server does it, and "" for any other token.
 func (t Token) Word() string {
 	switch {
 	case !t.Keyword && t.Kind != ast.Token_IDENT:
 		return ""
 	case strings.HasPrefix(t.Text, `"`):
-		return strings.ReplaceAll(t.Text[1:len(t.Text)-1], `""`, `"`)
+		return truncate(strings.ReplaceAll(t.Text[1:len(t.Text)-1], `""`, `"`))
 	}
 	return strings.Map(func(r rune) rune {
 		if 'A' <= r && r <= 'Z' {
 			return r + 'a' - 'A'
 		}
 		return r
-	}, t.Text)
+	}, truncate(t.Text))
+}
+
+// truncate cuts a name to the 63 bytes that the server keeps.
+func truncate(name string) string {
+	const limit = 63
+	if len(name) <= limit {
+		return name
+	}
+	return strings.ToValidUTF8(name[:limit], "")
 }
