@@ -11,6 +11,8 @@ import (
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
+const maxDirectives = 1000
+
 // directive is what follows "planguard:" on one line of a comment.
 type directive struct {
 	text string
@@ -39,8 +41,13 @@ func (src *source) options(sec section, params []Param, known bool) (Options, er
 		return Options{}, textfile.Errorf(src.file, adrift[0].line,
 			`this "planguard:" comment belongs to no query; put it below a "-- name:" line`)
 	}
+	directives := append(src.directives(sec.above), src.directives(sec.tokens)...)
+	if len(directives) > maxDirectives {
+		return Options{}, textfile.Errorf(src.file, directives[maxDirectives].line,
+			`a query may have at most %d "planguard:" comments`, maxDirectives)
+	}
 	var options Options
-	for _, d := range append(src.directives(sec.above), src.directives(sec.tokens)...) {
+	for _, d := range directives {
 		one, err := parseDirective(d.text)
 		if !known {
 			one.Cases = nil
