@@ -21,7 +21,8 @@ const usePrivate = "run without -d (or PLANGUARD_DATABASE_URL) to use a private 
 // roles tracks the roles that this run makes on a user's server, where they are
 // shared with every other database.
 type roles struct {
-	// expected has the names that a guarded text may create, and that no role had then.
+	// expected has the names that texts guarded since the last Reset or Restore
+	// may create, and that none of the server's own roles had then.
 	expected map[string]bool
 	// claimed has every name that was ever expected. The admin session holds a
 	// lock for each, so that two runs never take each other's role for their own.
@@ -55,7 +56,7 @@ func (r *remote) guard(ctx context.Context, sql string) error {
 	if err != nil {
 		return textfile.Errorf("", 0, "this cannot be read (%v), so it is not safe to run on your server; %s", err, usePrivate)
 	}
-	if len(effects) == 0 && len(r.roles.expected) == 0 {
+	if len(effects) == 0 {
 		return nil
 	}
 	if err := r.revive(ctx); err != nil {
@@ -83,8 +84,7 @@ func (r *remote) guard(ctx context.Context, sql string) error {
 	return nil
 }
 
-// judge returns why an effect is refused, or whether it makes a role that the
-// server does not have.
+// judge returns why an effect is refused, or whether it makes a role of ours.
 func (r *remote) judge(ctx context.Context, e reach.Effect) (reason string, isNew bool, err error) {
 	switch {
 	case e.Kind == reach.Server:
@@ -100,10 +100,11 @@ func (r *remote) judge(ctx context.Context, e reach.Effect) (reason string, isNe
 		}
 	}
 	oid, err := one[uint32](ctx, r.admin, "SELECT coalesce((SELECT oid FROM pg_roles WHERE rolname = $1::name), 0)", e.Role)
-	if e.Kind == reach.ChangedRole && oid != 0 && !r.roles.ours[oid] {
+	foreign := oid != 0 && !r.roles.ours[oid]
+	if e.Kind == reach.ChangedRole && foreign {
 		reason = fmt.Sprintf("would change the role %s on your server, which these migrations did not create", sqltext.Ident(e.Role))
 	}
-	return reason, e.Kind == reach.NewRole && oid == 0, err
+	return reason, e.Kind == reach.NewRole && !foreign, err
 }
 
 // claim locks a role's name for this run, unless the role is the server's own.
@@ -135,8 +136,10 @@ func (r *remote) adoptRoles(ctx context.Context) error {
 	appeared, err := r.findRoles(ctx, "SELECT oid, name FROM pg_roles JOIN unnest($1::text[]) AS name ON rolname = name::name",
 		slices.Collect(maps.Keys(r.roles.expected)))
 	for oid, name := range appeared {
+		if r.roles.ours[oid] {
+			continue
+		}
 		r.roles.ours[oid] = true
-		delete(r.roles.expected, name)
 		// A migration's open transaction may be holding the role; only the sweep needs the mark.
 		_ = r.exec(ctx, "SET LOCAL lock_timeout = 100; COMMENT ON ROLE "+sqltext.Ident(name)+" IS "+sqltext.Literal(r.working))
 	}

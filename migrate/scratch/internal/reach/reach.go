@@ -1,15 +1,14 @@
 // Package reach finds the statements in SQL text that change something outside
 // the database they run in.
 //
-// It reads tokens, so it sees into DO blocks and the strings that they EXECUTE.
-// It does not follow calls: it is a guard against accidents, not a sandbox.
+// It reads tokens, so it sees into DO blocks, routines that the same text defines
+// and calls, and the strings that they EXECUTE. It guards against accidents; it
+// is not a sandbox.
 package reach
 
 import (
 	"slices"
 	"strings"
-
-	"github.com/sqlc-dev/oliphant/ast"
 
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -38,8 +37,9 @@ func Effects(sql string) ([]Effect, error) { return scan(sql, scope{}) }
 
 // scope is where a piece of text was found.
 type scope struct {
-	procedural bool // in a DO block
-	current    bool // in a string that is filled in with current_database()
+	procedural bool // in the body of a DO block or a routine
+	// current has the offsets of the placeholders that stand for current_database().
+	current []int
 }
 
 func scan(sql string, in scope) ([]Effect, error) {
@@ -48,17 +48,22 @@ func scan(sql string, in scope) ([]Effect, error) {
 		return nil, err
 	}
 	var effects []Effect
+	uncalled := map[string][]Effect{} // of the routines that the text has defined
 	for len(tokens) > 0 {
-		end := slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Text == ";" })
-		if end < 0 {
-			end = len(tokens)
-		}
-		for i := range end {
-			if i == 0 || in.procedural && statement(tokens).is(i-1, "begin", "then", "else", "loop") {
-				effects = append(effects, statement(tokens[i:end]).effects(in)...)
+		s := statement(tokens)
+		s = s[:s.find(";")]
+		tokens = tokens[min(len(s)+1, len(tokens)):]
+		if name := s.routine(); name != "" {
+			if found := s.block(); len(found) > 0 {
+				uncalled[name] = found
 			}
+			continue
 		}
-		tokens = tokens[min(end+1, len(tokens)):]
+		effects = append(effects, s.calls(uncalled)...)
+		if in.procedural {
+			s = s.simple()
+		}
+		effects = append(effects, s.effects(in)...)
 	}
 	return effects, nil
 }
@@ -84,9 +89,11 @@ func (s statement) effects(in scope) []Effect {
 	switch {
 	case s.is(0, "do"):
 		return s.block()
-	case in.procedural && (s.is(0, "execute") || s.is(1, ":=", "=") || s.is(2, ":=") || s.is(0, "declare")):
+	case in.procedural && (s.is(0, "execute", "declare") || s.is(1, "=") || s.find(":=") < len(s)):
 		return s.dynamic()
-	case s.is(0, "create", "alter", "drop") && s.is(1, "role", "user", "group") && !(s.is(2, "mapping") && s.is(3, "for", "if")):
+	case s.is(1, "user") && s.is(2, "mapping") && s.is(3, "for", "if"):
+		return nil
+	case s.is(0, "create", "alter", "drop") && s.is(1, "role", "user", "group") && len(s) > 2:
 		return s.roleCommand(in)
 	case s.is(0, "grant", "revoke") && s.find("on") == len(s):
 		first := 1
@@ -115,7 +122,7 @@ func (s statement) serverWide(in scope) int {
 	case s.is(0, "grant", "revoke", "comment", "security"):
 		on := s.find("on")
 		named := !s.is(on+2, ".", ",", "to", "from") // otherwise it is a table's name
-		if s.is(on+1, "database", "tablespace", "parameter") && named && !(s.is(on+1, "database") && s.ownDatabase(on+2, in)) {
+		if s.is(on+1, "database", "tablespace", "parameter") && named && !s.ownDatabase(on+2, in) {
 			return 1
 		}
 	case s.is(0, "copy"):
@@ -132,7 +139,7 @@ func (s statement) serverWide(in scope) int {
 
 // ownDatabase reports whether the name at i is a placeholder for current_database().
 func (s statement) ownDatabase(i int, in scope) bool {
-	return in.current && s.is(i, "%") && !s.is(i+2, ",")
+	return s.is(i, "%") && slices.Contains(in.current, s[i].Start) && !s.is(i+2, ",", "%")
 }
 
 // roleCommand reads CREATE, ALTER and DROP ROLE.
@@ -175,67 +182,4 @@ func (s statement) name(words int) string {
 		parts = append(parts, strings.ToUpper(t.Text))
 	}
 	return strings.Join(parts, " ")
-}
-
-// block reads the body of DO. One that does not scan is in another language.
-func (s statement) block() []Effect {
-	var effects []Effect
-	for _, t := range s {
-		if !isString(t) {
-			continue
-		}
-		body := value(t)
-		found, _ := scan(body, scope{procedural: true})
-		for _, e := range found {
-			e.Offset = t.Start + offsetIn(t.Text, body, e.Offset)
-			effects = append(effects, e)
-		}
-	}
-	return effects
-}
-
-// offsetIn returns an offset in a string constant that is on the same line as
-// the given offset in its value.
-func offsetIn(constant, value string, offset int) int {
-	at := 0
-	for range strings.Count(value[:offset], "\n") {
-		at += strings.IndexByte(constant[at:], '\n') + 1
-	}
-	return at
-}
-
-// dynamic reads the SQL that a statement builds from strings, with %s in place
-// of each computed piece.
-func (s statement) dynamic() []Effect {
-	var effects []Effect
-	in := scope{current: s.find("current_database", "current_catalog") < len(s)}
-	for i, t := range s {
-		if !isString(t) || s.is(i-1, "||") {
-			continue
-		}
-		var text strings.Builder
-		text.WriteString(value(t))
-		for j := i + 1; j < len(s)-1 && s.is(i+1, "||"); j++ {
-			switch {
-			case !s.is(j, "||"):
-			case isString(s[j+1]):
-				text.WriteString(value(s[j+1]))
-			default:
-				text.WriteString("%s")
-			}
-		}
-		found, _ := scan(text.String(), in)
-		for _, e := range found {
-			e.Offset = t.Start
-			effects = append(effects, e)
-		}
-	}
-	return effects
-}
-
-func isString(t sqltext.Token) bool { return t.Kind == ast.Token_SCONST || t.Kind == ast.Token_USCONST }
-
-func value(t sqltext.Token) string {
-	node, _ := sqltext.ParseExpr(t.Text)
-	return node.GetAConst().GetSval().GetSval()
 }
