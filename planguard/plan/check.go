@@ -1,0 +1,136 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
+// checkSound verifies what the rest of the package takes for granted.
+func checkSound(n *Node, depth int) error {
+	switch {
+	case depth > MaxDepth:
+		return errTooDeep
+	case n == nil || n.Type == "":
+		return errors.New(`a node has no "Node Type"; the plan is cut off or damaged`)
+	case strings.Contains(n.Type, "\n") || strings.Contains(n.Relation, "\n"):
+		return fmt.Errorf("%q is broken over lines; the plan is damaged", n.Label())
+	}
+	for _, child := range n.Children {
+		if err := checkSound(child, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkWhole looks for signs that nodes are missing or misplaced, and returns
+// the node that shows it. A plan is closed if its end is known to be there;
+// that spares it the checks that rest on the planner's habits.
+func checkWhole(p *Plan, closed bool) (*Node, error) {
+	subplans := map[string]bool{}
+	parallel := false
+	for n := range p.Nodes() {
+		name, _, _ := strings.Cut(n.SubplanName, " (")
+		subplans[name] = true
+		parallel = parallel || n.WorkersPlanned > 0
+	}
+	for n := range p.Nodes() {
+		err := n.checkInputs()
+		if err == nil && (n.Type == "Append" || n.Type == "Merge Append") {
+			err = n.checkMembers(!closed && !parallel)
+		}
+		if err == nil && !closed {
+			err = n.checkSubplans(subplans)
+		}
+		if err != nil {
+			return n, fmt.Errorf("%s %w; the plan is cut off or damaged", n.Label(), err)
+		}
+	}
+	return nil, nil
+}
+
+// arity returns how many inputs the node can have.
+func (n *Node) arity() (least, most int) {
+	switch n.Type {
+	case "Nested Loop", "Hash Join", "Merge Join", "Recursive Union":
+		return 2, 2
+	case "Sort", "Incremental Sort", "Hash", "Limit", "Aggregate", "Group", "Unique", "WindowAgg", "Materialize",
+		"Memoize", "Gather", "Gather Merge", "LockRows", "ProjectSet", "Subquery Scan", "Bitmap Heap Scan":
+		return 1, 1
+	case "Seq Scan", "Sample Scan", "Index Scan", "Index Only Scan", "Bitmap Index Scan", "Tid Scan", "Tid Range Scan",
+		"Function Scan", "Table Function Scan", "Values Scan", "CTE Scan", "Named Tuplestore Scan", "WorkTable Scan":
+		return 0, 0
+	case "SetOp":
+		return 1, 2
+	case "BitmapAnd", "BitmapOr":
+		return 2, math.MaxInt
+	case "ModifyTable", "Append", "Merge Append":
+		if n.SubplansRemoved == 0 {
+			return 1, math.MaxInt
+		}
+	case "Result":
+		if n.PlanRows > 1 { // on its own it makes one row
+			return 1, 1
+		}
+		return 0, 1
+	}
+	return 0, math.MaxInt
+}
+
+func (n *Node) checkInputs() error {
+	inputs := len(n.Inputs())
+	switch least, most := n.arity(); {
+	case inputs < least:
+		return fmt.Errorf("has %s where it needs %d", count(float64(inputs), "input"), least)
+	case inputs > most:
+		return fmt.Errorf("has %s where it takes %d", count(float64(inputs), "input"), most)
+	case n.Type == "Hash Join" && n.Inner().Type != "Hash":
+		return errors.New("has no Hash below it")
+	case n.Relation == "" && (n.Type == "Seq Scan" || n.Type == "Bitmap Heap Scan" || n.Type == "Index Scan" || n.Type == "Index Only Scan"):
+		return errors.New("names no table")
+	}
+	return nil
+}
+
+// checkMembers compares an Append's rows with the sum of its members', allowing
+// for the rounding of each.
+func (n *Node) checkMembers(estimates bool) error {
+	actual, planned := n.ActualLoops, 1.0
+	for _, member := range n.Inputs() {
+		actual += member.Rows() + member.ActualLoops
+		planned += member.PlanRows + 1
+	}
+	switch {
+	case actual < n.Rows():
+		return fmt.Errorf("returned %s, more than its inputs gave", count(n.Rows(), "row"))
+	case estimates && n.SubplansRemoved == 0 && planned < n.PlanRows:
+		return fmt.Errorf("expects %s, more than its inputs give", count(n.PlanRows, "row"))
+	}
+	return nil
+}
+
+func (n *Node) checkSubplans(present map[string]bool) error {
+	texts := n.Output
+	for _, e := range n.expressions() {
+		if strings.Contains(*e.text, "Plan ") {
+			texts = append(texts[:len(texts):len(texts)], *e.text)
+		}
+	}
+	for _, text := range texts {
+		if !strings.Contains(text, "Plan ") {
+			continue
+		}
+		previous := ""
+		for t := range sqltext.Tokens(text) {
+			if name := previous + " " + t.Text; (previous == "SubPlan" || previous == "InitPlan") && !present[name] {
+				return fmt.Errorf("uses %s, which is missing", name)
+			}
+			previous = t.Text
+		}
+	}
+	return nil
+}

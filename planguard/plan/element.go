@@ -1,0 +1,172 @@
+package plan
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+)
+
+// An element is a value of the YAML or XML format. Both have the keys of the
+// JSON format, so a decoder fills a [Plan] by its fields' JSON names.
+type element struct {
+	key      string
+	text     string
+	children []*element
+	line     line
+}
+
+type decoder struct {
+	fields map[reflect.Type]map[string][]int
+	source map[*Node]*element
+}
+
+// decodeElements turns each element that has a "Plan" into one. A document is
+// closed if its syntax shows that nothing is missing from its end.
+func decodeElements(documents []*element, closed bool) ([]*Plan, error) {
+	d := decoder{fields: map[reflect.Type]map[string][]int{}, source: map[*Node]*element{}}
+	var plans []*Plan
+	for _, e := range documents {
+		if len(e.children) == 0 {
+			continue // a utility statement
+		}
+		p := &Plan{Line: e.line.no}
+		if err := d.assign(reflect.ValueOf(p).Elem(), e); err != nil {
+			return nil, err
+		}
+		if err := checkSound(p.Root, 1); err != nil {
+			return nil, e.line.errorf("%w", err)
+		}
+		if n, err := checkWhole(p, closed || p.PlanningTime+p.ExecutionTime > 0); err != nil {
+			return nil, d.source[n].line.errorf("%w", err)
+		}
+		if err := d.checkKeys(p); err != nil {
+			return nil, err
+		}
+		plans = append(plans, p)
+	}
+	return plans, nil
+}
+
+// checkKeys finds a node that was cut short, by the keys that EXPLAIN gives
+// either to every node or to none.
+func (d *decoder) checkKeys(p *Plan) error {
+	for _, key := range []string{"Parallel Aware", "Plan Width", "Actual Loops", "Temp Written Blocks"} {
+		if !d.source[p.Root].has(key) {
+			continue
+		}
+		for n := range p.Nodes() {
+			if e := d.source[n]; !e.has(key) {
+				return e.line.errorf("%s has no %q; the plan is cut off or damaged", n.Name(), key)
+			}
+		}
+	}
+	return nil
+}
+
+func (e *element) has(key string) bool {
+	for _, child := range e.children {
+		if child.key == key || child.key == xmlName(key) {
+			return true
+		}
+	}
+	return false
+}
+
+func xmlName(key string) string { return strings.ReplaceAll(key, " ", "-") }
+
+func (d *decoder) fieldsOf(t reflect.Type) map[string][]int {
+	if d.fields[t] == nil {
+		d.fields[t] = map[string][]int{}
+		for _, f := range reflect.VisibleFields(t) {
+			if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" && key != "-" {
+				d.fields[t][key], d.fields[t][xmlName(key)] = f.Index, f.Index
+			}
+		}
+	}
+	return d.fields[t]
+}
+
+func (d *decoder) assign(v reflect.Value, e *element) error {
+	switch v.Kind() {
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		if n, ok := v.Interface().(*Node); ok {
+			d.source[n] = e
+		}
+		return d.assign(v.Elem(), e)
+	case reflect.Struct:
+		return d.assignFields(v, e)
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), len(e.children), len(e.children)))
+		for i, child := range e.children {
+			if err := d.assign(v.Index(i), child); err != nil {
+				return err
+			}
+		}
+	case reflect.Map:
+		settings := map[string]string{}
+		for _, child := range e.children {
+			settings[child.key] = child.text
+		}
+		v.Set(reflect.ValueOf(settings))
+	default:
+		if err := assignText(v, e.text); err != nil {
+			return e.line.errorf("%s: %w", e.key, err)
+		}
+	}
+	return nil
+}
+
+func (d *decoder) assignFields(v reflect.Value, e *element) error {
+	fields := d.fieldsOf(v.Type())
+	for _, child := range e.children {
+		index, known := fields[child.key]
+		if !known {
+			continue
+		}
+		field := v.FieldByIndex(index)
+		// Before version 13, a parallel sort lists its workers twice.
+		if !field.IsZero() && child.key != "Workers" {
+			return child.line.errorf("%s is given twice; the plan is damaged", child.key)
+		}
+		if !field.IsZero() {
+			continue
+		}
+		if err := d.assign(field, child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func assignText(v reflect.Value, text string) error {
+	switch v.Kind() {
+	case reflect.Bool:
+		if text != "true" && text != "false" {
+			return fmt.Errorf("%q is neither true nor false", clip(text))
+		}
+		v.SetBool(text == "true")
+	case reflect.Int64, reflect.Float64:
+		f, err := number(text)
+		if v.CanInt() {
+			v.SetInt(whole(f))
+		} else {
+			v.SetFloat(f)
+		}
+		return err
+	default:
+		v.SetString(text)
+	}
+	return nil
+}
+
+// number reads a figure, which is never negative.
+func number(text string) (float64, error) {
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || text[0] < '0' || text[0] > '9' || math.IsInf(f, 0) || strings.HasSuffix(text, ".") {
+		return 0, fmt.Errorf("%q is not a number", clip(text))
+	}
+	return f, nil
+}
