@@ -1,0 +1,162 @@
+package values
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// join is a lookup's FROM and WHERE.
+//
+// The driver and the rows already chosen are joined directly. The other tables
+// only have to hold a match, so they go into an EXISTS, where they cannot
+// multiply the rows.
+type join struct {
+	*lookup
+	tables   []*table
+	laterals []string
+	where    []string
+
+	others []*table
+	outers []*block // to be left-joined, in order
+	linked []string // conditions on the others
+}
+
+// include makes the fragment's tables available to the select list.
+func (j *join) include(f fragment) {
+	j.tables = union(j.tables, f.tables...)
+	j.laterals = union(j.laterals, f.laterals...)
+}
+
+// reachable reports whether all the fragment's tables can be joined.
+func (j *join) reachable(f fragment) bool {
+	return !slices.ContainsFunc(f.tables, func(t *table) bool {
+		b := t.block
+		for b.outer && !slices.Contains(j.blocks, b) {
+			b = b.parent
+		}
+		return j.pinned[t] == "" && !slices.Contains(j.blocks, b)
+	})
+}
+
+// connect adds the filters that bear on the driver, directly or through tables
+// whose row is still open. The rest would only make a cross join.
+func (j *join) connect(filters []fragment) {
+	open := func(t *table) bool { return t == j.driver || slices.Contains(j.others, t) }
+	for again := true; again; {
+		again = false
+		filters = slices.DeleteFunc(filters, func(f fragment) bool {
+			if !slices.ContainsFunc(j.behind(f.tables), open) {
+				return false
+			}
+			again = true
+			j.add(f)
+			return true
+		})
+	}
+}
+
+// behind returns the tables with those that their outer joins hang on.
+func (j *join) behind(tables []*table) []*table {
+	tables = slices.Clone(tables)
+	for i := 0; i < len(tables); i++ {
+		if t := tables[i]; j.nullable(t) {
+			for _, f := range j.on(t.block) {
+				tables = union(tables, f.tables...)
+			}
+		}
+	}
+	return tables
+}
+
+func (j *join) nullable(t *table) bool {
+	return j.pinned[t] == "" && !slices.Contains(j.blocks, t.block)
+}
+
+// on returns the conditions of an outer join.
+func (j *join) on(b *block) (conds []fragment) {
+	for _, c := range b.conds {
+		f, ok := j.render(c.test)
+		later := slices.ContainsFunc(f.tables, func(t *table) bool {
+			return j.nullable(t) && slices.Index(j.statement.blocks, t.block) > slices.Index(j.statement.blocks, b)
+		})
+		if c.weight == filter && ok && !later && j.reachable(f) {
+			conds = append(conds, f)
+		}
+	}
+	return conds
+}
+
+func (j *join) add(f fragment) {
+	j.laterals = union(j.laterals, f.laterals...)
+	for _, t := range j.behind(f.tables) {
+		switch {
+		case t == j.driver:
+		case j.pinned[t] != "":
+			j.tables, j.anchored = union(j.tables, t), true
+		case j.nullable(t):
+			j.outers = union(j.outers, t.block)
+		default:
+			j.others = union(j.others, t)
+		}
+	}
+	j.anchored = j.anchored || f.anchored
+	switch {
+	case !j.near(f):
+		j.linked = append(j.linked, f.sql)
+	case f.derived:
+		// Such a test compares a row with itself and nearly always holds. In
+		// this form the planner expects so too.
+		j.where = append(j.where, "CASE WHEN "+f.sql+" THEN 1 END IS NOT NULL")
+	default:
+		j.where = append(j.where, f.sql)
+	}
+}
+
+func (j *join) sql() string {
+	var from, others []string
+	where, linked := j.where, j.linked
+	for _, t := range j.tables {
+		item := t.from
+		if pin := j.pinned[t]; pin != "" {
+			where = append(where, pin)
+		} else if t.addressed {
+			where = append(where, j.confine(t)...)
+		} else if t.Table != nil && !j.anchored {
+			item = fmt.Sprintf("(SELECT * FROM %s LIMIT %d)", item, unpagedRows)
+		}
+		from = append(from, item+" "+t.alias+t.columns)
+	}
+	for _, t := range j.others {
+		others, linked = append(others, t.from+" "+t.alias), append(linked, j.confine(t)...)
+	}
+	joins := j.laterals
+	if len(j.outers) > 0 {
+		// Inside EXISTS, an outer join on the driver would run once for each row.
+		from, where, joins = append(from, others...), append(where, linked...), append(joins, j.outerJoins()...)
+	} else if len(others) > 0 {
+		where = append(where, "EXISTS (SELECT FROM "+strings.Join(others, ", ")+clause(" WHERE ", linked, " AND ")+")")
+	}
+	return "\nFROM " + strings.Join(from, " CROSS JOIN ") + clause("\n", joins, "\n") + clause("\nWHERE ", where, "\nAND ")
+}
+
+func (j *join) outerJoins() (joins []string) {
+	for _, b := range j.statement.blocks {
+		if !slices.Contains(j.outers, b) {
+			continue
+		}
+		var items []string
+		for _, t := range j.unpinned(b.tables) {
+			items = append(items, t.from+" "+t.alias)
+		}
+		item, on := strings.Join(items, " CROSS JOIN "), []string{"true"}
+		if len(items) > 1 {
+			item = "(" + item + ")"
+		}
+		for _, f := range j.on(b) {
+			on = append(on, f.sql)
+		}
+		joins = append(joins, "LEFT JOIN "+item+" ON "+strings.Join(on, " AND "))
+	}
+	return joins
+}

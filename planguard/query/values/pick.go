@@ -1,0 +1,137 @@
+package values
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
+const (
+	listLength = 3
+	// A sample with this many rows for each distinct value is of a column, such
+	// as a status, where a list of several would match much of the table.
+	commonShare = 12
+
+	scoreColumn = 2
+	firstOutput = 3
+)
+
+// take chooses among a lookup's rows and binds the outputs.
+func (l *lookup) take(rows [][]*string) {
+	rows = l.rank(rows)
+	row := rows[min(l.skip+l.driver.skip, len(rows)-1)]
+	if l.driver.addressed {
+		l.pinned[l.driver] = fmt.Sprintf("%[1]s.ctid = %[2]s AND %[1]s.tableoid = %[3]s",
+			l.driver.alias, sqltext.Literal(*row[0]), sqltext.Literal(*row[1]))
+	}
+	l.extendLists(row, rows)
+	for i, p := range l.outputs {
+		if text := row[firstOutput+i]; text != nil || l.source(p).null {
+			l.bound[p] = spell(p, text)
+		} else {
+			l.tried[p]++
+		}
+	}
+	for i, c := range l.optional {
+		holds := row[firstOutput+len(l.outputs)+i]
+		// A parameter that came out NULL may yet get a value from its next source.
+		if l.judged[c] = isTrue(holds); !l.judged[c] && !l.open(c.guard) {
+			l.switchOff(c)
+		}
+	}
+}
+
+// rank moves the rows with the rarest values to the front of those with the
+// best score.
+func (l *lookup) rank(rows [][]*string) [][]*string {
+	type rated struct {
+		row    []*string
+		common int
+	}
+	best := 0
+	for best < len(rows) && sameText(rows[best][scoreColumn], rows[0][scoreColumn]) {
+		best++
+	}
+	ratings := make([]rated, best)
+	for i := range ratings {
+		ratings[i].row = rows[i]
+	}
+	for column, p := range l.outputs {
+		if !l.selects(p) {
+			continue
+		}
+		counts := tally(rows, firstOutput+column)
+		for i := range ratings {
+			if text := rows[i][firstOutput+column]; text != nil {
+				ratings[i].common += counts[*text]
+			}
+		}
+	}
+	slices.SortStableFunc(ratings, func(a, b rated) int { return a.common - b.common })
+	rows = slices.Clone(rows)
+	for i, r := range ratings {
+		rows[i] = r.row
+	}
+	return rows
+}
+
+func tally(rows [][]*string, column int) map[string]int {
+	counts := map[string]int{}
+	for _, row := range rows {
+		if row[column] != nil {
+			counts[*row[column]]++
+		}
+	}
+	return counts
+}
+
+// extendLists gives lists a few more elements from other rows. Unnested arrays
+// stay in step: they grow together, and only if this lookup supplies them all.
+func (l *lookup) extendLists(chosen []*string, rows [][]*string) {
+	var parallel []int
+	for i, p := range l.outputs {
+		switch {
+		case p.parallel:
+			parallel = append(parallel, i)
+		case p.whole != nil && p.field == "" && l.selects(p):
+			l.extend([]int{i}, chosen, rows)
+		}
+	}
+	elsewhere := slices.ContainsFunc(l.params, func(p *param) bool { return p.parallel && !slices.Contains(l.outputs, p) })
+	inserting := slices.ContainsFunc(l.writes, func(w *write) bool { return w.verb == inserts })
+	if len(parallel) > 0 && !elsewhere && !inserting {
+		l.extend(parallel, chosen, rows)
+	}
+}
+
+func (l *lookup) extend(outputs []int, chosen []*string, rows [][]*string) {
+	keys := slices.DeleteFunc(slices.Clone(outputs), func(i int) bool { return !l.selects(l.outputs[i]) })
+	if !slices.ContainsFunc(keys, func(i int) bool { return len(tally(rows, firstOutput+i))*commonShare > len(rows) }) {
+		return
+	}
+	taken := [][]*string{chosen}
+	for _, row := range rows {
+		repeats := func(other []*string) bool {
+			return !slices.ContainsFunc(keys, func(i int) bool { return !sameText(row[firstOutput+i], other[firstOutput+i]) })
+		}
+		blank := slices.ContainsFunc(keys, func(i int) bool { return row[firstOutput+i] == nil })
+		if len(taken) < listLength && !blank && !slices.ContainsFunc(taken, repeats) {
+			taken = append(taken, row)
+			for _, i := range outputs {
+				p := l.outputs[i]
+				l.more[p] = append(l.more[p], spell(p, row[firstOutput+i]))
+			}
+		}
+	}
+}
+
+// spell writes a boolean out, as people do.
+func spell(p *param, text *string) *string {
+	if text != nil && p.typ.Category == "B" {
+		return new(boolean(isTrue(text)))
+	}
+	return text
+}
+
+func isTrue(text *string) bool { return text != nil && (*text == "t" || *text == "true") }

@@ -1,0 +1,222 @@
+package values
+
+import (
+	"context"
+	"slices"
+
+	"github.com/planguard/planguard/planguard/query"
+)
+
+// search binds a statement's parameters, one table's row at a time.
+type search struct {
+	*statement
+	db *session
+
+	bound  map[*param]*string
+	given  map[*param]bool
+	more   map[*param][]*string // a list's further elements
+	tried  map[*param]int       // how many of its sources gave nothing
+	pinned map[*table]string    // the condition that picks a table's chosen row
+	judged map[*cond]bool       // optional filters that were tried on their row
+	// doubtful says that no row was found on which all the conditions hold.
+	doubtful bool
+}
+
+func newSearch(st *statement, db *session, req Request) *search {
+	s := &search{
+		statement: st, db: db, bound: map[*param]*string{}, given: map[*param]bool{}, more: map[*param][]*string{},
+		tried: map[*param]int{}, pinned: map[*table]string{}, judged: map[*cond]bool{},
+	}
+	for _, p := range st.params[:st.declared] {
+		if text, ok := req.Given[p.name]; ok {
+			s.bound[p], s.given[p] = text, true
+		}
+	}
+	for _, p := range st.params {
+		switch src := s.source(p); {
+		case !s.open(p):
+		case p.guards && st.loose:
+			s.bound[p] = p.off
+		case p.nullable && st.blank && src != nil && src.null:
+			s.bound[p] = nil
+		}
+	}
+	s.bindConstants()
+	return s
+}
+
+// open reports whether p still needs a value of its own.
+func (s *search) open(p *param) bool {
+	_, bound := s.bound[p]
+	_, whole := s.bound[p.whole]
+	return !bound && !whole && !s.assembled(p)
+}
+
+// assembled reports whether p is made of its parts.
+func (s *search) assembled(p *param) bool {
+	return slices.ContainsFunc(p.parts, func(part *param) bool {
+		return len(part.sources) > 0 && (len(p.sources) == 0 || part.sources[0].rank <= p.sources[0].rank)
+	})
+}
+
+// source returns the source that p is now trying, or nil.
+func (s *search) source(p *param) *source {
+	if i := s.tried[p]; i < len(p.sources) {
+		return p.sources[i]
+	}
+	return nil
+}
+
+// bindConstants binds the parameters that need no row.
+func (s *search) bindConstants() {
+	for _, p := range s.params {
+		guard := p
+		if p.whole != nil {
+			guard = p.whole
+		}
+		switch src := s.source(p); {
+		case !s.open(p) || p.whole != nil && !s.assembled(p.whole):
+		case guard.guards && (src == nil || src.rank >= rankGuess && src.value.kind == kindConstant):
+			s.bound[guard] = guard.off
+		case src == nil:
+			s.bound[p] = s.plain(p.declared)
+		case src.value.kind == kindConstant:
+			s.bound[p] = src.value.text
+		}
+	}
+}
+
+func (s *search) run(ctx context.Context) {
+	for s.db.lost == nil {
+		p := s.next()
+		if p == nil {
+			break
+		}
+		tried := s.tried[p]
+		s.bind(ctx, p)
+		if s.open(p) && s.tried[p] == tried && !s.pinning(p) {
+			s.tried[p]++
+		}
+		s.bindConstants()
+	}
+	s.judgeFilters(ctx)
+	s.freshen(ctx)
+}
+
+// next returns the parameter to bind next. Samples come first, so that the
+// query's own rows are chosen to fit them.
+func (s *search) next() (best *param) {
+	order := func(p *param) int {
+		src := s.source(p)
+		rank := src.rank
+		if tables := src.value.tables(); len(tables) > 0 && tables[0].block.sample {
+			return -1
+		}
+		if p.optional() {
+			rank += rankWritten
+		}
+		if slices.ContainsFunc(src.value.params(), s.open) {
+			rank += rankSpare
+		}
+		return rank
+	}
+	for _, p := range s.params {
+		if s.open(p) && s.source(p) != nil && (p.whole == nil || s.assembled(p.whole)) && (best == nil || order(p) < order(best)) {
+			best = p
+		}
+	}
+	return best
+}
+
+// pinning reports whether p's source spans tables of which only some have a row yet.
+func (s *search) pinning(p *param) bool {
+	tables := s.source(p).value.tables()
+	return len(s.unpinned(tables)) > 0 && len(s.unpinned(tables)) < len(tables)
+}
+
+func (s *search) unpinned(tables []*table) []*table {
+	return slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return s.pinned[t] != "" })
+}
+
+// bind chooses a row of the table that p's source reads, and binds every
+// parameter that this row supplies. Where no row meets all the conditions, it
+// asks for less.
+func (s *search) bind(ctx context.Context, p *param) {
+	tables := s.source(p).value.tables()
+	driver := &table{from: "(SELECT)", alias: s.newAlias(), block: &block{sample: true}}
+	if open := s.unpinned(tables); len(open) > 0 {
+		driver = open[0]
+	} else if len(tables) > 0 {
+		driver = tables[0]
+	}
+	for demand := wantAll; demand <= wantAnyRow; demand++ {
+		l := s.newLookup(driver, demand, p)
+		if l.fetch(ctx) {
+			if !driver.addressed && s.open(p) {
+				s.tried[p]++
+			}
+			return
+		}
+		if p.optional() {
+			break
+		}
+		s.doubtful = s.doubtful || slices.Contains(s.root.closure(), driver.block) || len(s.root.tables) == 0
+	}
+	s.tried[p]++
+}
+
+// judgeFilters tries the optional filters that no lookup has yet, and switches
+// off those that cannot be shown to pass the chosen rows.
+func (s *search) judgeFilters(ctx context.Context) {
+	for _, b := range s.blocks {
+		for _, c := range b.conds {
+			if c.guard == nil || b.negated {
+				continue
+			}
+			if _, set := s.bound[c.guard]; !set && !s.assembled(c.guard) {
+				continue
+			}
+			for _, t := range c.test.tables() {
+				if s.pending(c) && s.pinned[t] == "" && (t.block.outer || slices.Contains(b.closure(), t.block)) {
+					s.newLookup(t, wantFilters, nil).fetch(ctx)
+				}
+			}
+			if s.pending(c) && s.penalty(b) == 0 {
+				s.switchOff(c)
+			}
+		}
+	}
+}
+
+// pending reports whether an optional filter is on, and not yet tried.
+func (s *search) pending(c *cond) bool {
+	text, bound := s.bound[c.guard]
+	return !s.judged[c] && !s.given[c.guard] && (!bound || !sameText(text, c.guard.off))
+}
+
+func (s *search) switchOff(c *cond) {
+	if !s.given[c.guard] {
+		s.bound[c.guard] = c.guard.off
+	}
+}
+
+// values returns the query's parameters as they now stand.
+func (s *search) values() []query.Value {
+	values := make([]query.Value, s.declared)
+	for i, p := range s.params[:s.declared] {
+		text, bound := s.bound[p]
+		switch {
+		case bound:
+		case s.assembled(p):
+			text = s.assemble(p)
+		case p.guards:
+			text = p.off
+		default:
+			text = s.plain(p.declared)
+		}
+		values[i] = query.Value{Name: p.name, Type: p.declared.SQL, Text: text}
+	}
+	return values
+}
+
+func sameText(a, b *string) bool { return a == b || a != nil && b != nil && *a == *b }

@@ -1,0 +1,75 @@
+package values
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// lookupSettings keep a lookup light. None of them changes its result.
+const lookupSettings = "SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0"
+
+// session runs the lookups of one request.
+type session struct {
+	conn    *pgconn.PgConn
+	begin   string
+	answers map[string]answer // by SQL, since tactics share many lookups
+
+	lost   error // the connection is gone
+	failed bool  // the server refused a lookup; later ones are plainer
+	denied bool  // a lookup lacked a privilege
+	slow   bool  // a lookup timed out; only the cheapest are still made
+}
+
+type answer struct {
+	rows [][]*string
+	ok   bool
+}
+
+// ask runs one SELECT in a transaction of its own, in one round trip, and leaves
+// the connection idle.
+func (s *session) ask(ctx context.Context, sql string) answer {
+	if a, known := s.answers[sql]; known || s.lost != nil {
+		return a
+	}
+	begin := s.begin
+	if begin == "" {
+		begin = "BEGIN READ ONLY"
+	}
+	results, err := s.conn.Exec(ctx, begin+"\n;"+lookupSettings+";\n"+sql+";\nROLLBACK").ReadAll()
+	a := answer{ok: err == nil}
+	if a.ok {
+		for _, row := range results[len(results)-2].Rows {
+			texts := make([]*string, len(row))
+			for i, value := range row {
+				if value != nil {
+					texts[i] = new(string(value))
+				}
+			}
+			a.rows = append(a.rows, texts)
+		}
+	} else {
+		s.recover(ctx, err)
+	}
+	s.answers[sql] = a
+	return a
+}
+
+func (s *session) recover(ctx context.Context, err error) {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || s.conn.IsClosed() {
+		s.lost = err
+		return
+	}
+	s.failed = true
+	switch refusal.Code {
+	case "42501":
+		s.denied = true
+	case "57014", "55P03":
+		s.slow = true
+	}
+	if s.conn.TxStatus() != 'I' {
+		s.lost = s.conn.Exec(ctx, "ROLLBACK").Close()
+	}
+}
