@@ -1,6 +1,10 @@
 package advice
 
 import (
+	"cmp"
+	"slices"
+
+	"github.com/planguard/planguard/planguard/advice/survey"
 	"github.com/planguard/planguard/planguard/catalog"
 	"github.com/planguard/planguard/planguard/plan"
 )
@@ -49,9 +53,75 @@ type ForeignKey struct {
 	Columns    []string
 }
 
-// Suggest returns the ways to make a query cheaper, the most promising first.
-func Suggest(in Input) []Suggestion { return nil }
+const (
+	maxSuggestions = 5
+	// maxAccesses bounds the work on a plan with very many bad scans.
+	maxAccesses = 20
+	// minShare is the part of a statement's work below which a scan is left
+	// alone, unless the query regressed.
+	minShare = 0.05
+)
 
-// UnindexedKeys returns the foreign keys without an index that explain the
-// statement's hidden scans.
-func UnindexedKeys(in Input) []ForeignKey { return nil }
+// adviser collects the suggestions for one query.
+type adviser struct {
+	Input
+	survey  *survey.Survey
+	source  *source
+	indexes map[string][]index // by table, the existing and the suggested
+	out     []Suggestion
+}
+
+func newAdviser(in Input, s *survey.Survey) *adviser {
+	sql := in.SQL
+	if sql == "" && in.Plan != nil {
+		sql = in.Plan.QueryText
+	}
+	return &adviser{Input: in, survey: s, source: &source{sql: sql}, indexes: map[string][]index{}}
+}
+
+// Suggest returns up to five ways to make a query cheaper: removed indexes
+// first, then by the work at stake.
+func Suggest(in Input) []Suggestion {
+	ad := newAdviser(in, survey.New(in.Plan, in.Catalog, in.Generated))
+	ad.restore()
+	ad.hidden()
+
+	var costly []*survey.Access
+	share := func(a *survey.Access) float64 { return ad.survey.Share(a.Scans...) }
+	for _, a := range ad.survey.Accesses {
+		if ad.wasteful(a) {
+			costly = append(costly, a)
+		}
+	}
+	slices.SortStableFunc(costly, func(a, b *survey.Access) int { return cmp.Compare(share(b), share(a)) })
+	for _, a := range costly[:min(len(costly), maxAccesses)] {
+		ad.advise(a)
+	}
+	ad.unpruned()
+	ad.lateFilters()
+	return ad.out[:min(len(ad.out), maxSuggestions)]
+}
+
+// Outlook says what an index could do for a scan.
+type Outlook int
+
+// The outlooks.
+const (
+	// Unclear: no index fits the scan's conditions as they are written.
+	Unclear Outlook = iota
+	// Indexed: a fitting index exists, and the planner chose not to use it.
+	Indexed
+	// Indexable: a new index would serve the scan.
+	Indexable
+)
+
+// Assess returns the outlook for one of a survey's accesses.
+func Assess(s *survey.Survey, a *survey.Access) Outlook {
+	return newAdviser(Input{Catalog: s.Catalog}, s).advise(a)
+}
+
+func (ad *adviser) add(s Suggestion) {
+	if !slices.Contains(ad.out, s) {
+		ad.out = append(ad.out, s)
+	}
+}

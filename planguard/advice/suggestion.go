@@ -5,7 +5,8 @@ import "strings"
 // Suggestion is a way to make a query cheaper.
 type Suggestion struct {
 	// SQL is a ready CREATE INDEX CONCURRENTLY statement, without a semicolon.
-	// It is empty when the advice is to rewrite the query.
+	// A partitioned table does not allow CONCURRENTLY, so there it is left out.
+	// SQL is empty when the advice is to rewrite the query.
 	SQL string `json:"sql,omitempty"`
 	// Reason says why, or how to rewrite the query.
 	Reason string `json:"reason"`
@@ -19,10 +20,8 @@ type Suggestion struct {
 // Trial returns SQL without CONCURRENTLY, to be built inside a transaction or
 // given to HypoPG. It is empty for a rewrite.
 func (s Suggestion) Trial() string {
-	for _, create := range []string{"CREATE INDEX ", "CREATE UNIQUE INDEX "} {
-		if rest, ok := strings.CutPrefix(s.SQL, create+"CONCURRENTLY "); ok {
-			return create + rest
-		}
+	if rest, ok := strings.CutPrefix(s.SQL, create+concurrently); ok {
+		return create + rest
 	}
 	return s.SQL
 }

@@ -1,5 +1,14 @@
 package rules
 
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
 // CartesianProduct is the ID of a rule.
 const CartesianProduct = "cartesian-product"
 
@@ -13,5 +22,106 @@ func cartesianProduct() Rule {
 		Fix:      "Add the condition that relates the two sides.",
 		Severity: High,
 		Scaled:   true,
+		check:    findCartesianProducts,
 	}
+}
+
+const minProductRows = 1000
+
+func findCartesianProducts(c *checker) {
+	for _, join := range c.Steps {
+		if join.Type != "Nested Loop" || !join.Joins() || join.JoinFilter+join.Filter != "" || c.full() ||
+			join.JoinType != "Inner" && join.JoinType != "" || join.Gives < minProductRows {
+			continue
+		}
+		outer, inner := join.Outer(), join.Inner()
+		if outer.Gives < 2 || inner.Gives < 2 {
+			continue
+		}
+		right := describe(inner)
+		if !right.tables || right.correlated() {
+			continue
+		}
+		// "a.x = b.x AND a.x = 1" is planned as "a.x = 1 AND b.x = 1", with no join condition.
+		left := describe(outer)
+		if left.tables && !overlap(left.constants, right.constants) && !joinedLater(join, left, right) {
+			c.report(c.TreeShare(join), "", "%s and %s are joined without a condition, giving %s%s",
+				side(outer), side(inner), survey.Rows(join.Gives), c.estimated())
+		}
+	}
+}
+
+// input is what one side of a join reads and mentions.
+type input struct {
+	tables     bool // it reads only tables
+	aliases    map[string]bool
+	qualifiers map[string]bool // the aliases in its conditions
+	constants  map[string]bool // the values that its conditions equate with
+}
+
+func newInput() input {
+	return input{tables: true, aliases: map[string]bool{}, qualifiers: map[string]bool{}, constants: map[string]bool{}}
+}
+
+func describe(top *survey.Step) input {
+	in := newInput()
+	top.Walk(func(step *survey.Step) {
+		in.aliases[cmp.Or(step.Alias, step.Relation)], in.aliases[survey.Stem(step.Alias)] = true, true
+		if step.Type == "ProjectSet" || step.Outer() == nil && step.Relation == "" && step.Index == "" {
+			in.tables = false
+		}
+		in.read(step)
+	})
+	return in
+}
+
+func (in input) read(step *survey.Step) {
+	tokens := slices.Collect(sqltext.Tokens(strings.Join(step.Details(), " ")))
+	for i := 0; i+2 < len(tokens); i++ {
+		switch t, next := tokens[i], tokens[i+1]; {
+		case next.Text == "." && t.Word() != "":
+			// A schema stands before a function's or a type's name.
+			if (i+3 == len(tokens) || tokens[i+3].Text != "(") && (i == 0 || tokens[i-1].Text != "::") {
+				in.qualifiers[t.Word()] = true
+			}
+		case t.Text == "=" && next.Text != "(" && next.Word() == "":
+			in.constants[strings.Trim(next.Text, "'")] = true
+		case t.Text == "InitPlan" && tokens[i+2].Text == ")":
+			in.constants[t.Text+next.Text] = true
+		}
+	}
+}
+
+// correlated reports whether a condition mentions a table outside the input.
+func (in input) correlated() bool {
+	for alias := range in.qualifiers {
+		if !in.aliases[alias] {
+			return true
+		}
+	}
+	return false
+}
+
+func overlap(a, b map[string]bool) bool {
+	for key := range a {
+		if b[key] {
+			return true
+		}
+	}
+	return false
+}
+
+// joinedLater reports whether a join further up relates both sides to a third
+// table. The planner may pair two small tables first to probe a large one.
+func joinedLater(join *survey.Step, left, right input) bool {
+	above := newInput()
+	for step := join; step.Parent != nil; step = step.Parent {
+		if p := step.Parent; p.Joins() {
+			above.read(p)
+			if p.Type == "Nested Loop" && step == p.Outer() {
+				p.Inner().Walk(above.read)
+			}
+		}
+	}
+	return overlap(above.qualifiers, left.aliases) && overlap(above.qualifiers, right.aliases)
 }

@@ -1,7 +1,13 @@
 package rules
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/advice/survey"
 	"github.com/planguard/planguard/planguard/catalog"
 	"github.com/planguard/planguard/planguard/plan"
 )
@@ -21,5 +27,108 @@ type Input struct {
 	Pages int64
 }
 
+// The shares of a statement's work from which a finding is of that severity.
+const (
+	mediumShare = 0.2
+	highShare   = 0.5
+)
+
+const (
+	// maxPerRule is how many findings one rule gives for one plan.
+	maxPerRule = 3
+	// maxCandidates is how many are collected to choose those from.
+	maxCandidates = 50
+)
+
 // Check returns what the rules find in one plan, the most severe first.
-func Check(in Input) []Finding { return nil }
+func Check(in Input) []Finding {
+	c := &checker{in: in, Survey: survey.New(in.Plan, in.Catalog, in.Generated)}
+	if len(c.Steps) == 0 {
+		return nil
+	}
+	var pages, rows int64
+	for _, h := range in.Hidden {
+		pages, rows = pages+h.Pages, rows+h.Rows
+	}
+	c.AddHidden(in.Pages, pages, rows)
+
+	var all []Finding
+	for _, rule := range All() {
+		if rule.check != nil {
+			c.rule, c.found = rule, nil
+			rule.check(c)
+			bySeverity(c.found)
+			all = append(all, c.found[:min(len(c.found), maxPerRule)]...)
+		}
+	}
+	bySeverity(all)
+	return all
+}
+
+func bySeverity(findings []Finding) {
+	slices.SortStableFunc(findings, func(a, b Finding) int { return b.Severity.rank() - a.Severity.rank() })
+}
+
+// checker is what a rule reads and reports to.
+type checker struct {
+	*survey.Survey
+	in    Input
+	rule  Rule
+	found []Finding
+}
+
+// report adds a finding about that share of the statement's work. An empty fix
+// stands for the rule's.
+func (c *checker) report(share float64, fix, format string, args ...any) {
+	f := Finding{Rule: c.rule.ID, Severity: c.rule.Severity, Message: fmt.Sprintf(format, args...), Fix: cmp.Or(fix, c.rule.Fix)}
+	switch {
+	case !c.rule.Scaled || share >= highShare:
+	case share >= mediumShare:
+		f.Severity = Medium
+	default:
+		f.Severity = Low
+	}
+	if !c.full() && !slices.Contains(c.found, f) {
+		c.found = append(c.found, f)
+	}
+}
+
+// full reports whether the rule has found all that will be considered.
+func (c *checker) full() bool { return len(c.found) >= maxCandidates }
+
+// estimated marks figures that were not measured.
+func (c *checker) estimated() string {
+	if c.Executed {
+		return ""
+	}
+	return " (estimated)"
+}
+
+// name returns what to call the table of an access.
+func name(a *survey.Access) string {
+	if a.Table == nil && len(a.Scans) > 1 {
+		return fmt.Sprintf("%s (with %d more partitions)", a.Label, len(a.Scans)-1)
+	}
+	return a.Label
+}
+
+// side returns what to call one input of a join: the first table that it reads.
+func side(step *survey.Step) string {
+	for step.Access == nil && step.Outer() != nil {
+		step = step.Outer()
+	}
+	if step.Access != nil {
+		return step.Access.Label
+	}
+	return cmp.Or(step.CTE, step.Alias, step.Name())
+}
+
+// brief shortens an expression for a message, and hides our pinned clock.
+func brief(expr string) string {
+	const limit = 60
+	runes := []rune(strings.ReplaceAll(expr, "_planguard.", ""))
+	if len(runes) > limit {
+		return string(runes[:limit]) + "…"
+	}
+	return string(runes)
+}

@@ -1,5 +1,9 @@
 package rules
 
+import (
+	"github.com/planguard/planguard/planguard/advice/survey"
+)
+
 // FilteringIndexScan is the ID of a rule.
 const FilteringIndexScan = "filtering-index-scan"
 
@@ -12,5 +16,15 @@ func filteringIndexScan() Rule {
 		Fix:      "Use a composite or partial index that also covers the other condition.",
 		Severity: High,
 		Scaled:   true,
+		check:    findFilteringScans,
+	}
+}
+
+func findFilteringScans(c *checker) {
+	for _, a := range c.Accesses {
+		if a.Filtering() {
+			c.report(c.Share(a.Scans...), "", "%s fetches %s of %s to keep %s%s", a.Scans[0].Node.Access(),
+				survey.Rows(a.Read*a.Runs), name(a), survey.Count(a.Kept*a.Runs), c.estimated())
+		}
 	}
 }

@@ -1,5 +1,7 @@
 package rules
 
+import "slices"
+
 // Severity ranks findings.
 type Severity string
 
@@ -13,9 +15,10 @@ const (
 // Reaches reports whether s is at least as severe as limit. Nothing reaches
 // the empty limit.
 func (s Severity) Reaches(limit Severity) bool {
-	rank := map[Severity]int{Low: 1, Medium: 2, High: 3}
-	return rank[limit] > 0 && rank[s] >= rank[limit]
+	return limit.rank() > 0 && s.rank() >= limit.rank()
 }
+
+func (s Severity) rank() int { return slices.Index([]Severity{Low, Medium, High}, s) + 1 }
 
 // Finding is something that a rule noticed about a query or a migration.
 type Finding struct {

@@ -1,5 +1,10 @@
 package rules
 
+import (
+	"slices"
+	"strings"
+)
+
 // ForcedPlan is the ID of a rule.
 const ForcedPlan = "forced-plan"
 
@@ -11,5 +16,31 @@ func forcedPlan() Rule {
 			"elsewhere.",
 		Fix:      "RESET the setting, and fix the estimate or index that made it seem necessary.",
 		Severity: Medium,
+		check:    findForcedPlan,
+	}
+}
+
+// disableCost is what PostgreSQL 17 and older add to a step that is switched off.
+const disableCost = 1e10
+
+func findForcedPlan(c *checker) {
+	var off []string
+	for setting, value := range c.in.Plan.Settings {
+		// The partitionwise settings are off by default.
+		if value == "off" && strings.HasPrefix(setting, "enable_") && !strings.HasPrefix(setting, "enable_partitionwise") {
+			off = append(off, setting)
+		}
+	}
+	if len(off) > 0 {
+		slices.Sort(off)
+		c.report(0, "", "planned with %s off", strings.Join(off, ", "))
+		return
+	}
+	// Without SETTINGS, a step that was used in spite of its setting gives it away.
+	for _, step := range slices.Backward(c.Steps) {
+		if step.Disabled || len(step.Children) == 0 && step.StartupCost >= disableCost {
+			c.report(0, "", "%s was switched off by an enable_* setting", step.Name())
+			return
+		}
 	}
 }

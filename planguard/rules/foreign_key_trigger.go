@@ -1,5 +1,14 @@
 package rules
 
+import (
+	"fmt"
+	"strings"
+
+	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/plan"
+)
+
 // ForeignKeyTrigger is the ID of a rule.
 const ForeignKeyTrigger = "foreign-key-trigger"
 
@@ -13,5 +22,57 @@ func foreignKeyTrigger() Rule {
 		Fix:      "Index the foreign key's columns in the referencing table.",
 		Severity: High,
 		Scaled:   true,
+		check:    findForeignKeyTriggers,
 	}
+}
+
+// An indexed check takes some hundredths of a millisecond, and the first in a
+// session up to a few milliseconds.
+const (
+	minTriggerTime = 5.0 // ms in all
+	minCallTime    = 0.5 // ms
+)
+
+func findForeignKeyTriggers(c *checker) {
+	if c.Timed && len(c.in.Hidden) == 0 {
+		c.timedTriggers()
+		return
+	}
+	in := advice.Input{Plan: c.in.Plan, Catalog: c.in.Catalog, Hidden: c.in.Hidden, Generated: c.in.Generated}
+	for _, key := range advice.UnindexedKeys(in) {
+		fix := fmt.Sprintf("Index %s (%s).", key.Table, strings.Join(key.Columns, ", "))
+		if !c.Executed {
+			c.report(mediumShare, fix, "foreign key %s has no index, so %s would be scanned for each deleted row", key.Constraint, key.Table)
+		}
+		for _, h := range c.in.Hidden {
+			share := c.HiddenShare(h.Pages, h.Rows)
+			if h.Table == key.Table && share >= mediumShare && survey.Large(float64(h.Rows), c.in.Generated != nil && c.in.Generated(h.Table)) {
+				c.report(share, fix, "checking foreign key %s scans %s, reading %s", key.Constraint, key.Table, survey.Rows(float64(h.Rows)))
+			}
+		}
+	}
+}
+
+func (c *checker) timedTriggers() {
+	total := c.in.Plan.ExecutionTime
+	if total == 0 { // auto_explain gives none
+		total = c.Steps[0].Time()
+		for _, t := range c.in.Plan.Triggers {
+			total += t.Time
+		}
+	}
+	for _, t := range c.in.Plan.Triggers {
+		if c.looksForReferrers(t) && t.Time >= minTriggerTime && t.Time >= minCallTime*t.Calls && t.Time >= mediumShare*total {
+			c.report(t.Time/total, "", "checking foreign key %s took %s ms of %s", t.Constraint, survey.Count(t.Time), survey.Count(total))
+		}
+	}
+}
+
+// looksForReferrers tells a foreign key's trigger on the referenced table from
+// the one on the referencing table, whose lookup always has an index.
+func (c *checker) looksForReferrers(t plan.Trigger) bool {
+	if t.Name != "" {
+		return strings.HasPrefix(t.Name, "RI_ConstraintTrigger_a_")
+	}
+	return t.Constraint != "" && c.Steps[0].Operation != "Insert"
 }

@@ -1,5 +1,9 @@
 package rules
 
+import (
+	"github.com/planguard/planguard/planguard/advice/survey"
+)
+
 // HeapFetches is the ID of a rule.
 const HeapFetches = "heap-fetches"
 
@@ -12,5 +16,25 @@ func heapFetches() Rule {
 		Fix:      "VACUUM the table, and make autovacuum visit it more often.",
 		Severity: High,
 		Scaled:   true,
+		check:    findHeapFetches,
+	}
+}
+
+const minHeapFetches = 100
+
+func findHeapFetches(c *checker) {
+	// When a scratch database was last vacuumed says nothing about the user's.
+	if c.in.Scratch {
+		return
+	}
+	for _, a := range c.Accesses {
+		fetches := 0.0
+		for _, scan := range a.Scans {
+			fetches += float64(scan.HeapFetches)
+		}
+		if rows := a.Read * a.Runs; fetches >= minHeapFetches && fetches >= rows/4 {
+			c.report(c.Share(a.Scans...), "VACUUM "+a.Label+", and make autovacuum visit it more often.",
+				"an index-only scan of %s visited the table %s times for %s", name(a), survey.Count(fetches), survey.Rows(rows))
+		}
 	}
 }

@@ -1,5 +1,11 @@
 package rules
 
+import (
+	"cmp"
+
+	"github.com/planguard/planguard/planguard/advice/survey"
+)
+
 // JITOverhead is the ID of a rule.
 const JITOverhead = "jit-overhead"
 
@@ -11,5 +17,26 @@ func jitOverhead() Rule {
 		Fix:      "Raise jit_above_cost, jit_inline_above_cost and jit_optimize_above_cost, or set jit = off.",
 		Severity: High,
 		Scaled:   true,
+		check:    findJITOverhead,
+	}
+}
+
+const minJITTime = 10.0 // ms
+
+func findJITOverhead(c *checker) {
+	p := c.in.Plan
+	if c.in.Scratch || p.JIT == nil {
+		return
+	}
+	// Workers compile at the same time, and the plan adds up their times.
+	processes := int64(1)
+	for _, step := range c.Steps {
+		if step.WorkersLaunched != nil {
+			processes = max(processes, *step.WorkersLaunched+1)
+		}
+	}
+	compiling, total := p.JIT.Timing.Total/float64(processes), cmp.Or(p.ExecutionTime, p.Root.Time())
+	if total > 0 && compiling >= minJITTime && compiling >= total/2 {
+		c.report(compiling/total, "", "JIT compilation took %s ms of %s", survey.Count(min(compiling, total)), survey.Count(total))
 	}
 }

@@ -1,5 +1,12 @@
 package rules
 
+import (
+	"slices"
+
+	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/catalog"
+)
+
 // LossyBitmap is the ID of a rule.
 const LossyBitmap = "lossy-bitmap"
 
@@ -12,5 +19,27 @@ func lossyBitmap() Rule {
 		Fix:      "Raise work_mem for this query, or narrow the condition.",
 		Severity: High,
 		Scaled:   true,
+		check:    findLossyBitmaps,
 	}
+}
+
+func findLossyBitmaps(c *checker) {
+	for _, step := range c.Steps {
+		if step.LossyHeapBlocks > 0 && !c.brin(step) {
+			c.report(c.Share(step), "", "the bitmap for %s did not fit in work_mem, so %s of %s pages were checked row by row", step.Relation,
+				survey.Count(float64(step.LossyHeapBlocks)), survey.Count(float64(step.LossyHeapBlocks+step.ExactHeapBlocks)))
+		}
+	}
+}
+
+// brin reports whether a bitmap comes from a BRIN index. Without the catalog,
+// the sign is that no page at all is exact.
+func (c *checker) brin(scan *survey.Step) bool {
+	table := c.Relation(scan)
+	if table == nil {
+		return scan.ExactHeapBlocks == 0
+	}
+	return slices.ContainsFunc(table.Indexes, func(index catalog.Index) bool {
+		return index.Method == "brin" && slices.Contains(scan.Indexes(), index.Name)
+	})
 }

@@ -1,5 +1,11 @@
 package rules
 
+import (
+	"slices"
+
+	"github.com/planguard/planguard/planguard/advice/survey"
+)
+
 // RowMisestimate is the ID of a rule.
 const RowMisestimate = "row-misestimate"
 
@@ -13,5 +19,68 @@ func rowMisestimate() Rule {
 		Fix:      "Run ANALYZE; if the columns depend on each other, add CREATE STATISTICS on them.",
 		Severity: High,
 		Scaled:   true,
+		check:    findMisestimates,
 	}
+}
+
+const misestimateFactor = 10
+
+func findMisestimates(c *checker) {
+	generated := slices.ContainsFunc(c.Accesses, func(a *survey.Access) bool { return a.Generated })
+	for _, step := range c.Steps {
+		if !step.Visit.EstimateCounts() || step.QError() < misestimateFactor || !estimatedFromStatistics(step) {
+			continue
+		}
+		if step.Access != nil && step.Access.Generated || step.Access == nil && generated {
+			continue
+		}
+		if step.QError()/inherited(step) < misestimateFactor {
+			continue
+		}
+		fix := ""
+		if step.Access != nil {
+			fix = "ANALYZE " + step.Access.Label + "; if that does not help, add CREATE STATISTICS on the columns or expressions of its condition."
+		}
+		c.report(c.misled(step), fix, "%s gave %s where %s were planned",
+			step.Label(), survey.Rows(step.ActualRows), survey.Count(step.PlanRows))
+	}
+}
+
+// estimatedFromStatistics excludes the steps that repeat another's estimate and
+// those, such as function scans, for which the planner has only a default.
+func estimatedFromStatistics(step *survey.Step) bool {
+	return step.Access != nil || step.IsJoin() || step.Type == "Aggregate" || step.Type == "Group" || step.Type == "Unique"
+}
+
+// inherited returns the factor by which a step's inputs were off in the same
+// direction as the step.
+func inherited(step *survey.Step) float64 {
+	factor := 1.0
+	if step.Access != nil {
+		return factor
+	}
+	for _, input := range step.Below {
+		if input.Subplan() {
+			continue
+		}
+		if input = input.Source(); (input.ActualRows > input.PlanRows) == (step.ActualRows > step.PlanRows) {
+			factor *= input.QError()
+		}
+		// Less than one row counts as one, though no rows at all explain any shortfall.
+		if input.Rows() == 0 && step.ActualRows < step.PlanRows {
+			return step.QError()
+		}
+	}
+	return factor
+}
+
+// misled returns the share of the work in the nearest join that was chosen on
+// a step's estimate. An error that reaches no join costs little.
+func (c *checker) misled(step *survey.Step) float64 {
+	for above := step.Parent; above != nil; above = above.Parent {
+		if above.IsJoin() {
+			return c.TreeShare(above)
+		}
+	}
+	return 0
 }

@@ -1,8 +1,6 @@
 package rules
 
-import (
-	"slices"
-)
+import "slices"
 
 // Rule is one kind of finding.
 type Rule struct {
@@ -14,6 +12,8 @@ type Rule struct {
 	Severity Severity
 	// Scaled is set when severity follows the share of the statement's work.
 	Scaled bool
+
+	check func(*checker) // nil for a rule that is raised from a run's history
 }
 
 // All returns every rule: those that read one plan, then those that are raised

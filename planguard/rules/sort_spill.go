@@ -1,5 +1,11 @@
 package rules
 
+import (
+	"strings"
+
+	"github.com/planguard/planguard/planguard/advice/survey"
+)
+
 // SortSpill is the ID of a rule.
 const SortSpill = "sort-spill"
 
@@ -11,5 +17,15 @@ func sortSpill() Rule {
 		Fix:      "Sort fewer or narrower rows, read them in order from an index, or raise work_mem for this query.",
 		Severity: High,
 		Scaled:   true,
+		check:    findSortSpills,
+	}
+}
+
+func findSortSpills(c *checker) {
+	for _, step := range c.Steps {
+		if (step.Type == "Sort" || step.Type == "Incremental Sort") && step.Spilled() {
+			c.report(c.Share(step), "", "sorting %s by %s did not fit in work_mem and went to disk",
+				survey.Rows(step.Source().Gives), brief(strings.Join(step.SortKey, ", ")))
+		}
 	}
 }

@@ -12,5 +12,17 @@ func workersNotLaunched() Rule {
 		Fix:      "Check max_parallel_workers and max_worker_processes against the server's load.",
 		Severity: High,
 		Scaled:   true,
+		check:    findMissingWorkers,
+	}
+}
+
+func findMissingWorkers(c *checker) {
+	if c.in.Scratch {
+		return
+	}
+	for _, step := range c.Steps {
+		if step.Executed() && step.WorkersLaunched != nil && *step.WorkersLaunched < step.WorkersPlanned {
+			c.report(c.TreeShare(step), "", "%d of %d planned parallel workers started", *step.WorkersLaunched, step.WorkersPlanned)
+		}
 	}
 }

@@ -1,0 +1,146 @@
+package advice
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant/ast"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
+// conjuncts parses the conditions that a plan's expression joins with AND.
+func conjuncts(cond string) []*ast.Node {
+	if cond == "" {
+		return nil
+	}
+	expr, err := sqltext.ParseExpr(asSQL(cond))
+	if err != nil {
+		return nil
+	}
+	return split(expr, ast.BoolExprType_AND_EXPR)
+}
+
+// subplan is the function call that stands for a subquery that may depend on
+// the row.
+const subplan = "_subplan"
+
+// asSQL replaces EXPLAIN's references to subqueries, which are not SQL. The
+// result of an InitPlan is as good as a parameter.
+func asSQL(cond string) string {
+	if !strings.Contains(cond, "Plan ") {
+		return cond
+	}
+	tokens := slices.Collect(sqltext.Tokens(cond))
+	at := func(i int) string { return textAt(tokens, i) }
+	var b strings.Builder
+	done := 0
+	for i := 0; i < len(tokens); i++ {
+		var with string
+		last := i
+		switch {
+		case at(i) != "(":
+			continue
+		case at(i+1) == "InitPlan":
+			with = "$0"
+		case at(i+1) == "SubPlan" || at(i+2) == "SubPlan" || at(i+1) == "alternatives" && at(i+2) == ":",
+			at(i+1) == "ANY" || at(i+1) == "ALL":
+			with = subplan + "()"
+		default:
+			continue
+		}
+		for depth := 1; depth > 0 && last+1 < len(tokens); {
+			switch last++; at(last) {
+			case "(":
+				depth++
+			case ")":
+				depth--
+			}
+		}
+		if at(last+1) == "." && last+2 < len(tokens) {
+			last += 2
+		}
+		b.WriteString(cond[done:tokens[i].Start] + "(" + with + ")")
+		done, i = tokens[last].End, last
+	}
+	return b.String() + cond[done:]
+}
+
+func textAt(tokens []sqltext.Token, i int) string {
+	if i < 0 || i >= len(tokens) {
+		return ""
+	}
+	return tokens[i].Text
+}
+
+// split flattens nested ANDs or ORs.
+func split(expr *ast.Node, op ast.BoolExprType) []*ast.Node {
+	if expr == nil {
+		return nil
+	}
+	if expr.GetBoolExpr().GetBoolop() != op {
+		return []*ast.Node{expr}
+	}
+	var parts []*ast.Node
+	for _, arg := range expr.GetBoolExpr().GetArgs() {
+		parts = append(parts, split(arg, op)...)
+	}
+	return parts
+}
+
+// each calls visit on every part of expr that is a T.
+func each[T proto.Message](expr proto.Message, visit func(T)) {
+	sqltext.Walk(expr, func(m proto.Message) bool {
+		if part, ok := m.(T); ok {
+			visit(part)
+		}
+		return true
+	})
+}
+
+// lastName returns the last part of a dotted name.
+func lastName(parts []*ast.Node) string {
+	if len(parts) == 0 {
+		return ""
+	}
+	return parts[len(parts)-1].GetString_().GetSval()
+}
+
+// columnName returns the name of an unqualified column, and "" for anything else.
+func columnName(expr *ast.Node) string {
+	if fields := expr.GetColumnRef().GetFields(); len(fields) == 1 {
+		return lastName(fields)
+	}
+	return ""
+}
+
+// columnsOf returns the unqualified columns in expr, and whether it has others.
+func columnsOf(expr *ast.Node) (own []string, others bool) {
+	each(expr, func(ref *ast.ColumnRef) {
+		if name := lastName(ref.GetFields()); len(ref.GetFields()) == 1 && name != "" {
+			own = append(own, name)
+		} else {
+			others = true
+		}
+	})
+	return own, others
+}
+
+// constant returns the literal that expr is, looking through casts, or nil.
+func constant(expr *ast.Node) *ast.A_Const {
+	for expr.GetTypeCast() != nil {
+		expr = expr.GetTypeCast().GetArg()
+	}
+	return expr.GetAConst()
+}
+
+// deparse writes an expression in one spelling, so that equal expressions from
+// a plan and from an index compare equal. It returns "" if it cannot.
+func deparse(expr *ast.Node) string {
+	sql, err := sqltext.DeparseExpr(expr)
+	if err != nil {
+		return ""
+	}
+	return sql
+}

@@ -1,0 +1,137 @@
+package advice
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant/ast"
+
+	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
+// maxClimb bounds the steps between a scan and the sort that an index could replace.
+const maxClimb = 16
+
+// needlessSort returns the sort of a scan's rows that an ordered index would
+// save: one of which only the first rows are wanted, or one that spilled.
+func needlessSort(a *survey.Access) *survey.Step {
+	joined := false
+	step := a.Scans[0]
+	for range maxClimb {
+		p := step.Parent
+		switch {
+		case p == nil || step.Subplan():
+			return nil
+		case p.Type == "Sort" || p.Type == "Incremental Sort":
+			if limited(p) && p.Gives <= a.Read/20 && (!joined || step.Gives >= a.Kept/10) || p.Spilled() && !joined {
+				return p
+			}
+			return nil
+		case p.Joins():
+			outer := step == p.Outer()
+			if p.JoinType == "Full" || p.JoinType == "Left" && !outer || p.JoinType == "Right" && outer {
+				return nil
+			}
+			joined = true
+		case !p.Relays() && p.Type != "Append":
+			return nil
+		}
+		step = p
+	}
+	return nil
+}
+
+// limited reports whether a sort's rows go to a LIMIT.
+func limited(sort *survey.Step) bool {
+	for step := sort; step.Parent != nil && !step.Subplan(); step = step.Parent {
+		switch step.Parent.Type {
+		case "Limit":
+			return true
+		case "Gather Merge", "Merge Append", "LockRows", "Result", "Subquery Scan":
+		default:
+			return false
+		}
+	}
+	return false
+}
+
+// sortKeys returns a sort's keys if an index on the table can give them all.
+func (t target) sortKeys(sort *survey.Step) []key {
+	statements, err := sqltext.Parse("SELECT ORDER BY " + asSQL(strings.Join(sort.SortKey, ", ")))
+	if err != nil {
+		return nil
+	}
+	var keys []key
+	for _, item := range statements[0].GetSelectStmt().GetSortClause() {
+		by := item.GetSortBy()
+		k, ok := t.orderKey(t.localize(by.GetNode()))
+		if !ok || by.GetSortbyDir() == ast.SortByDir_SORTBY_USING {
+			return nil
+		}
+		keys = append(keys, k.sorted(by.GetSortbyDir(), by.GetSortbyNulls()))
+	}
+	return keys
+}
+
+func (t target) orderKey(expr *ast.Node) (key, bool) {
+	own, others := columnsOf(expr)
+	if len(own) == 0 || others || !t.has(own...) || !t.indexable(expr) {
+		return key{}, false
+	}
+	k := t.key(expr)
+	return k, k.sql != ""
+}
+
+// extremes returns the expressions whose min or max is all that is wanted of a
+// scan. Only VERBOSE shows aggregates, so the query's text is asked too.
+func (ad *adviser) extremes(a *survey.Access) []*ast.Node {
+	var aggregate *survey.Step
+	for step := a.Top; step.Parent != nil && !step.Subplan(); step = step.Parent {
+		if p := step.Parent; p.Type == "Aggregate" && p.Strategy == "Plain" {
+			aggregate = p
+		} else if !p.Gathers() {
+			break
+		}
+	}
+	if aggregate == nil {
+		return nil
+	}
+	var output []*ast.Node
+	for _, text := range aggregate.Output {
+		output = append(output, conjuncts(text)...)
+	}
+	args := extremesOf(output)
+	if len(output) == 0 {
+		name := a.Scans[0].Relation
+		if a.Table != nil {
+			name = a.Table.Name
+		}
+		args = ad.source.extremes(name)
+	}
+	// There is one table, so whatever qualifies a column names it.
+	for _, arg := range args {
+		each(arg, func(ref *ast.ColumnRef) { ref.Fields = ref.Fields[len(ref.Fields)-1:] })
+	}
+	return args
+}
+
+// orders returns the orders in which an index should give a scan's rows, and
+// what that would save.
+func (ad *adviser) orders(t target, a *survey.Access) (orders [][]key, saves string) {
+	if sort := needlessSort(a); sort != nil {
+		if keys := t.sortKeys(sort); len(keys) > 0 {
+			return [][]key{keys}, "sorted"
+		}
+	}
+	for _, arg := range ad.extremes(a) {
+		k, ok := t.orderKey(arg)
+		if !ok {
+			return nil, ""
+		}
+		if !slices.ContainsFunc(orders, func(order []key) bool { return order[0] == k }) {
+			orders = append(orders, []key{k})
+		}
+	}
+	return orders, "read for a min or max"
+}

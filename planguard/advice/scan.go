@@ -1,0 +1,173 @@
+package advice
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/catalog"
+)
+
+// minRegressedRows is the least that a scan of a regressed query must read to
+// get advice.
+const minRegressedRows = 100
+
+// wasteful reports, without parsing the plan's SQL, whether an index might save
+// much of a scan's work.
+func (ad *adviser) wasteful(a *survey.Access) bool {
+	if ad.filters(a) || ad.joins(a) {
+		return ad.Regressed || ad.survey.Share(a.Scans...) >= minShare || ad.joins(a)
+	}
+	return ad.large(a) && (needlessSort(a) != nil || len(ad.extremes(a)) > 0)
+}
+
+func (ad *adviser) large(a *survey.Access) bool {
+	return a.Large() || ad.Regressed && a.Read*a.Runs >= minRegressedRows
+}
+
+// filters reports whether the scan's own conditions keep few of the rows it reads.
+func (ad *adviser) filters(a *survey.Access) bool {
+	return a.Selective() || a.Repeated() || a.Filtering() || a.Sweeps() ||
+		ad.Regressed && ad.large(a) && a.Scans[0].Filter != "" && a.Kept <= a.Read/3
+}
+
+// joins reports whether the join above a scan wants few of its rows.
+func (ad *adviser) joins(a *survey.Access) bool {
+	if !a.Sequential || a.Read < minRegressedRows {
+		return false
+	}
+	join, other := a.Join()
+	if join == nil {
+		return false
+	}
+	return a.Probed() || ad.survey.Discards(join) > 0 && a.Kept >= other.Source().Gives ||
+		ad.Regressed && join.Gives <= a.Kept/3 && other.Source().Gives <= a.Kept/3
+}
+
+// advise suggests what would serve one scan.
+func (ad *adviser) advise(a *survey.Access) Outlook {
+	t := ad.scanned(a)
+	if !t.ours() {
+		return Unclear
+	}
+	scan := a.Scans[0]
+	terms := t.terms(scan.IndexCond, scan.RecheckCond, scan.Filter)
+	selective := ad.filters(a)
+	reason := fmt.Sprintf("%s of %s rows read from %s are kept", survey.Count(a.Kept), survey.Count(a.Read), t)
+	if a.Sweeps() {
+		reason = fmt.Sprintf("the index in use on %s is read far beyond the rows that match", t)
+	}
+
+	needs := t.needs(terms, nil, selective)
+	if orders, saves := ad.orders(t, a); len(orders) > 0 {
+		needs = nil
+		for _, order := range orders {
+			needs = append(needs, t.needs(terms, order, selective)...)
+		}
+		if !selective {
+			reason = fmt.Sprintf("%s rows of %s are %s; an index has them in order", survey.Count(a.Kept), t, saves)
+		}
+	} else if !selective {
+		needs = nil
+	}
+	if len(needs) == 0 && ad.joins(a) {
+		join, _ := a.Join()
+		keys := t.terms(join.HashCond, join.MergeCond, join.JoinFilter)
+		// The join's keys alone: an index on them also serves other filters.
+		needs, terms = t.needs(keys, nil, true), append(terms, keys...)
+		for i := range needs {
+			needs[i].terms = terms
+		}
+		reason = fmt.Sprintf("all of %s is read for a join that gives %s", t, survey.Rows(join.Gives))
+		selective = true
+	}
+
+	outlook := Unclear
+	for _, n := range needs {
+		n.exact = !a.Sequential
+		if ad.met(t, a, n) {
+			outlook = max(outlook, Indexed)
+			continue
+		}
+		outlook = Indexable
+		ad.create(t, n, reason+ad.remarks(t, a, n))
+	}
+	if selective && ad.rewrites(t, a, terms, outlook) && outlook == Indexed {
+		return Unclear
+	}
+	return outlook
+}
+
+// met reports whether an index on the table, or one on each partition that is
+// scanned, meets a need.
+func (ad *adviser) met(t target, a *survey.Access, n need) bool {
+	meets := func(ix index) bool { return ix.meets(n) }
+	if slices.ContainsFunc(ad.indexesOf(t), meets) {
+		return true
+	}
+	return t.partitioned() && !slices.ContainsFunc(a.Scans, func(scan *survey.Step) bool {
+		return !slices.ContainsFunc(t.valid(ad.survey.Relation(scan)), meets)
+	})
+}
+
+// create suggests the index for a need.
+func (ad *adviser) create(t target, n need, reason string) {
+	ix := n.index()
+	s := Suggestion{SQL: t.statement(ix.spec()), Reason: reason}
+	if ix.keys[0].opclass == trigrams {
+		switch {
+		case ad.Catalog == nil:
+			s.Reason += "; the index needs the extension pg_trgm"
+		case !hasTrigrams(ad.Catalog):
+			s = Suggestion{Reason: reason + "; such a pattern needs trigrams: CREATE EXTENSION pg_trgm; " + s.SQL}
+		}
+	}
+	ad.propose(t, ix, s)
+}
+
+func hasTrigrams(cat *catalog.Catalog) bool {
+	for _, typ := range cat.Types {
+		if typ.Name == "gtrgm" {
+			return true
+		}
+	}
+	return false
+}
+
+// remarks returns what else a user should know about a suggested index.
+func (ad *adviser) remarks(t target, a *survey.Access, n need) string {
+	var remarks string
+	if !ad.survey.Executed {
+		remarks += " (estimated)"
+	}
+	if a.Runs >= 2 {
+		remarks += ", " + survey.Count(a.Runs) + " times over"
+	}
+	if lost := ad.lostIndexes(a); len(lost) > 0 {
+		remarks += "; the locked plan used " + strings.Join(lost, ", ")
+	}
+	if t.table != nil {
+		return remarks
+	}
+	if len(a.Scans) > 1 {
+		remarks += "; this is a partition, so put the index on its parent"
+	}
+	if i := slices.IndexFunc(n.equal, func(tm term) bool { return tm.key.column != "" && tm.expr.GetTypeCast() != nil }); i >= 0 {
+		remarks += fmt.Sprintf("; unless %s is a varchar, remove its cast to text too", n.equal[i].key.sql)
+	}
+	return remarks
+}
+
+// lostIndexes returns the indexes through which the locked plan read a relation
+// that is now scanned from end to end.
+func (ad *adviser) lostIndexes(a *survey.Access) []string {
+	scan := a.Scans[0]
+	for node := range ad.Before.Nodes() {
+		if a.Sequential && node.Relation == scan.Relation && cmp.Or(node.Alias, node.Relation) == cmp.Or(scan.Alias, scan.Relation) {
+			return node.Indexes()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package advice
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant/ast"
+
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
+// source answers what a plan cannot: which of its constants the query spells
+// out, and which were bound to parameters.
+type source struct {
+	sql    string
+	tokens []sqltext.Token // scanned on first use
+}
+
+func (s *source) code() []sqltext.Token {
+	if s.tokens == nil {
+		s.tokens = slices.DeleteFunc(slices.Collect(sqltext.Tokens(s.sql)), sqltext.Token.Comment)
+	}
+	return s.tokens
+}
+
+// parameterized reports whether the query has parameters.
+func (s *source) parameterized() bool {
+	return slices.ContainsFunc(s.code(), func(t sqltext.Token) bool { return t.Kind == ast.Token_PARAM })
+}
+
+// spelling returns the token that a constant would be written as.
+func spelling(c *ast.A_Const) string {
+	switch {
+	case c.GetSval() != nil:
+		return "'" + strings.ReplaceAll(c.GetSval().GetSval(), "'", "''") + "'"
+	case c.GetIval() != nil:
+		return strconv.Itoa(int(c.GetIval().GetIval()))
+	}
+	return c.GetFval().GetFval()
+}
+
+// fixes reports whether expr's constants are the same at every execution.
+func (s *source) fixes(expr *ast.Node) bool {
+	if !s.parameterized() {
+		return true
+	}
+	fixed := true
+	each(expr, func(c *ast.A_Const) {
+		// The planner may have given a number a type, and with it quotes.
+		want := strings.Trim(spelling(c), "'")
+		fixed = fixed && slices.ContainsFunc(s.code(), func(t sqltext.Token) bool {
+			return t.Word() == "" && strings.Trim(t.Text, "'") == want
+		})
+	})
+	return fixed
+}
+
+// comparisons returns the first token of each thing that the query sets equal
+// or unequal to a column.
+func (s *source) comparisons(column string) []sqltext.Token {
+	var found []sqltext.Token
+	tokens := s.code()
+	compares := func(i int) bool { return slices.Contains([]string{"=", "<>", "!="}, textAt(tokens, i)) }
+	for i, t := range tokens {
+		if t.Word() != column {
+			continue
+		}
+		first := i
+		for textAt(tokens, first-1) == "." {
+			first -= 2
+		}
+		if compares(i+1) && i+2 < len(tokens) {
+			found = append(found, tokens[i+2])
+		} else if compares(first-1) && first >= 2 {
+			found = append(found, tokens[first-2])
+		}
+	}
+	return found
+}
+
+// spells reports whether the query itself compares a column with that constant.
+func (s *source) spells(column string, c *ast.A_Const) bool {
+	return c != nil && slices.ContainsFunc(s.comparisons(column), func(t sqltext.Token) bool { return t.Text == spelling(c) })
+}
+
+// binds reports whether a boolean column may be compared with a parameter. The
+// planner turns "done = $1" into "done" or "NOT done".
+func (s *source) binds(column string) bool {
+	return slices.ContainsFunc(s.comparisons(column), func(t sqltext.Token) bool {
+		return t.Kind != ast.Token_TRUE_P && t.Kind != ast.Token_FALSE_P
+	})
+}
+
+// schemaOf returns the schema that the query puts before a table's name, or "".
+func (s *source) schemaOf(table string) string {
+	tokens := s.code()
+	for i, t := range tokens {
+		if i >= 2 && t.Word() == table && tokens[i-1].Text == "." {
+			return tokens[i-2].Word()
+		}
+	}
+	return ""
+}
+
+// extremes returns the arguments of min and max in a SELECT from that table
+// alone that computes nothing else from its rows.
+func (s *source) extremes(table string) []*ast.Node {
+	if lower := strings.ToLower(s.sql); !strings.Contains(lower, "min") && !strings.Contains(lower, "max") {
+		return nil
+	}
+	statements, err := sqltext.Parse(s.sql)
+	if err != nil || len(statements) != 1 {
+		return nil
+	}
+	var args []*ast.Node
+	each(statements[0], func(sel *ast.SelectStmt) {
+		from := sel.GetFromClause()
+		if len(from) == 1 && from[0].GetRangeVar().GetRelname() == table && len(sel.GetGroupClause()) == 0 {
+			args = append(args, extremesOf(sel.GetTargetList())...)
+		}
+	})
+	return args
+}
+
+// extremesOf returns the arguments of min and max in a list of expressions, or
+// nil if the list has another aggregate.
+func extremesOf(list []*ast.Node) []*ast.Node {
+	var args []*ast.Node
+	unexplained := 0 // columns and stars outside min and max
+	for _, expr := range list {
+		each(expr, func(*ast.ColumnRef) { unexplained++ })
+		each(expr, func(call *ast.FuncCall) {
+			name := lastName(call.GetFuncname())
+			switch {
+			case call.GetAggStar() || name == "count" || call.GetOver() != nil:
+				unexplained++
+			case (name == "min" || name == "max") && len(call.GetArgs()) == 1:
+				args = append(args, call.GetArgs()[0])
+				each(call.GetArgs()[0], func(*ast.ColumnRef) { unexplained-- })
+			}
+		})
+	}
+	if unexplained != 0 {
+		return nil
+	}
+	return args
+}

@@ -1,0 +1,73 @@
+package survey
+
+import "slices"
+
+// rowsPerPage is how many rows take as much work as one page. It is the ratio
+// of the planner's default seq_page_cost and cpu_tuple_cost.
+const rowsPerPage = 100
+
+// weigh divides the statement's work among the steps. Work is time where the
+// plan has it, else pages and rows, which repeat exactly, else estimated cost.
+func (s *Survey) weigh() {
+	for _, step := range slices.Backward(s.Steps) {
+		step.own = s.inclusive(step)
+		for _, child := range step.Below {
+			step.own -= s.inclusive(child)
+		}
+		step.own = max(step.own, 0)
+		if s.Executed && !s.Timed {
+			step.own += (step.Rows() + step.Removed()) / rowsPerPage
+		}
+		step.all += step.own
+		if step.Parent != nil {
+			step.Parent.all += step.all
+		}
+		s.total += step.own
+	}
+}
+
+// inclusive returns the figure that the plan gives for a step and all below it.
+func (s *Survey) inclusive(step *Step) float64 {
+	switch {
+	case s.Timed:
+		return step.ActualTotalTime * step.Runs
+	case s.Executed:
+		return float64(step.Pages() + step.TempWritten)
+	}
+	return (step.StartupCost + (step.TotalCost-step.StartupCost)*step.fraction) * step.Runs
+}
+
+// AddHidden counts work that the plan does not show. Pages is the statement's
+// total, or 0 if unknown; hiddenPages and hiddenRows are those of the
+// sequential scans outside the plan.
+func (s *Survey) AddHidden(pages, hiddenPages, hiddenRows int64) {
+	if s.Executed && !s.Timed {
+		s.total += float64(max(pages-s.Steps[0].Pages(), hiddenPages)) + float64(hiddenRows)/rowsPerPage
+	}
+}
+
+// Share returns the part of the statement's work that these steps do themselves.
+func (s *Survey) Share(steps ...*Step) float64 {
+	work := 0.0
+	for _, step := range steps {
+		work += step.own
+	}
+	return s.share(work)
+}
+
+// TreeShare returns the part of the statement's work done at or below a step.
+func (s *Survey) TreeShare(step *Step) float64 { return s.share(step.all) }
+
+// HiddenShare returns the part of the statement's work in a scan that was
+// counted by [Survey.AddHidden].
+func (s *Survey) HiddenShare(pages, rows int64) float64 {
+	return s.share(float64(pages) + float64(rows)/rowsPerPage)
+}
+
+// share gives all of the work to anything in a plan that has no figures.
+func (s *Survey) share(work float64) float64 {
+	if s.total <= 0 {
+		return 1
+	}
+	return min(work/s.total, 1)
+}

@@ -1,0 +1,155 @@
+package advice
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant/ast"
+
+	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
+// target is a table that may get an index.
+type target struct {
+	schema, name string
+	table        *catalog.Table // nil without a catalog
+	catalog      *catalog.Catalog
+	source       *source
+	aliases      []string // by which a plan's expressions name it
+}
+
+// find returns the top of the partition tree that holds the named relation.
+func (ad *adviser) find(schema, name string) target {
+	t := target{schema: schema, name: name, catalog: ad.Catalog, source: ad.source}
+	if ad.Catalog != nil {
+		if table := ad.Catalog.Find(schema, name); table != nil {
+			t.table = ad.Catalog.Root(table)
+			t.schema, t.name = t.table.Schema, t.table.Name
+		}
+	}
+	return t
+}
+
+// scanned returns the table that an access reads.
+func (ad *adviser) scanned(a *survey.Access) target {
+	scan := a.Scans[0]
+	t := ad.find(scan.Schema, scan.Relation)
+	if scan.Schema == "" {
+		// Only VERBOSE gives the schema, and several may have such a table.
+		schema := ad.source.schemaOf(scan.Relation)
+		if named := ad.find(schema, scan.Relation); schema != "" && (named.table != nil || ad.Catalog == nil) {
+			t = named
+		}
+	}
+	t.aliases = []string{scan.Alias, scan.Relation}
+	if scan.Alias != "" {
+		t.aliases = t.aliases[:1]
+	}
+	if a.Top != scan {
+		t.aliases = append(t.aliases, survey.Stem(scan.Alias))
+	}
+	return t
+}
+
+// labelled returns the table with that label.
+func (ad *adviser) labelled(label string) target {
+	schema, name, qualified := strings.Cut(label, ".")
+	if t := ad.find("public", label); t.table != nil || !qualified {
+		return t
+	}
+	return ad.find(schema, name)
+}
+
+func (t target) String() string { return catalog.Label(t.schema, t.name) }
+
+// ours reports whether the user can put an index on the table.
+func (t target) ours() bool {
+	if t.catalog == nil {
+		return t.name != "" && t.schema != "pg_catalog" && (t.schema != "" || !strings.HasPrefix(t.name, "pg_"))
+	}
+	return t.table != nil && !t.table.Extension && t.table.Kind != catalog.View && t.table.Kind != catalog.Foreign
+}
+
+func (t target) partitioned() bool { return t.table != nil && t.table.Kind == catalog.Partitioned }
+
+const (
+	create       = "CREATE INDEX "
+	concurrently = "CONCURRENTLY "
+)
+
+// statement returns the CREATE INDEX that ends in spec.
+func (t target) statement(spec string) string {
+	name := sqltext.Ident(t.schema, t.name)
+	if t.schema == "public" && (t.table == nil || t.table.Visible) {
+		name = sqltext.Ident(t.name)
+	}
+	if t.partitioned() {
+		return create + "ON " + name + " " + spec
+	}
+	return create + concurrently + "ON " + name + " " + spec
+}
+
+// has reports whether the table has all these columns, as far as is known.
+func (t target) has(columns ...string) bool {
+	return !slices.ContainsFunc(columns, func(name string) bool {
+		if t.table == nil {
+			return slices.Contains([]string{"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"}, name)
+		}
+		return t.table.Column(name) == nil
+	})
+}
+
+// localize strips the table's alias from its columns, so that only the columns
+// of other tables stay qualified.
+func (t target) localize(expr *ast.Node) *ast.Node {
+	each(expr, func(ref *ast.ColumnRef) {
+		if len(ref.Fields) == 2 && slices.Contains(t.aliases, lastName(ref.Fields[:1])) {
+			ref.Fields = ref.Fields[1:]
+		}
+	})
+	return expr
+}
+
+// columnType returns a column's type, looking through domains, or nil.
+func (t target) columnType(name string) *catalog.Type {
+	if t.table == nil || t.table.Column(name) == nil {
+		return nil
+	}
+	return t.catalog.Base(t.table.Column(name).Type)
+}
+
+// uncast removes from a column a cast that changes nothing, which an index on
+// the column sees through. A plan shows every varchar column cast to text, so
+// that is what such a cast is taken for when the type is unknown.
+func (t target) uncast(expr *ast.Node) *ast.Node {
+	cast := expr.GetTypeCast()
+	column := columnName(cast.GetArg())
+	if column == "" || len(cast.GetTypeName().GetTypmods()) > 0 {
+		return expr
+	}
+	from, to := t.typeOf(cast.GetArg()), t.typeOf(expr)
+	if from == to || to == "text" && (from == "varchar" || from == "") || to == "inet" && from == "cidr" {
+		return cast.GetArg()
+	}
+	return expr
+}
+
+// key returns an expression of the table's columns as an index key.
+func (t target) key(expr *ast.Node) key {
+	var k key
+	if collate := expr.GetCollateClause(); collate != nil {
+		expr, k.collation = collate.GetArg(), lastName(collate.GetCollname())
+	}
+	expr = t.uncast(expr)
+	if k.column = columnName(expr); k.column != "" {
+		k.sql = sqltext.Ident(k.column)
+		return k
+	}
+	k.sql = deparse(expr)
+	if k.sql != "" && expr.GetFuncCall().GetFuncformat() != ast.CoercionForm_COERCE_EXPLICIT_CALL {
+		k.sql = "(" + k.sql + ")"
+	}
+	return k
+}
