@@ -5,8 +5,10 @@ import (
 	"strings"
 )
 
-// pageSize is the value of a LIMIT.
-const pageSize = 20
+const (
+	pageSize     = 20 // the value of a LIMIT
+	maxNamesakes = 3  // tables tried for a parameter that only has its name to go by
+)
 
 // The ranks of a parameter's sources. The lowest is tried first.
 const (
@@ -304,8 +306,9 @@ func (st *statement) settle(p *param) {
 func (st *statement) guessByName(p *param) {
 	for _, def := range st.cat.Tables {
 		if c := def.Column(p.name); c != nil && def.Definition == "" && def.Parent == 0 && !def.Extension && st.cat.Base(c.Type) == p.typ {
-			p.suggest(st.newSample(def).column(c.Name), rankSpare, Other)
-			return
+			if p.suggest(st.newSample(def).column(c.Name), rankSpare, Other); len(p.sources) == maxNamesakes {
+				return
+			}
 		}
 	}
 }

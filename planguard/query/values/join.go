@@ -123,7 +123,7 @@ func (j *join) sql() string {
 		} else if t.addressed {
 			where = append(where, j.confine(t)...)
 		} else if t.Table != nil && !j.anchored {
-			item = fmt.Sprintf("(SELECT * FROM %s LIMIT %d)", item, unpagedRows)
+			item = fmt.Sprintf("(SELECT %s FROM %s LIMIT %d)", strings.Join(t.read, ", "), item, unpagedRows)
 		}
 		from = append(from, item+" "+t.alias+t.columns)
 	}

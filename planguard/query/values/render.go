@@ -32,8 +32,9 @@ func (l *lookup) write(t *term, f *fragment) (string, bool) {
 	case kindUnknown, kindTally:
 		return "", false
 	case kindColumn:
-		f.tables = union(f.tables, t.table)
-		return t.table.alias + "." + sqltext.Ident(t.name), true
+		name := sqltext.Ident(t.name)
+		f.tables, t.table.read = union(f.tables, t.table), union(t.table.read, name)
+		return t.table.alias + "." + name, true
 	case kindParam:
 		return l.writeParam(t.param, f)
 	case kindExists:

@@ -50,8 +50,9 @@ type table struct {
 	alias          string
 	columns        string // after the alias of a list of values
 	block          *block
-	addressed      bool // has a ctid that we may read
-	skip           int  // suitable rows to pass over
+	addressed      bool     // has a ctid that we may read
+	read           []string // the columns that lookups have named, as SQL
+	skip           int      // suitable rows to pass over
 }
 
 // weight says how much a condition matters.
