@@ -181,22 +181,36 @@ func (p pair) indexPages(cat *catalog.Catalog, index catalog.Index, keys []*colu
 	for _, name := range included {
 		columns = append(columns, p.entry.column(name))
 	}
-	tuple, groups := tupleSize(columns), 1.0
-	for _, c := range keys {
-		if index.Unique || len(included) > 0 || c == nil || c.current().Distinct == 0 || !deduplicates(cat.Types[c.Types.Value]) {
-			groups = rows
-			break
-		}
-		groups *= c.current().distinct(p.entry.Rows)
-	}
-	// Equal keys share a tuple, and each then costs only a pointer to its row.
+	tuple := tupleSize(columns)
 	size := rows * (tuple + linePointer)
-	if groups < rows && tuple < postingSpace/2 {
-		lists := max(groups, rows*rowPointer/(postingSpace-tuple))
-		size = min(size, lists*(tuple+linePointer+3)+rows*rowPointer)
+	if !index.Unique && len(included) == 0 && !slices.ContainsFunc(keys, func(c *column) bool {
+		return c == nil || c.current().Distinct == 0 || !deduplicates(cat.Types[c.Types.Value])
+	}) {
+		size = p.deduplicatedSize(keys, rows, tuple)
 	}
 	leaves := math.Ceil(size / (leafFill * pageSpace))
 	return 1 + leaves + math.Floor(leaves*(tuple+linePointer)/(innerFill*pageSpace)) + min(1, leaves-1)
+}
+
+// deduplicatedSize returns the bytes in the leaves of a B-tree where equal keys
+// share a tuple, and each then costs only a pointer to its row.
+func (p pair) deduplicatedSize(keys []*column, rows, tuple float64) float64 {
+	size := func(rows, groups float64) float64 {
+		lists := max(groups, rows*rowPointer/max(1, postingSpace-tuple))
+		return min(rows*(tuple+linePointer), lists*(tuple+linePointer+rowPointer/2)+rows*rowPointer)
+	}
+	others := 1.0
+	for _, c := range keys[1:] {
+		others *= c.current().distinct(p.entry.Rows)
+	}
+	// The first key's nulls and common values are counted one by one.
+	first := keys[0].current()
+	total, rest := 0.0, rows
+	for _, freq := range append([]float32{first.NullFrac}, first.CommonFreqs...) {
+		total += size(rows*float64(freq), others)
+		rest -= rows * float64(freq)
+	}
+	return total + size(max(0, rest), max(1, first.distinct(p.entry.Rows)-float64(len(first.CommonFreqs)))*others)
 }
 
 // deduplicates reports whether equal values of t are equal byte for byte.
