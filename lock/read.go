@@ -1,20 +1,38 @@
 package lock
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
 const startOver = "restore it from version control, or delete it and run with --update"
 
+// Open reads the lock that a run is to use, and returns its absolute path. An
+// empty name means [DefaultName] in dir. A missing lock is an empty one, unless
+// it was asked for by name and is not about to be written.
+func Open(dir, name string, update bool) (*File, string, error) {
+	path := planguard.Absolute(dir, cmp.Or(name, DefaultName))
+	f, err := Read(path)
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return f, path, err
+	case name != "" && !update:
+		return nil, path, textfile.Errorf(path, 0, "there is no such lock; write it with --update")
+	}
+	return New(), path, nil
+}
+
 // Read reads the lock at path. A missing file gives an error that matches
-// [io/fs.ErrNotExist]; any other says what is wrong and how to mend it.
+// [fs.ErrNotExist]; any other says what is wrong and how to mend it.
 func Read(path string) (*File, error) {
 	text, err := textfile.Read(path)
 	if err != nil {

@@ -90,7 +90,7 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 		root := d.catalog.Root(t)
 		a := byRoot[root.OID]
 		if a == nil {
-			a = &Access{Table: root.String(), Generated: d.opts.Scratch != nil && d.opts.Scratch.Generated(root.OID)}
+			a = &Access{Table: root.String(), Generated: d.generated(root.OID)}
 			byRoot[root.OID] = a
 		}
 		a.Planned = a.Planned || planned[t.Name]

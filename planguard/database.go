@@ -1,6 +1,7 @@
 package planguard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,8 +43,6 @@ type Progress func(what string, done, total int)
 // Scratch connects a [Database] to the owner of a scratch database, on which
 // the stand-ins of package pin exist and writes are executed.
 type Scratch struct {
-	// Generated reports whether planguard made a table's rows.
-	Generated func(table uint32) bool
 	// Repair returns tables to their settled state after a rolled-back write
 	// has made their files grow.
 	Repair func(ctx context.Context, tables []uint32) error
@@ -61,6 +60,8 @@ type Task struct {
 	Estimate bool
 	// Generic asks for the plan that a prepared statement uses for all values.
 	Generic bool
+	// Fresh asks for a new measurement even if an equal one is remembered.
+	Fresh bool
 }
 
 // Outcome is what came of a [Task]: a measurement or the query's own error.
@@ -81,14 +82,13 @@ type Outcome struct {
 // Database measures queries on one database. Its methods must not be called
 // concurrently.
 type Database struct {
-	// Memo, if set, spares tasks that were measured before on the same state.
-	Memo *Memo
-
-	config   *pgconn.Config
-	opts     Options
-	sessions []*session
-	catalog  *catalog.Catalog
-	chooser  *values.Chooser
+	config    *pgconn.Config
+	opts      Options
+	sessions  []*session
+	catalog   *catalog.Catalog
+	chooser   *values.Chooser
+	generated func(table uint32) bool
+	memo      *Memo
 }
 
 // Open connects to a database. A nil catalog is loaded from it.
@@ -105,13 +105,16 @@ func Open(ctx context.Context, config *pgconn.Config, cat *catalog.Catalog, opts
 		d.Close()
 		return nil, err
 	}
-	d.SetCatalog(cat)
+	d.Enter(cat, func(uint32) bool { return false }, nil)
 	return d, nil
 }
 
-// SetCatalog tells the Database that the schema or the tables' sizes changed.
-func (d *Database) SetCatalog(cat *catalog.Catalog) {
-	d.catalog, d.chooser = cat, values.New(cat)
+// Enter tells the Database of a new state of the schema and rows: which tables
+// hold generated rows, and where outcomes on that state are remembered. A nil
+// catalog keeps the present one.
+func (d *Database) Enter(cat *catalog.Catalog, generated func(table uint32) bool, memo *Memo) {
+	d.catalog, d.generated, d.memo = cmp.Or(cat, d.catalog), generated, memo
+	d.chooser = values.New(d.catalog)
 }
 
 // Catalog returns the schema that the Database works with.
@@ -142,7 +145,7 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 	var next, done atomic.Int64
 	finish := func(i int, o Outcome) {
 		outcomes[i] = o
-		d.Memo.remember(tasks[i], o)
+		d.memo.remember(tasks[i], o)
 		if d.opts.Progress != nil {
 			d.opts.Progress("queries", int(done.Add(1)), len(tasks))
 		}
@@ -160,7 +163,7 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 				return err
 			}
 			for i := int(next.Add(1)) - 1; i < len(tasks); i = int(next.Add(1)) - 1 {
-				if o, known := d.Memo.Recall(tasks[i]); known {
+				if o, known := d.memo.Recall(tasks[i]); known {
 					outcomes[i] = o
 					continue
 				}

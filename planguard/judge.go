@@ -122,6 +122,15 @@ func (v *Verdict) comparePages(before, after *Measurement, limits Limits) {
 	}
 }
 
+// PagesGrew reports whether pages grew past the limits, whatever the reason, and words the growth.
+func PagesGrew(before, after *Measurement, limits Limits) (string, bool) {
+	grew := after.TimedOut || limits.exceeded(float64(before.Pages), float64(after.Pages)) && after.Pages-before.Pages >= limits.MinPages
+	if after.TimedOut {
+		return fmt.Sprintf("%d → a timeout", before.Pages), grew
+	}
+	return growth(float64(before.Pages), float64(after.Pages)), grew
+}
+
 const hidden = "inside a trigger, foreign-key check or function"
 
 func (v *Verdict) compareCost(before, after *Measurement, limits Limits) {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/planguard/planguard/planguard/digest"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
 )
@@ -33,6 +34,9 @@ type Measurement struct {
 	QError   float64 `json:"q_error"`
 	Cost     float64 `json:"cost"`
 
+	// Result fingerprints a read's rows. It is nil on a live database, and where
+	// SQL leaves open which rows come back.
+	Result *digest.Result `json:"result,omitempty"`
 	// Tables is sorted by name.
 	Tables []Access   `json:"tables,omitempty"`
 	Plan   *plan.Plan `json:"plan"`

@@ -38,7 +38,7 @@ func (t Task) key() memoKey {
 
 // Recall returns the outcome that the task had before.
 func (m *Memo) Recall(t Task) (Outcome, bool) {
-	if m == nil {
+	if m == nil || t.Fresh {
 		return Outcome{}, false
 	}
 	key := t.key()
@@ -53,7 +53,7 @@ func (m *Memo) Recall(t Task) (Outcome, bool) {
 }
 
 func (m *Memo) remember(t Task, o Outcome) {
-	if m == nil {
+	if m == nil || t.Fresh {
 		return
 	}
 	key := t.key()

@@ -3,6 +3,7 @@ package planguard
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -46,6 +47,7 @@ func (s *session) sample(ctx context.Context, run trial) (Outcome, error) {
 		before, after = counters{}, counters{}
 		tag           pgconn.CommandTag
 		traces        []trace
+		rows          fingerprint
 	)
 	keep := func(r *pgconn.ResultReader) {
 		for r.NextRow() {
@@ -64,6 +66,9 @@ func (s *session) sample(ctx context.Context, run trial) (Outcome, error) {
 	case run.writable:
 		body = append(body, step{sql: "SAVEPOINT warm_up"}, warmUp, before.step(), step{sql: "ROLLBACK TO warm_up"})
 	case run.warm:
+		if s.db.opts.Scratch != nil && run.Prelude == "" && !run.Generic && !run.Fresh {
+			body = append(body, rows.steps(&warmUp, strings.TrimPrefix(prepare, prepareAs), s.db.catalog)...)
+		}
 		body = append(body, warmUp, before.step())
 	default:
 		body = append(body, step{sql: "EXPLAIN (COSTS OFF) " + execute}, before.step())
@@ -84,6 +89,10 @@ func (s *session) sample(ctx context.Context, run trial) (Outcome, error) {
 	}
 
 	fault, err := s.transact(ctx, run, body, closing)
+	if errors.Is(err, errOptional) {
+		run.Fresh = true // which takes no fingerprint
+		return s.sample(ctx, run)
+	}
 	if err == nil && tidies {
 		err = s.tidy(ctx, traces)
 	}
@@ -98,7 +107,7 @@ func (s *session) sample(ctx context.Context, run trial) (Outcome, error) {
 	elapsed := time.Duration(p.ExecutionTime * float64(time.Millisecond))
 	maps.DeleteFunc(p.Settings, func(name, _ string) bool { return !strings.HasPrefix(name, "enable_") })
 	m := FromPlan(p)
-	m.Values, m.Estimated = run.values, run.why
+	m.Values, m.Estimated, m.Result = run.values, run.why, rows.result()
 	m.Tables = s.db.accesses(after.since(before, m.Executed), p)
 	if m.Executed {
 		m.Pages = totalPages(m.Tables)
@@ -113,17 +122,19 @@ func (s *session) sample(ctx context.Context, run trial) (Outcome, error) {
 	return Outcome{Measurement: m, Relations: s.db.names(after), Elapsed: elapsed}, nil
 }
 
+const prepareAs = "PREPARE planguard AS "
+
 // statements returns the PREPARE and the EXECUTE for a trial. PREPARE takes
 // nothing but a plannable statement, so no query can end its transaction.
 func (t trial) statements() (prepare, execute string, err error) {
 	if !t.Generic {
 		bound, err := query.Bind(t.sql, t.values)
-		return "PREPARE planguard AS " + bound, "EXECUTE planguard", err
+		return prepareAs + bound, "EXECUTE planguard", err
 	}
 	params := make([]string, len(t.values))
 	for i := range params {
 		params[i] = fmt.Sprintf("$%d", i+1)
 	}
 	execute, err = query.Bind("EXECUTE planguard("+strings.Join(params, ", ")+")", t.values)
-	return "PREPARE planguard AS " + t.sql, execute, err
+	return prepareAs + t.sql, execute, err
 }

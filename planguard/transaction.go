@@ -25,12 +25,16 @@ type step struct {
 	describe *[]uint32
 	// own marks the user's own text, in which errors have a place.
 	own bool
+	// optional marks a statement of planguard's making, whose failure is not the query's.
+	optional bool
 	// read consumes the rows; done receives the command's tag.
 	read func(*pgconn.ResultReader)
 	done func(pgconn.CommandTag)
 	// undo reverses an effect that outlives the transaction.
 	undo string
 }
+
+var errOptional = errors.New("an optional statement failed")
 
 // transact runs body in a transaction, rolls back, and runs after. It takes
 // one round trip, and a second if a statement fails.
@@ -67,6 +71,9 @@ func (s *session) transact(ctx context.Context, run trial, body, after []step) (
 		return nil, fmt.Errorf("roll back %s: %w", run.Name, err)
 	}
 
+	if body[at].optional {
+		return nil, errOptional
+	}
 	fault := &QueryError{Code: pgErr.Code, Message: ServerMessage(pgErr, false)}
 	switch {
 	case fault.Code == codeTimeout:

@@ -26,6 +26,8 @@ const (
 type Catalog struct {
 	Tables []*Table // sorted by schema and name
 	Types  map[uint32]*Type
+	// Volatile holds the names of the volatile functions.
+	Volatile map[string]bool
 
 	byOID  map[uint32]*Table
 	byName map[string][]*Table

@@ -29,11 +29,20 @@ func Load(ctx context.Context, conn *pgconn.PgConn) (*Catalog, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the schema's types: %w", err)
 	}
-	return New(tables, types), nil
+	functions, err := Rows[struct{ Name string }](ctx, conn, "SELECT DISTINCT proname AS name FROM pg_proc WHERE provolatile = 'v'")
+	if err != nil {
+		return nil, fmt.Errorf("read the schema's functions: %w", err)
+	}
+	c := New(tables, types)
+	c.Volatile = make(map[string]bool, len(functions))
+	for _, f := range functions {
+		c.Volatile[f.Name] = true
+	}
+	return c, nil
 }
 
 // Refresh returns a new Catalog in which the relations with those OIDs are read
-// again, added or dropped. The types are taken to be unchanged.
+// again, added or dropped. Types and functions are taken to be unchanged.
 func (c *Catalog) Refresh(ctx context.Context, conn *pgconn.PgConn, oids []uint32) (*Catalog, error) {
 	if len(oids) == 0 {
 		return c, nil
@@ -52,7 +61,7 @@ func (c *Catalog) Refresh(ctx context.Context, conn *pgconn.PgConn, oids []uint3
 		}
 	}
 	fresh := New(tables, nil)
-	fresh.Types = c.Types
+	fresh.Types, fresh.Volatile = c.Types, c.Volatile
 	return fresh, nil
 }
 

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/planguard/planguard/lock"
+	"github.com/planguard/planguard/migrate/layout"
+	"github.com/planguard/planguard/migrate/scratch"
+	"github.com/planguard/planguard/planguard"
+)
+
+func newCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [-d URL] PATH...",
+		Short: "Check captured plans, or queries on a live database, against the lock",
+		Long: `Without -d, reads EXPLAIN output from files, folders or standard input (-), in
+any of PostgreSQL's formats, bare or as psql, logs and Markdown wrap it.
+
+With -d, runs SQL files on that database, each in a READ ONLY transaction that
+is rolled back. Writes are only estimated, unless you give --allow-dml.`,
+		Example: `  planguard check plans/ --fail-on high
+  psql -c 'EXPLAIN (ANALYZE, BUFFERS) SELECT ...' | planguard check -
+  planguard check -d postgres://app@staging/shop db/queries --lock staging.lock --update`,
+	}
+	load := newSettings(cmd, liveFlags, lockFlags, verdictFlags, reportFlags, measureFlags)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := load(args)
+		if err != nil {
+			return err
+		}
+		result, err := s.check(cmd.Context(), len(args) == 0)
+		if err != nil {
+			result.Problems = append(result.Problems, planguard.NewProblem(".", err))
+		}
+		result.Accept = acceptCommand(cmd, cmd.Name(), args)
+		return s.report(result)
+	}
+	return cmd
+}
+
+// check returns a result even with an error.
+func (s *settings) check(ctx context.Context, whole bool) (*planguard.Result, error) {
+	failed := &planguard.Result{Command: "check"}
+	var found []string
+	if len(s.Queries) == 0 {
+		if s.Server.URL == "" {
+			return failed, errors.New("name the plans to check, or give a database for the project's queries with -d")
+		}
+		project, err := layout.Queries(".")
+		if err != nil {
+			return failed, err
+		}
+		s.Queries, found = project.Queries, project.Found
+	}
+	locked, path, err := lock.Open(".", s.Lock, s.Update)
+	if err != nil {
+		return failed, err
+	}
+
+	progress, finish := newProgress()
+	defer finish()
+	cfg := planguard.CheckConfig{
+		Selection: planguard.Selection{
+			Dir: ".", Root: planguard.Absolute(path, ".."), Paths: s.Queries, Whole: whole, Defaults: s.Defaults, PerQuery: s.PerQuery,
+		},
+		Policy: s.policy(), Stdin: os.Stdin, Baselines: locked.Queries,
+		Options: planguard.Options{Timeout: s.Timeout, Jobs: s.Jobs, NoAnalyze: s.NoAnalyze, AllowDML: s.allowDML, Progress: progress},
+	}
+	if s.Server.URL != "" {
+		config, err := scratch.ParseURL(s.Server.URL)
+		if err != nil {
+			return failed, err
+		}
+		cfg.Database = &config.Config
+	}
+	result := planguard.Check(ctx, cfg)
+	result.Found = found
+	if s.Update && len(result.Problems) == 0 {
+		if err := lock.Update(ctx, path, func(f *lock.File) { f.Accept(result) }); err != nil {
+			return result, err
+		}
+		result.Updated = planguard.Relative(".", path)
+	}
+	return result, nil
+}

@@ -1,0 +1,91 @@
+// Command planguard says which goose migration regressed which query.
+//
+// This package only wires things together: it turns flags, the environment and
+// planguard.yaml into a configuration, calls one library function, writes the
+// Result as a report, and exits.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/planguard/planguard/reports"
+)
+
+// exitCode is an error that ends the program with that code, and says nothing more.
+type exitCode int
+
+const (
+	exitFailed exitCode = 1
+	exitError  exitCode = 2
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+func main() {
+	// A run is short and allocates quickly, so it trades memory for fewer collections.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(350 << 20)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	root := newRootCommand()
+	root.SetArgs(hideSecrets(os.Args[1:]))
+	err := root.ExecuteContext(ctx)
+	stop()
+	if code, ok := errors.AsType[exitCode](err); ok {
+		os.Exit(int(code))
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, "planguard:", reports.Clean(err.Error()))
+		os.Exit(int(exitError))
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "planguard",
+		Short: "Find the goose migration that regressed a query's plan",
+		Long: `planguard applies your goose migrations to a scratch PostgreSQL database, checks
+every query's plan against a committed lock after each one, and says which
+migration regressed which query.
+
+It exits with 0 if nothing failed, 1 if a query failed, and 2 if something could
+not be checked. Any flag can also be set as PLANGUARD_<FLAG> or in planguard.yaml.`,
+		Example: `  planguard migrate-and-check --update   # once; commit planguard.lock
+  planguard migrate-and-check            # in CI
+  planguard watch                        # while you work`,
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	var dir string
+	root.PersistentFlags().StringVarP(&dir, "directory", "C", "", "run as if started in `DIR`")
+	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+		if dir == "" {
+			return nil
+		}
+		return os.Chdir(dir)
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		newMigrateCommand(), newCheckCommand(), newDiffCommand(), newRulesCommand(),
+	)
+	return root
+}
+
+// version returns the module version that the go command stamped into the binary.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

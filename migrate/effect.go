@@ -1,0 +1,101 @@
+package migrate
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/catalog"
+)
+
+//go:embed signatures.sql
+var signaturesSQL string
+
+// signature changes whenever a relation's definition or rows do.
+type signature struct {
+	OID        uint32
+	Name, Kind string
+	Definition int64
+	File       int64
+	Writes     int64
+}
+
+func readSignatures(ctx context.Context, conn *pgconn.PgConn) (map[uint32]signature, error) {
+	rows, err := catalog.Rows[signature](ctx, conn, signaturesSQL)
+	if err != nil {
+		return nil, fmt.Errorf("see what the migration changed: %w", err)
+	}
+	byOID := make(map[uint32]signature, len(rows))
+	for _, s := range rows {
+		byOID[s.OID] = s
+	}
+	return byOID, nil
+}
+
+// effect is how far a step reaches. It is read from the catalogs, not from the
+// migration's text, so it covers cascades, DO blocks and Go code alike.
+type effect struct {
+	// everything is set when more than relations changed: a function, a type, a
+	// role, a setting.
+	everything bool
+	// names holds the changed relations' names before and after, without their
+	// schemas, since one table may come to hide another on the search path.
+	names map[string]bool
+}
+
+// difference compares the signatures before and after a migration. It lists
+// the relations that changed in any way, and those whose rows did.
+func difference(before, after map[uint32]signature) (e effect, changed, rewritten []uint32) {
+	e.names = map[string]bool{}
+	for oid, was := range before {
+		if now := after[oid]; now != was {
+			changed = append(changed, oid)
+			e.names[was.Name] = true
+			// A query does not list the sequences that it uses.
+			e.everything = e.everything || oid == 0 || was.Kind == "S" && now.Definition != was.Definition
+		}
+	}
+	for oid, now := range after {
+		was, existed := before[oid]
+		if !existed {
+			changed = append(changed, oid)
+		}
+		if now != was {
+			e.names[now.Name] = true
+		}
+		if now.File != was.File || now.Writes != was.Writes {
+			rewritten = append(rewritten, oid)
+		}
+	}
+	delete(e.names, "")
+	slices.Sort(changed)
+	slices.Sort(rewritten)
+	return e, changed, rewritten
+}
+
+// reaches reports whether the step may have changed a query's outcome.
+func (e effect) reaches(p *planguard.Probe, last planguard.Outcome) bool {
+	switch {
+	case e.everything:
+		return true
+	case len(e.names) == 0:
+		return false
+	case last.Err != nil && last.Err.Static:
+		// It failed on its text alone, which only a relation that it names can mend.
+		text := strings.ToLower(p.SQL)
+		for name := range e.names {
+			if strings.Contains(text, strings.ToLower(name)) {
+				return true
+			}
+		}
+		return false
+	case last.Err != nil || len(last.Relations) == 0:
+		return true
+	}
+	return slices.ContainsFunc(last.Relations, func(name string) bool { return e.names[name] })
+}

@@ -1,0 +1,167 @@
+package migrate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/migrate/history"
+	"github.com/planguard/planguard/migrate/populate"
+	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/catalog"
+)
+
+// baseKey hashes everything that decides the database which the migrations,
+// applied from nothing, and the data after them make.
+func (p *project) baseKey(migrations []*history.Migration) string {
+	keys := make([]string, len(migrations))
+	for i, m := range migrations {
+		keys[i] = m.Key()
+	}
+	return planguard.Digest(program(), keys, p.history.Table(), p.MigrateCommand, p.setup, p.seeds, p.Rows, p.Tables)
+}
+
+// program is a checksum of the running executable, which holds the row
+// generator and any Go migrations.
+var program = sync.OnceValue(func() string {
+	path, _ := os.Executable()
+	f, err := os.Open(path)
+	if err != nil {
+		return fmt.Sprint("process ", os.Getpid()) // shares no cache with other runs
+	}
+	defer f.Close()
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	size, err := io.Copy(sum, f)
+	return fmt.Sprint(size, sum.Sum32(), err)
+})
+
+// rebuild makes a stage from nothing: its migrations on an empty database,
+// with the seeds between them, and then generated rows.
+func (w *workbench) rebuild(ctx context.Context, p *project, st *stage) error {
+	w.disconnect()
+	w.at, st.effect, st.remade = nil, effect{everything: true}, true
+	// What an outside command does is in no hash.
+	external := len(p.MigrateCommand) > 0 && slices.ContainsFunc(st.applied, func(m *history.Migration) bool { return m.Go })
+	cacheable, key := len(st.applied) > 0 && st.parent == nil && !external, p.baseKey(st.applied)
+
+	cached := false
+	if cacheable {
+		meta, ok, err := w.server.Load(ctx, key)
+		if err != nil {
+			return err
+		}
+		st.contents = contents{}
+		cached = ok && json.Unmarshal(meta, &st.contents) == nil
+	}
+	if !cached {
+		if err := w.migrateAndFill(ctx, p, st); err != nil {
+			return err
+		}
+	}
+	if cacheable && !cached {
+		meta, err := json.Marshal(st.contents)
+		if err == nil {
+			err = w.server.Save(ctx, key, meta)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	st.catalog = nil
+	db, err := w.connect(ctx, p, st, w.server.Config())
+	if err == nil {
+		st.catalog = db.Catalog()
+	}
+	return err
+}
+
+func (w *workbench) migrateAndFill(ctx context.Context, p *project, st *stage) error {
+	if err := w.server.Reset(ctx); err != nil {
+		return err
+	}
+	st.contents = contents{Rows: &populate.State{}, Waiting: map[string]planguard.Problem{}}
+	err := w.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
+		if st.Settings, err = plannerSettings(ctx, conn); err == nil {
+			_, err = conn.Exec(ctx, p.history.Prelude()).ReadAll()
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("prepare the scratch database: %w", err)
+	}
+	for _, setup := range p.setup {
+		if _, err := w.run(ctx, setup); err != nil {
+			return err
+		}
+	}
+	for i, m := range st.applied {
+		p.Progress("migrations", i, len(st.applied))
+		if err := w.apply(ctx, p, m, emptyTimeouts*p.Timeout); err != nil {
+			return &migrationError{m, st.Loaded, err}
+		}
+		if err := w.loadSeeds(ctx, p, st, m); err != nil {
+			return err
+		}
+	}
+
+	p.Progress("rows", 0, 0)
+	var cat *catalog.Catalog
+	err = w.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
+		cat, err = catalog.Load(ctx, conn)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	connect := connector(w.server.Config())
+	if _, err := populate.Fill(ctx, connect, cat, p.population(), st.Rows, p.wants); err != nil {
+		return fmt.Errorf("generate rows: %w", err)
+	}
+	var all []uint32
+	for _, t := range cat.Tables {
+		all = append(all, t.OID)
+	}
+	return populate.Settle(ctx, connect, p.stored(cat, all), p.Jobs)
+}
+
+// stored returns the roots of those relations that hold rows of the application's.
+func (p *project) stored(cat *catalog.Catalog, oids []uint32) []uint32 {
+	var roots []uint32
+	for _, oid := range oids {
+		if t := cat.ByOID(oid); t != nil && t.Kind != catalog.View && t.Kind != catalog.Foreign && t.String() != p.history.Table() {
+			roots = append(roots, cat.Root(t).OID)
+		}
+	}
+	slices.Sort(roots)
+	return slices.Compact(roots)
+}
+
+// withConn calls f with a session of its own on the working database.
+func (w *workbench) withConn(ctx context.Context, f func(*pgconn.PgConn) error) error {
+	conn, err := connector(w.server.Config())(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	return f(conn)
+}
+
+// plannerSettings returns the server's settings that shape plans and are not at their defaults.
+func plannerSettings(ctx context.Context, conn *pgconn.PgConn) (map[string]string, error) {
+	rows, err := catalog.Rows[struct{ Name, Setting string }](ctx, conn, `
+		SELECT name, setting FROM pg_settings
+		WHERE setting <> boot_val AND name NOT LIKE 'jit%'
+		  AND (category LIKE 'Query Tuning%' OR name IN ('work_mem', 'hash_mem_multiplier', 'max_parallel_workers_per_gather'))`)
+	settings := map[string]string{}
+	for _, r := range rows {
+		settings[r.Name] = r.Setting
+	}
+	return settings, err
+}

@@ -1,0 +1,208 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/migrate/history"
+	"github.com/planguard/planguard/migrate/populate"
+	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/textfile"
+)
+
+// emptyTimeouts is how many query timeouts a migration may take on an empty
+// database. On generated rows it gets one, and is then applied without them.
+const emptyTimeouts = 20
+
+var errSlow = errors.New("the migration ran for too long")
+
+// migrationError is the failure of a migration that the run cannot get past.
+type migrationError struct {
+	migration *history.Migration
+	// seeds lists the seed files whose rows it met.
+	seeds []string
+	err   error
+}
+
+func (e *migrationError) Error() string { return e.err.Error() }
+
+func (e *migrationError) Unwrap() error { return e.err }
+
+func (w *workbench) apply(ctx context.Context, p *project, m *history.Migration, limit time.Duration) error {
+	limited, cancel := context.WithTimeoutCause(ctx, limit, errSlow)
+	defer cancel()
+	err := p.history.Apply(limited, w.server, m)
+	if err != nil && errors.Is(context.Cause(limited), errSlow) {
+		return textfile.Errorf(m.File, planguard.NewProblem(p.Dir, err).Line, "%w: more than %s", errSlow, limit)
+	} else if err != nil {
+		return err
+	}
+	return w.server.HoldAutovacuum(ctx)
+}
+
+// step applies the stage's migration to the working database, which holds its
+// parent, and brings the rows and statistics up to date.
+func (w *workbench) step(ctx context.Context, p *project, st *stage) error {
+	parent, m := st.parent, st.migration()
+	db, err := w.open(ctx, p, parent)
+	if err != nil {
+		return err
+	}
+	before, err := readSignatures(ctx, db.Conn())
+	if err != nil {
+		return err
+	}
+	w.at, w.opened, st.findings = nil, nil, nil
+	if err := w.apply(ctx, p, m, max(p.Timeout, planguard.DefaultTimeout)); err != nil {
+		return w.recover(ctx, p, st, err)
+	}
+	if err := awaitOthers(ctx, db.Conn()); err != nil {
+		return err
+	}
+	after, err := readSignatures(ctx, db.Conn())
+	if err != nil {
+		return err
+	}
+
+	var changed, rewritten []uint32
+	st.effect, changed, rewritten = difference(before, after)
+	if st.effect.everything {
+		st.catalog, err = catalog.Load(ctx, db.Conn())
+	} else {
+		st.catalog, err = parent.catalog.Refresh(ctx, db.Conn(), changed)
+	}
+	if err != nil {
+		return err
+	}
+	st.contents, st.lost = parent.contents, lostIndexes(parent.catalog, st.catalog, changed)
+	if err := w.refill(ctx, p, st, db.Conn(), p.stored(st.catalog, changed), p.stored(st.catalog, rewritten)); err != nil {
+		return err
+	}
+	if st.seedsDue, err = p.seedsDue(ctx, st, db.Conn()); err != nil {
+		return err
+	}
+	if st.effect.everything {
+		// New sessions take up the database's and the roles' new settings.
+		w.disconnect()
+		return nil
+	}
+	db.Enter(st.catalog, st.generated(), &st.memo)
+	w.opened = st
+	return nil
+}
+
+// refill gives rows to new tables and columns, and vacuums and analyzes what changed.
+func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgconn.PgConn, changed, rewritten []uint32) (err error) {
+	st.wanted = map[string]bool{}
+	if st.unanalyzed, err = unanalyzedColumns(ctx, conn, changed); err != nil {
+		return err
+	}
+	connect := connector(w.server.Config())
+	st.Rows = st.Rows.Clone()
+	filled, err := populate.Fill(ctx, connect, st.catalog, p.population(), st.Rows, func(column string) bool {
+		st.wanted[column] = p.wants(column)
+		return st.wanted[column]
+	})
+	if err != nil {
+		return fmt.Errorf("generate rows: %w", err)
+	}
+	rewritten = p.stored(st.catalog, append(rewritten, filled...))
+	if err := populate.Settle(ctx, connect, rewritten, p.Jobs); err != nil {
+		return err
+	}
+	redefined := slices.DeleteFunc(slices.Clone(changed), func(oid uint32) bool { return slices.Contains(rewritten, oid) })
+	if err := populate.Analyze(ctx, connect, redefined, p.Jobs); err != nil {
+		return err
+	}
+
+	var touched []uint32
+	for _, t := range st.catalog.Tables {
+		if root := st.catalog.Root(t).OID; slices.Contains(rewritten, root) || slices.Contains(redefined, root) {
+			touched, st.effect.names[t.Name] = append(touched, t.OID), true
+		}
+	}
+	st.catalog, err = st.catalog.Refresh(ctx, conn, touched)
+	return err
+}
+
+// recover deals with a migration that failed on the rows. If it succeeds on an
+// empty database, that is a finding, and the run goes on with new rows.
+func (w *workbench) recover(ctx context.Context, p *project, st *stage, failure error) error {
+	m := st.migration()
+	if ctx.Err() != nil || !mayDependOnRows(failure) {
+		return &migrationError{m, nil, failure}
+	}
+	if err := w.rebuild(ctx, p, st); err != nil {
+		return err
+	}
+	problem := planguard.NewProblem(p.Dir, failure)
+	cause, _, _ := strings.Cut(problem.Message, "\n")
+	finding := rules.New(rules.MigrationNeedsEmptyTable, "it fails on generated rows: "+cause)
+	if errors.Is(failure, errSlow) {
+		finding = rules.New(rules.SlowMigration, "on generated rows "+cause)
+	}
+	finding.File, finding.Line = m.File, problem.Line
+	st.findings, st.unanalyzed, st.wanted, st.seedsDue = []rules.Finding{finding}, nil, nil, false
+	return nil
+}
+
+// mayDependOnRows reports whether a migration might have succeeded on an empty database.
+func mayDependOnRows(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		_, ran := errors.AsType[*history.Failure](err)
+		return ran || errors.Is(err, errSlow)
+	}
+	static := strings.HasPrefix(pgErr.Code, "42") && pgErr.Where == ""
+	return !static && !planguard.ServerFault(err)
+}
+
+// awaitOthers waits until the migration's sessions have ended. Only then do the
+// server's counters hold their writes.
+func awaitOthers(ctx context.Context, conn *pgconn.PgConn) error {
+	for pause := 100 * time.Microsecond; ; pause *= 2 {
+		others, err := catalog.Rows[struct{}](ctx, conn, `
+			SELECT FROM pg_stat_get_activity(NULL)
+			WHERE datid = (SELECT oid FROM pg_database WHERE datname = current_database())
+			  AND backend_type = 'client backend' AND application_name <> $1`, measuring)
+		switch {
+		case err != nil || len(others) == 0:
+			return err
+		case pause > 10*time.Second:
+			return errors.New("another session stays connected to the scratch database; does a migration leave a connection open?")
+		}
+		time.Sleep(pause)
+	}
+}
+
+// lostIndex is an index that a step removed, by its table's label and leading key.
+type lostIndex struct{ table, name, key string }
+
+func lostIndexes(before, after *catalog.Catalog, changed []uint32) []lostIndex {
+	var lost []lostIndex
+	for _, oid := range changed {
+		was, now := before.ByOID(oid), after.ByOID(oid)
+		if was == nil || now == nil {
+			continue
+		}
+		for _, index := range was.Indexes {
+			if !leads(now, index.Keys[0].Expression) {
+				lost = append(lost, lostIndex{now.String(), index.Name, index.Keys[0].Expression})
+			}
+		}
+	}
+	return lost
+}
+
+// leads reports whether one of the table's indexes starts with that key.
+func leads(t *catalog.Table, key string) bool {
+	return slices.ContainsFunc(t.Indexes, func(index catalog.Index) bool { return index.Keys[0].Expression == key })
+}

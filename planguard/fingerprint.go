@@ -1,0 +1,49 @@
+package planguard
+
+import (
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/digest"
+)
+
+// fingerprint takes a read's digest from the run that warms it up.
+type fingerprint struct {
+	first, second *digest.Result
+	// candidates is the number of rows that a LIMIT chose among.
+	candidates int64
+}
+
+// steps makes the warm-up keep its rows, and returns the statements that must
+// come before it to tell which of them can be relied on.
+func (f *fingerprint) steps(warmUp *step, sql string, cat *catalog.Catalog) []step {
+	method := digest.For(sql, cat)
+	if !method.Possible {
+		return nil
+	}
+	var steps []step
+	if method.Twice {
+		steps = append(steps, step{sql: warmUp.sql, read: func(r *pgconn.ResultReader) { f.second = digest.Read(r, method.Loosely) }})
+	}
+	if method.Candidates != "" {
+		steps = append(steps, step{sql: method.Candidates, optional: true, read: func(r *pgconn.ResultReader) {
+			for r.NextRow() {
+				f.candidates = number(r.Values()[0])
+			}
+		}})
+	}
+	warmUp.read = func(r *pgconn.ResultReader) { f.first = digest.Read(r, method.Loosely) }
+	return steps
+}
+
+func (f *fingerprint) result() *digest.Result {
+	switch {
+	case f.first == nil:
+		return nil
+	case f.candidates > f.first.Rows:
+		return f.first.Counted()
+	case f.second != nil:
+		return digest.Steady(f.first, f.second)
+	}
+	return f.first
+}
