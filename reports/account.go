@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // A tone says how a piece of a report should be stressed.
@@ -20,6 +22,8 @@ const (
 	loud  tone = "loud"
 )
 
+const labelValues = "values"
+
 // A row is one labelled line in the account of a query. Its text is the user's,
 // not yet cleaned.
 type row struct {
@@ -32,8 +36,16 @@ type row struct {
 // what a reader needs only to dig deeper.
 func (v *view) account(q *planguard.QueryResult, full bool) []row {
 	return slices.Concat(
-		figureRows(q, full || v.comparing()), changeRows(q), evidenceRows(q, full),
+		figureRows(q, full || v.comparing()), changeRows(q.Changes), evidenceRows(q, full),
 		v.findingRows(q.Findings, full || len(q.Advice) == 0), adviceRows(q, full), noteRows(q),
+	)
+}
+
+// facts is the full account less the advice, for formats that set that apart.
+func (v *view) facts(q *planguard.QueryResult) []row {
+	return slices.Concat(
+		figureRows(q, true), changeRows(q.Changes), evidenceRows(q, true),
+		v.findingRows(q.Findings, len(q.Advice) == 0), noteRows(q),
 	)
 }
 
@@ -51,28 +63,44 @@ func figureRows(q *planguard.QueryResult, full bool) []row {
 	if !full || q.After == nil {
 		return rows
 	}
-	add := func(label, text string) {
-		if !slices.ContainsFunc(rows, func(r row) bool { return r.label == label }) {
-			rows = append(rows, row{label: label, text: text})
-		}
-	}
-	add(work(q.Before, q.After))
-	before, after := q.Before, q.After
-	if before == nil || !before.Executed {
-		before = after
-	}
-	if after.Executed {
-		add("rows", growth(before.Rows, after.Rows))
-		if before.Temp+after.Temp > 0 {
-			add("temp", growth(before.Temp, after.Temp))
+	for _, r := range workRows(q.Before, q.After) {
+		if !slices.ContainsFunc(q.Reasons, func(reason planguard.Reason) bool { return reason.Label == r.label }) {
+			rows = append(rows, r)
 		}
 	}
 	return rows
 }
 
-func changeRows(q *planguard.QueryResult) []row {
+// workRows compares the figures of two measurements, of which before may be nil.
+func workRows(before, after *planguard.Measurement) []row {
+	label, text := work(before, after)
+	rows := []row{{label: label, text: text}}
+	if !after.Executed {
+		return rows
+	}
+	if before == nil || !before.Executed {
+		before = after
+	}
+	rows = append(rows, row{label: "rows", text: growth(before.Rows, after.Rows)})
+	if before.Temp+after.Temp > 0 {
+		rows = append(rows, row{label: "temp", text: growth(before.Temp, after.Temp)})
+	}
+	// A plan does not show what triggers, foreign keys and functions read.
+	var hidden []string
+	for _, a := range after.Tables {
+		if was := before.Access(a.Table).Pages(); !a.Planned && was+a.Pages() > 0 {
+			hidden = append(hidden, a.Table+" "+growth(was, a.Pages()))
+		}
+	}
+	if len(hidden) > 0 {
+		rows = append(rows, row{label: "unseen", text: "pages outside the plan: " + strings.Join(hidden, ", ")})
+	}
+	return rows
+}
+
+func changeRows(changes []plan.Change) []row {
 	var rows []row
-	for _, c := range q.Changes {
+	for _, c := range changes {
 		rows = append(rows, row{label: c.Subject, text: change(c)})
 	}
 	return rows
@@ -86,7 +114,7 @@ func evidenceRows(q *planguard.QueryResult, full bool) []row {
 			rows = append(rows, row{label: "estimate", text: "not executed: " + m.Estimated})
 		}
 		if full && len(m.Values) > 0 {
-			rows = append(rows, row{label: "values", text: values(m.Values)})
+			rows = append(rows, row{label: labelValues, text: values(m.Values)})
 		}
 	}
 	if text := production(q); text != "" {
@@ -115,7 +143,7 @@ func production(q *planguard.QueryResult) string {
 func (v *view) findingRows(findings []rules.Finding, fixes bool) []row {
 	var rows []row
 	for _, f := range slices.SortedStableFunc(slices.Values(findings), bySeverity) {
-		r := row{string(f.Severity), join(": ", place(f.File, f.Line), f.Message) + " [" + f.Rule + "]", warn}
+		r := row{string(f.Severity), join(": ", textfile.Place(f.File, f.Line), f.Message) + " [" + f.Rule + "]", warn}
 		switch {
 		case v.fails(f):
 			r.text += " (fails at --fail-on " + string(v.FailOn) + ")"

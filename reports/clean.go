@@ -70,3 +70,5 @@ func clipLines(s string, n int) string {
 	}
 	return strings.Join(lines[:n], "\n") + "\n… " + count(len(lines)-n, "more line")
 }
+
+func lineCount(s string) int { return strings.Count(strings.TrimSpace(s), "\n") + 1 }

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -74,6 +75,13 @@ type jsonFigures struct {
 	Cost      float64       `json:"cost"`
 	Shape     string        `json:"shape"`
 	Values    []query.Value `json:"values"`
+	Tables    []jsonAccess  `json:"tables"`
+}
+
+type jsonAccess struct {
+	Table   string `json:"table"`
+	Pages   int64  `json:"pages"`
+	Planned bool   `json:"planned"`
 }
 
 type jsonPoint struct {
@@ -110,12 +118,9 @@ func writeJSON(w *bufio.Writer, v *view) error {
 func newJSONQuery(q *planguard.QueryResult) jsonQuery {
 	j := jsonQuery{
 		ID: q.ID, Name: q.Name, File: q.File, Line: q.Line, Status: q.Status,
-		jsonFigures: jsonFigures{Values: []query.Value{}}, Before: newJSONFigures(q.Before),
+		jsonFigures: *newJSONFigures(cmp.Or(q.After, &planguard.Measurement{})), Before: newJSONFigures(q.Before),
 		Reasons: list(q.Reasons), Notes: list(q.Notes), Changes: list(q.Changes), Blame: list(q.Blame),
 		Findings: list(q.Findings), Advice: list(q.Advice), Timeline: []jsonPoint{}, Timing: q.Timing,
-	}
-	if q.After != nil {
-		j.jsonFigures = *newJSONFigures(q.After)
 	}
 	if e := q.Production; e != nil {
 		j.Production = &jsonEstimates{newJSONFigures(e.Before), newJSONFigures(e.After), list(e.Changes)}
@@ -143,9 +148,13 @@ func newJSONFigures(m *planguard.Measurement) *jsonFigures {
 	if m == nil {
 		return nil
 	}
+	tables := []jsonAccess{}
+	for _, a := range m.Tables {
+		tables = append(tables, jsonAccess{a.Table, a.Pages(), a.Planned})
+	}
 	return &jsonFigures{
 		Executed: m.Executed, Estimated: m.Estimated, TimedOut: m.TimedOut, Rows: m.Rows, Pages: m.Pages, Temp: m.Temp,
-		NodeRows: m.NodeRows, QError: m.QError, Cost: m.Cost, Shape: m.Shape, Values: list(m.Values),
+		NodeRows: m.NodeRows, QError: m.QError, Cost: m.Cost, Shape: m.Shape, Values: list(m.Values), Tables: tables,
 	}
 }
 

@@ -80,7 +80,7 @@ func (p *printer) blames(blames []planguard.Blame) {
 	}
 }
 
-// plainly returns what print writes, without colour, for formats that embed text.
+// plainly returns what write writes, without colour, for formats that embed text.
 func (v *view) plainly(write func(*printer)) string {
 	var b strings.Builder
 	write(&printer{view: v, out: &b})

@@ -32,7 +32,11 @@ type format struct {
 func formats() []format {
 	return []format{
 		{"text", writeText},
+		{"md", writeMarkdown},
+		{"sarif", writeSARIF},
 		{"json", writeJSON},
+		{"junit", writeJUnit},
+		{"html", writeHTML},
 	}
 }
 

@@ -4,12 +4,12 @@ import (
 	"bufio"
 	"cmp"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // How much a report that is not verbose shows of what fails nothing.
@@ -30,29 +30,40 @@ type textReport struct {
 }
 
 func writeText(w *bufio.Writer, v *view) error {
-	t := &textReport{printer: printer{v, w, v.Color}, told: map[*planguard.QueryResult]bool{}}
+	newTextReport(printer{v, w, v.Color}).write()
+	return nil
+}
+
+func newTextReport(p printer) *textReport {
+	return &textReport{printer: p, told: map[*planguard.QueryResult]bool{}}
+}
+
+func (t *textReport) write() {
+	v := t.view
 	t.line(t.paint(loud, v.header()))
 	for _, found := range v.Found {
 		t.line(t.paint(quiet, found))
 	}
 	t.steps()
 	t.queries(v.with(planguard.Failed))
-	t.migrationFindings()
-	t.errors()
+	t.section("Failed migrations", bad, v.migrationFindingRows(true))
+	t.section("Errors", bad, v.problemRows())
+	t.queries(v.with(planguard.Errored))
 	if v.Verbose || v.comparing() {
 		t.queries(v.with(planguard.Passed, planguard.New))
 	}
 	t.unjudged("Inconclusive", planguard.Inconclusive)
 	t.unjudged("Skipped", planguard.Skipped)
-	t.history()
-	t.tables()
+	// The history is never cut short: it is what --all asks for.
+	t.section("History", loud, v.historyRows(t.untold()))
+	t.section("Tables that could not be filled", warn, t.brief(v.tableRows()))
+	t.section("Findings in migrations", warn, t.brief(v.migrationFindingRows(false)))
 	t.findings()
 	t.notes()
-	t.gone()
+	t.section("Locked queries that are gone", loud, t.brief(textRows(v.Gone)))
 	t.estimates()
 	t.timings()
 	t.closing()
-	return nil
 }
 
 // steps writes a line for each migration after which the queries were checked,
@@ -120,7 +131,7 @@ func (t *textReport) title(name, where string, status planguard.Status) {
 func (t *textReport) queries(qs []*planguard.QueryResult) {
 	for _, q := range qs {
 		t.told[q] = true
-		t.title(q.Name, place(q.File, q.Line), q.Status)
+		t.title(q.Name, textfile.Place(q.File, q.Line), q.Status)
 		t.blames(q.Blame)
 		rows := t.account(q, t.Verbose)
 		if t.comparing() && q.Before != nil && q.After != nil && !changed(q) {
@@ -128,29 +139,6 @@ func (t *textReport) queries(qs []*planguard.QueryResult) {
 		}
 		t.rows(rows)
 	}
-}
-
-func (t *textReport) migrationFindings() {
-	var rest []row
-	for i := range t.Migrations {
-		switch m := &t.Migrations[i]; {
-		case t.failsItself(m):
-			t.title(path.Base(m.File), m.File, m.Status)
-			t.rows(t.findingRows(m.Findings, true))
-		default:
-			rest = append(rest, t.findingRows(located(m), true)...)
-		}
-	}
-	t.section("Findings in migrations", warn, t.brief(rest))
-}
-
-func (t *textReport) errors() {
-	var rows []row
-	for _, p := range t.Problems {
-		rows = append(rows, row{text: problem(p)})
-	}
-	t.section("Errors", bad, rows)
-	t.queries(t.with(planguard.Errored))
 }
 
 func (t *textReport) section(title string, tone tone, rows []row) {
@@ -196,26 +184,6 @@ func (t *textReport) unjudged(title string, status planguard.Status) {
 	t.section(title+" ("+number(t.Count(status))+")", warn, t.brief(rows))
 }
 
-// history lists the harm that was healed or accepted. It is never cut short:
-// it is what --all was asked for.
-func (t *textReport) history() {
-	var rows []row
-	for _, q := range t.untold() {
-		for _, b := range q.Blame {
-			rows = append(rows, row{label: q.Name, text: join("\n"+indent+indent, t.blame(b), clip(oneLine(terminated(b.Statement)), 120))})
-		}
-	}
-	t.section("History", loud, rows)
-}
-
-func (t *textReport) tables() {
-	var rows []row
-	for _, table := range t.unfilled() {
-		rows = append(rows, row{label: table.Name, text: join("\nfix: ", table.Problem, table.Fix)})
-	}
-	t.section("Tables that could not be filled", warn, t.brief(rows))
-}
-
 // findings shows the worst findings on queries that did not fail, and counts
 // the others. Beside a failure it only counts them, to keep the failure in sight.
 func (t *textReport) findings() {
@@ -225,7 +193,7 @@ func (t *textReport) findings() {
 		shown = 0
 	}
 	for _, q := range qs[:shown] {
-		t.title(q.Name, place(q.File, q.Line), q.Status)
+		t.title(q.Name, textfile.Place(q.File, q.Line), q.Status)
 		t.rows(slices.Concat(t.findingRows(q.Findings, len(q.Advice) == 0), adviceRows(q, false)))
 	}
 	byRule := map[string][]*planguard.QueryResult{}
@@ -245,10 +213,7 @@ func (t *textReport) findings() {
 }
 
 func (t *textReport) notes() {
-	var rows, ofQueries []row
-	for _, note := range t.Notes {
-		rows = append(rows, row{text: note})
-	}
+	var ofQueries []row
 	for _, q := range t.untold() {
 		notes := q.Notes
 		if len(notes) == 0 && len(q.Changes) > 0 {
@@ -258,15 +223,7 @@ func (t *textReport) notes() {
 			ofQueries = append(ofQueries, row{label: q.Name, text: note})
 		}
 	}
-	t.section("Notes", loud, append(rows, t.brief(ofQueries)...))
-}
-
-func (t *textReport) gone() {
-	var rows []row
-	for _, id := range t.Gone {
-		rows = append(rows, row{text: oneLine(id)})
-	}
-	t.section("Locked queries that are gone", loud, t.brief(rows))
+	t.section("Notes", loud, append(textRows(t.Notes), t.brief(ofQueries)...))
 }
 
 func (t *textReport) estimates() {
@@ -289,17 +246,7 @@ func (t *textReport) estimates() {
 }
 
 func (t *textReport) timings() {
-	var rows []row
-	noise := 0
-	for _, q := range t.untold() {
-		switch {
-		case q.Timing == nil:
-		case q.Timing.Verdict == "noise":
-			noise++
-		default:
-			rows = append(rows, row{label: q.Name, text: timing(q.Timing)})
-		}
-	}
+	rows, noise := timingRows(t.untold())
 	rows = t.brief(rows)
 	if noise > 0 {
 		rows = append(rows, row{text: count(noise, "query") + " within the noise"})
@@ -322,7 +269,7 @@ func (t *textReport) closing() {
 	switch {
 	case t.Updated != "":
 		next = "Updated " + t.Updated + "."
-	case t.Accept != "" && t.Status() != planguard.Passed:
+	case t.acceptable():
 		next = "To accept: " + t.Accept
 	}
 	t.line(join(" ", t.paint(verdict, t.totals()+"."), oneLine(next)))

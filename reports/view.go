@@ -70,11 +70,6 @@ func (v *view) failsItself(m *planguard.Migration) bool {
 	return m.Status == planguard.Failed && slices.ContainsFunc(m.Findings, v.fails)
 }
 
-// unfilled returns the tables that could not be given rows.
-func (v *view) unfilled() []planguard.Table {
-	return slices.DeleteFunc(slices.Clone(v.Tables), func(t planguard.Table) bool { return t.Problem == "" })
-}
-
 // passing reports whether a query was judged and did not fail.
 func passing(q *planguard.QueryResult) bool {
 	return q.Status == planguard.Passed || q.Status == planguard.New
@@ -139,4 +134,25 @@ func located(m *planguard.Migration) []rules.Finding {
 		}
 	}
 	return findings
+}
+
+// open returns the blame that counts against the run.
+func open(q *planguard.QueryResult) []planguard.Blame {
+	return slices.DeleteFunc(slices.Clone(q.Blame), func(b planguard.Blame) bool { return !b.Open() })
+}
+
+// culprits returns the migrations that the run failed by.
+func (v *view) culprits() []*planguard.Migration {
+	var culprits []*planguard.Migration
+	for i := range v.Migrations {
+		if m := &v.Migrations[i]; v.failsItself(m) || slices.ContainsFunc(v.blamed[m.Version], planguard.Blame.Open) {
+			culprits = append(culprits, m)
+		}
+	}
+	return culprits
+}
+
+// acceptable reports whether there is a failure, and a command that accepts it.
+func (v *view) acceptable() bool {
+	return v.Accept != "" && v.Updated == "" && v.Status() != planguard.Passed
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/planguard/planguard/planguard/advice"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // count writes a number with its noun: "1 query", "2 queries".
@@ -71,13 +73,6 @@ func work(before, after *planguard.Measurement) (label, text string) {
 		return "pages", growth(before.Pages, after.Pages)
 	}
 	return "cost", growth(before.Cost, after.Cost)
-}
-
-func place(file string, line int) string {
-	if line > 0 && file != "" {
-		return file + ":" + strconv.Itoa(line)
-	}
-	return file
 }
 
 // join joins the parts that are not empty.
@@ -174,7 +169,7 @@ func (v *view) culprit(b planguard.Blame) string {
 	case planguard.CauseEnvironment:
 		return "a change of server or row generator"
 	}
-	return cmp.Or(place(b.File, b.Line), v.migrationName(b.Version))
+	return cmp.Or(textfile.Place(b.File, b.Line), v.migrationName(b.Version))
 }
 
 // blame writes "regressed by db/migrations/00090_cleanup.sql:3", and what became of it.
@@ -301,5 +296,43 @@ func problem(p planguard.Problem) string {
 	if p.File != "" && strings.HasPrefix(p.Message, p.File+":") {
 		return p.Message
 	}
-	return join(": ", place(p.File, p.Line), p.Message)
+	return join(": ", textfile.Place(p.File, p.Line), p.Message)
+}
+
+// verdict says in one sentence why a query has its status.
+func (v *view) verdict(q *planguard.QueryResult) string {
+	var culprits []string
+	for _, b := range open(q) {
+		culprits = append(culprits, v.blame(b))
+	}
+	why := reasons(q)
+	if i := slices.IndexFunc(q.Findings, v.fails); why == "" && i >= 0 {
+		why = q.Findings[i].Message
+	}
+	return join(": ", strings.Join(culprits, "; "), why)
+}
+
+// figure is a query's pages before and after, or its cost, labelled as such.
+func figure(q *planguard.QueryResult) string {
+	label, text := work(q.Before, q.After)
+	if label == "cost" {
+		return "cost " + text
+	}
+	return text
+}
+
+// capital starts one of our own sentences with a capital letter.
+func capital(s string) string {
+	if s == "" {
+		return s
+	}
+	return strings.ToUpper(s[:1]) + s[1:]
+}
+
+// remedy introduces a suggestion whose SQL is shown apart.
+func remedy(s advice.Suggestion) string {
+	if s.Restores != "" {
+		return "keep " + s.Restores + ", or build it again"
+	}
+	return strings.TrimSuffix(s.Reason, ".")
 }

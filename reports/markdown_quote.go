@@ -1,0 +1,90 @@
+package reports
+
+import (
+	"html"
+	"regexp"
+	"strings"
+)
+
+// GitHub finds mentions, issue numbers, links and emoji after it has rendered
+// Markdown, so a backslash does not stop them. Only code is left alone. So all
+// of the user's text goes into code, but for words that can mean nothing else.
+
+// maxProse bounds a sentence, so that no single one can use up a report's room.
+const maxProse = 600
+
+// harmless matches a word or a number, with ordinary punctuation around it.
+var harmless = regexp.MustCompile(`^[("']*(\pL+(['-]\pL+)*|[+-]?\d+([.,]\d+)*[×%]?|[→·…])[)"',.;:]*$`)
+
+// listMarker matches what would start a numbered list.
+var listMarker = regexp.MustCompile(`^\d+[.)]$`)
+
+// prose quotes a sentence for one line of Markdown.
+func prose(s string) string {
+	var out, run []string
+	flush := func() {
+		if len(run) == 0 {
+			return
+		}
+		text, stop := strings.Join(run, " "), ""
+		if last := len(text) - 1; last > 0 && strings.ContainsRune(",.:", rune(text[last])) {
+			text, stop = text[:last], text[last:]
+		}
+		out, run = append(out, code(text)+stop), nil
+	}
+	for i, word := range strings.Fields(clip(oneLine(s), maxProse)) {
+		if !harmless.MatchString(word) || i == 0 && listMarker.MatchString(word) {
+			run = append(run, word)
+			continue
+		}
+		flush()
+		out = append(out, word)
+	}
+	flush()
+	return strings.Join(out, " ")
+}
+
+// ticks returns at least n backticks, and more than s holds in a row.
+func ticks(s string, n int) string {
+	run := 0
+	for _, c := range []byte(s) {
+		if run++; c != '`' {
+			run = 0
+		}
+		n = max(n, run+1)
+	}
+	return strings.Repeat("`", n)
+}
+
+// code quotes s as a code span.
+func code(s string) string {
+	if s = clip(oneLine(s), maxProse); strings.TrimSpace(s) == "" {
+		return ""
+	}
+	delimiter := ticks(s, 1)
+	if len(delimiter) > 1 {
+		s = " " + s + " "
+	}
+	return delimiter + s + delimiter
+}
+
+// fenced quotes s as a code block, which must start a line that is not indented.
+func fenced(language, s string) string {
+	s = strings.TrimRight(Clean(s), "\n")
+	fence := ticks(s, 3)
+	return fence + language + "\n" + s + "\n" + fence + "\n\n"
+}
+
+// htmlCode quotes s inside an HTML element, where Markdown is not read.
+func htmlCode(s string) string {
+	return "<code>" + html.EscapeString(clip(oneLine(s), maxProse)) + "</code>"
+}
+
+// tableRow joins quoted cells. A bar ends a cell even inside a code span.
+func tableRow(cells ...string) string {
+	var b strings.Builder
+	for _, cell := range cells {
+		b.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
+	}
+	return b.String() + "|\n"
+}
