@@ -1,0 +1,132 @@
+name: planguard
+description: Find the goose migration that regressed a PostgreSQL query, and say so on the pull request.
+branding:
+  icon: shield
+  color: blue
+
+inputs:
+  command:
+    description: migrate-and-check, or check for captured plans and live databases.
+    default: migrate-and-check
+  paths:
+    description: Query or plan files and folders, separated by spaces or lines. Quote a path that holds a space.
+    default: ""
+  migrations:
+    description: The folder of goose migrations, if planguard does not find it.
+    default: ""
+  working-directory:
+    description: The folder to run in. The other paths are relative to it, except binary.
+    default: .
+  database-url:
+    description: For migrate-and-check, a server for the scratch database in place of a private one. For check, the database to read.
+    default: ""
+  lock:
+    description: The lock file, if it is not planguard.lock.
+    default: ""
+  fail-on:
+    description: Also fail on findings from this severity up (low, medium or high).
+    default: ""
+  strict:
+    description: Fail on any change of a plan's shape.
+    default: "false"
+  args:
+    description: More flags, separated by spaces or lines. Quotes group words; nothing is expanded.
+    default: ""
+  comment:
+    description: Keep a comment on the pull request. It needs the permission pull-requests write.
+    default: "true"
+  comment-key:
+    description: Tells this check's comment from others on the same pull request. The default is the command and the working directory.
+    default: ""
+  upload-sarif:
+    description: Upload the results to code scanning. It needs the permission security-events write.
+    default: "false"
+  version:
+    description: A tag, branch or full commit of the Action's repository to build, in place of the Action's own.
+    default: ""
+  binary:
+    description: A planguard binary to run, in place of building one.
+    default: ""
+  github-token:
+    description: The token for the comment and the upload.
+    default: ${{ github.token }}
+
+outputs:
+  result:
+    description: passed, failed or error.
+    value: ${{ steps.check.outputs.result }}
+  exit-code:
+    description: 0, 1 or 2.
+    value: ${{ steps.check.outputs.exit-code }}
+  report:
+    description: The path of the Markdown report.
+    value: ${{ steps.check.outputs.report }}
+  sarif:
+    description: The path of the SARIF report. It is empty if the check could not start.
+    value: ${{ steps.check.outputs.sarif }}
+
+runs:
+  using: composite
+  steps:
+    # setup-go changes the Go of the job's later steps, so it is the last resort.
+    - name: Look for Go
+      id: go
+      if: ${{ inputs.binary == '' }}
+      shell: bash
+      run: command -v go || echo missing=true >> "$GITHUB_OUTPUT"
+
+    - name: Install Go
+      if: ${{ steps.go.outputs.missing == 'true' }}
+      uses: actions/setup-go@v6
+      with:
+        go-version-file: ${{ github.action_path }}/go.mod
+        cache: false
+
+    - name: Build planguard
+      id: build
+      if: ${{ inputs.binary == '' }}
+      shell: bash
+      env:
+        SOURCE: ${{ github.action_path }}
+        REPOSITORY: ${{ github.action_repository }}
+        VERSION: ${{ inputs.version }}
+      run: |
+        out=$(mktemp -d "$RUNNER_TEMP/planguard-build-XXXXXX")
+        if [ -n "$VERSION" ]; then
+          SOURCE=$out/source
+          git init --quiet "$SOURCE"
+          git -C "$SOURCE" fetch --quiet --depth 1 -- "$GITHUB_SERVER_URL/${REPOSITORY:-$GITHUB_REPOSITORY}" "$VERSION"
+          git -C "$SOURCE" checkout --quiet FETCH_HEAD
+        fi
+        cd "$SOURCE"
+        # The job's own Go settings are for its project, not for this build.
+        CGO_ENABLED=0 GOTOOLCHAIN=auto GOWORK=off GOFLAGS='' GOOS='' GOARCH='' go build -o "$out/planguard" ./cmd/planguard
+        echo "binary=$out/planguard" >> "$GITHUB_OUTPUT"
+
+    - name: Check the queries
+      id: check
+      shell: bash
+      env:
+        INPUT_BINARY: ${{ inputs.binary || steps.build.outputs.binary }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_MIGRATIONS: ${{ inputs.migrations }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+        INPUT_DATABASE_URL: ${{ inputs.database-url }}
+        INPUT_LOCK: ${{ inputs.lock }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_STRICT: ${{ inputs.strict }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_COMMENT_KEY: ${{ inputs.comment-key }}
+        INPUT_UPLOAD_SARIF: ${{ inputs.upload-sarif }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+      run: exec -- "$INPUT_BINARY" action
+
+    - name: Upload SARIF
+      if: ${{ !cancelled() && inputs.upload-sarif == 'true' && steps.check.outputs.sarif != '' }}
+      uses: github/codeql-action/upload-sarif@v4
+      with:
+        sarif_file: ${{ steps.check.outputs.sarif }}
+        category: planguard/${{ inputs.comment-key || format('{0}:{1}', inputs.command, inputs.working-directory) }}
+        token: ${{ inputs.github-token }}
