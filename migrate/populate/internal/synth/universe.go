@@ -1,0 +1,112 @@
+package synth
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"hash/fnv"
+	"strings"
+)
+
+// fanOut is how many rows refer to each referenced row.
+const fanOut = 5
+
+// hashText turns a name into a seed.
+func hashText(text string) uint64 {
+	h := fnv.New64a()
+	h.Write([]byte(text))
+	return h.Sum64()
+}
+
+// scramble is a bijection that looks random for each seed (SplitMix64's output function).
+func scramble(seed uint64, n int) uint64 {
+	x := seed + uint64(n)*0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// below returns a number in [0, limit) that looks random.
+func below(seed uint64, n, limit int) int { return int(scramble(seed, n) % uint64(limit)) }
+
+// deal returns a number in [0, size), such that each run of size rows has every one.
+func deal(seed uint64, n, size int) int { return (n - 1 + below(seed, (n-1)/size, size)) % size }
+
+// shuffle permutes the positive integers within blocks of 10,000.
+func shuffle(seed uint64, n int) int {
+	const block = 10000
+	// A multiplier that ends in 3 shares no factor with the block.
+	multiplier := 1003 + 10*below(seed, 0, 800)
+	return (n-1)/block*block + ((n-1)%block*multiplier+below(seed, 1, block))%block + 1
+}
+
+// referenced returns which of the parent's rows, counted from 0, row n of span
+// refers to. The lowest rows refer to their own number, so that row k of every
+// table meets row k of every other, by whatever path. Later rows go round the
+// same parents at an offset of the column's own, which keeps pairs of references
+// distinct. Rows past span are second tries, and may take any usable parent.
+func referenced(seed uint64, n, span, usable int) int {
+	if n > span {
+		return below(seed, n, usable)
+	}
+	parents := min((span+fanOut-1)/fanOut, usable)
+	lap := (n - 1) / parents
+	if lap == 0 {
+		return n - 1
+	}
+	return (n - 1 + below(seed, lap, parents)) % parents
+}
+
+// levelAbove returns how many rows form the levels above row n, when span rows
+// are arranged as a tree. It is 0 for the root.
+func levelAbove(n, span int) int {
+	for span >= n {
+		span /= fanOut
+	}
+	if span == 0 && n > 1 {
+		return 1
+	}
+	return span
+}
+
+// word returns the text key of row n. Its first k letters differ among the
+// first 26^k rows, so it stays distinct when cut to fit a column, and its last
+// letter is one that no stemmer removes.
+func word(n int) string {
+	var letters [12]byte
+	rest, state := n, uint64(0)
+	for i := range len(letters) - 1 {
+		letter := (rest%26 + below(state, i+1, 26)) % 26
+		letters[i] = 'a' + byte(letter)
+		rest, state = rest/26, state*31+uint64(letter)+1
+	}
+	letters[len(letters)-1] = 'k'
+	return string(letters[:])
+}
+
+// digest returns size hexadecimal digits that stand for row n.
+func digest(n, size int) string {
+	var raw []byte
+	for i := 0; 2*len(raw) < size; i++ {
+		raw = binary.BigEndian.AppendUint64(raw, scramble(uint64(i)<<56+1, n))
+	}
+	return hex.EncodeToString(raw)[:size]
+}
+
+// uuid returns the UUID key of row n.
+func uuid(n int) string {
+	h := digest(n, 30)
+	return h[:8] + "-" + h[8:12] + "-4" + h[12:15] + "-8" + h[15:18] + "-" + h[18:]
+}
+
+func email(n int) string { return word(n) + "@example.com" }
+
+func url(n int) string { return "https://example.com/" + word(n) }
+
+// prose returns a sentence that starts with the row's own word.
+func prose(n int) string {
+	parts := []string{word(n)}
+	for i := range 7 {
+		parts = append(parts, word(1 + below(uint64(i), n, 5000))[:4+(n+i)%6])
+	}
+	return strings.Join(parts, " ")
+}

@@ -1,0 +1,206 @@
+package populate
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pin"
+)
+
+// relationsSQL describes the partition trees that some tables belong to, largest relation first.
+const relationsSQL = `
+	SELECT c.oid::int8 AS oid, root::int8 AS root, c.oid::regclass::text AS name, c.relkind AS kind,
+	       c.reltuples AS rows, c.relpages AS pages, c.relallvisible AS visible,
+	       pg_relation_size(c.oid) / current_setting('block_size')::int AS size,
+	       (SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum LIMIT 1) AS column,
+	       EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attstattarget >= 0) AS tuned,
+	       c.relkind = 'r' AND c.relhassubclass AS inherited
+	FROM (SELECT DISTINCT coalesce(pg_partition_root(oid)::oid, oid) FROM pg_class WHERE oid = ANY (%s)) roots (root),
+	     LATERAL (SELECT root UNION SELECT relid FROM pg_partition_tree(root)) tree (oid)
+	JOIN pg_class c ON c.oid = tree.oid
+	WHERE c.relkind IN ('r', 'p', 'f') OR c.relkind = 'm' AND c.relispopulated
+	ORDER BY size DESC, name`
+
+type relation struct {
+	OID, Root      uint32
+	Name           string
+	Kind           catalog.Kind
+	Rows           float64
+	Pages, Visible int64  // as pg_class has them
+	Size           int64  // pages in the file
+	Column         string // any one
+	Tuned          bool   // a column has a statistics target of its own
+	Inherited      bool   // ANALYZE also samples the tables that inherit from it
+}
+
+func (r relation) stored() bool { return r.Kind == catalog.Ordinary || r.Kind == catalog.Materialized }
+
+func describe(ctx context.Context, p *pool, tables []uint32) (relations []relation, err error) {
+	err = p.with(ctx, func(conn *pgconn.PgConn) error {
+		relations, err = catalog.Rows[relation](ctx, conn, fmt.Sprintf(relationsSQL, oidArray(tables)))
+		return err
+	})
+	return relations, err
+}
+
+// Settle brings tables, with their partitions, and materialized views to the
+// one state that their rows determine: a compact heap in which every page is
+// all-visible, freshly built indexes, an exact row count, and statistics taken
+// from every row. OIDs of anything else are ignored.
+//
+// No other session may have a transaction open on the database.
+func Settle(ctx context.Context, connect Connect, tables []uint32, jobs int) error {
+	if len(tables) == 0 {
+		return nil
+	}
+	p := newPool(connect, jobs)
+	defer p.close(ctx)
+	relations, err := describe(ctx, p, tables)
+	if err != nil {
+		return err
+	}
+	// The steps must not overlap: the snapshot of a rewrite or an ANALYZE keeps a
+	// VACUUM beside it from marking pages. So can, briefly, a transaction in
+	// another database. What that spoils is done again, alone.
+	pending := slices.DeleteFunc(relations, func(r relation) bool { return !r.stored() })
+	for attempt := 0; len(pending) > 0; attempt++ {
+		if attempt > 0 {
+			if attempt > 8 {
+				return fmt.Errorf("vacuum %s: an open transaction or a replication slot on the server keeps its rows from becoming visible to all", pending[0].Name)
+			}
+			if err := pause(ctx, time.Duration(attempt*attempt-1)*25*time.Millisecond); err != nil {
+				return err
+			}
+			for _, r := range pending {
+				if err := vacuum(ctx, p, "INDEX_CLEANUP OFF", r); err != nil {
+					return err
+				}
+			}
+		}
+		if pending, err = compact(ctx, p, pending, attempt > 0); err != nil {
+			return err
+		}
+	}
+	return analyze(ctx, p, tables)
+}
+
+// compact rewrites and vacuums relations, and returns those that did not come out clean.
+func compact(ctx context.Context, p *pool, relations []relation, alone bool) ([]relation, error) {
+	var oids []uint32
+	for _, r := range relations {
+		oids = append(oids, r.OID)
+	}
+	if err := vacuum(ctx, p, "FULL", relations...); err != nil {
+		return nil, err
+	}
+	rewritten, err := describe(ctx, p, oids)
+	if err != nil {
+		return nil, err
+	}
+	copied := map[uint32]float64{} // this counts dead rows that the rewrite had to keep
+	for _, r := range rewritten {
+		copied[r.OID] = r.Rows
+	}
+	size := len(relations)
+	if alone {
+		size = 1
+	}
+	for group := range slices.Chunk(relations, size) {
+		if err := vacuum(ctx, p, "FREEZE", group...); err != nil {
+			return nil, err
+		}
+	}
+	after, err := describe(ctx, p, oids)
+	return slices.DeleteFunc(after, func(r relation) bool {
+		return !slices.Contains(oids, r.OID) || r.Visible == r.Pages && r.Rows == copied[r.OID]
+	}), err
+}
+
+func vacuum(ctx context.Context, p *pool, options string, relations ...relation) error {
+	return each(ctx, p, relations, func(ctx context.Context, conn *pgconn.PgConn, r relation) error {
+		if err := exec(ctx, conn, "VACUUM ("+options+") "+r.Name); err != nil {
+			return fmt.Errorf("vacuum %s: %w", r.Name, err)
+		}
+		return nil
+	})
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Analyze renews the statistics of tables whose definition changed but whose
+// rows did not. Like [Settle], it reads every row rather than a random sample.
+func Analyze(ctx context.Context, connect Connect, tables []uint32, jobs int) error {
+	if len(tables) == 0 {
+		return nil
+	}
+	p := newPool(connect, jobs)
+	defer p.close(ctx)
+	return analyze(ctx, p, tables)
+}
+
+func analyze(ctx context.Context, p *pool, tables []uint32) error {
+	relations, err := describe(ctx, p, tables)
+	if err != nil {
+		return err
+	}
+	trees := map[uint32][]relation{}
+	var roots []relation
+	for _, r := range relations {
+		if trees[r.Root] = append(trees[r.Root], r); r.OID == r.Root {
+			roots = append(roots, r)
+		}
+	}
+	return each(ctx, p, roots, func(ctx context.Context, conn *pgconn.PgConn, root relation) error {
+		if err := exec(ctx, conn, analyzeSQL(root, trees[root.OID])...); err != nil {
+			return fmt.Errorf("analyze %s: %w", root.Name, err)
+		}
+		return nil
+	})
+}
+
+// analyzeSQL analyzes a partition tree. ANALYZE samples 300 rows for each unit
+// of the highest statistics target, so a passing statistics object with a high
+// target makes it read them all, and leaves the columns' own targets alone.
+func analyzeSQL(root relation, tree []relation) []string {
+	const rowsPerUnit, defaultTarget, maxTarget, fullestPage = 300, 100, 10000, 291
+	// Partitions share a sample by their pages, so the densest decides its size.
+	var density, pages float64
+	for _, r := range tree {
+		if r.Kind == catalog.Foreign {
+			return nil // its rows are on another server
+		}
+		pages += float64(r.Size)
+		if r.Size > 0 && (r.Rows < 0 || r.Pages != r.Size) {
+			density = fullestPage
+		} else if r.Size > 0 {
+			density = max(density, r.Rows/float64(r.Size))
+		}
+	}
+	target := min(int(math.Ceil((density*pages+float64(len(tree)-1))/rowsPerUnit))+1, maxTarget)
+	if root.Inherited {
+		target = maxTarget
+	}
+	var before, after []string
+	for _, r := range tree {
+		if r.Column != "" && (target > defaultTarget || r.Tuned) {
+			name := fmt.Sprintf("%s.sample_%d", pin.SchemaName, r.OID)
+			before = append(before, fmt.Sprintf("CREATE STATISTICS %s ON (%s IS NULL) FROM %s", name, r.Column, r.Name),
+				fmt.Sprintf("ALTER STATISTICS %s SET STATISTICS %d", name, target))
+			after = append(after, "DROP STATISTICS "+name)
+		}
+	}
+	return slices.Concat(before, []string{"ANALYZE " + root.Name}, after)
+}

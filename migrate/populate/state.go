@@ -1,0 +1,89 @@
+package populate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Version is the version of the generator. It changes whenever the same schema
+// would get other rows.
+const Version = 1
+
+// Where a table's rows came from.
+const (
+	SourceGenerated  = "generated"
+	SourceSeeds      = "seeds"
+	SourceMigrations = "migrations"
+)
+
+// Table says what became of one table or materialized view.
+type Table struct {
+	OID     uint32
+	Name    string // as catalog.Label gives it
+	Rows    int
+	Source  string // one of the Source constants, or "" for an empty table
+	Problem string // why it could not be filled
+	Fix     string // the planguard.yaml text that would help, if any would
+}
+
+// State is what [Fill] has done to one database. The zero value means nothing.
+// It knows tables by OID and columns by number, so it follows renames, and it
+// holds for a physical copy of the database. It survives a trip through JSON.
+type State struct {
+	// Entries is exported for encoding only.
+	Entries map[uint32]entry `json:"tables,omitempty"`
+}
+
+type entry struct {
+	Table
+	LastColumn int            // columns up to this number were there when it was last seen
+	Unfilled   map[int]string `json:",omitempty"` // columns without values
+	Tried      string         `json:",omitempty"` // the circumstances of the last attempt that fell short
+	Reseeded   bool           `json:",omitempty"` // seeds wrote to it since the last Fill
+}
+
+// Clone returns a copy that shares nothing with s.
+func (s *State) Clone() *State {
+	clone := &State{Entries: maps.Clone(s.Entries)}
+	for oid, e := range clone.Entries {
+		e.Unfilled = maps.Clone(e.Unfilled)
+		clone.Entries[oid] = e
+	}
+	return clone
+}
+
+// Tables returns the tables as of the last [Fill], sorted by name.
+func (s *State) Tables() []Table {
+	var tables []Table
+	for _, e := range s.Entries {
+		if e.Name != "" {
+			tables = append(tables, e.Table)
+		}
+	}
+	slices.SortFunc(tables, func(a, b Table) int { return strings.Compare(a.Name, b.Name) })
+	return tables
+}
+
+// MarkSeeded notes the root tables that the user's seeds put rows in. [Fill]
+// leaves them as they are, unless [TableConfig.Rows] asks for more rows.
+func (s *State) MarkSeeded(oids []uint32) {
+	if s.Entries == nil {
+		s.Entries = map[uint32]entry{}
+	}
+	for _, oid := range oids {
+		old := s.Entries[oid]
+		s.Entries[oid] = entry{Table: Table{OID: oid, Name: old.Name, Rows: old.Rows, Source: SourceSeeds}, Reseeded: true}
+	}
+}
+
+// Unfilled returns the sorted names, without their tables, of the columns that
+// were added since their table was filled and are still without values.
+func (s *State) Unfilled() []string {
+	var names []string
+	for _, e := range s.Entries {
+		names = slices.AppendSeq(names, maps.Values(e.Unfilled))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
