@@ -14,7 +14,7 @@ func unquote(lines []line) ([]line, error) {
 		l := lines[i]
 		if l.kind != plain {
 			out = append(out, l)
-			if l.kind == verbatim && (i+1 == len(lines) || lines[i+1].kind != verbatim) && hasFigures(lines[:i+1]) {
+			if l.kind == verbatim && i+1 < len(lines) && lines[i+1].kind != verbatim && hasFigures(lines[:i+1]) {
 				out = append(out, line{no: l.no, kind: boundary})
 			}
 			continue

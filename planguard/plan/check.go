@@ -43,6 +43,9 @@ func checkWhole(p *Plan, closed bool) (*Node, error) {
 		if err == nil && (n.Type == "Append" || n.Type == "Merge Append") {
 			err = n.checkMembers(!closed && !parallel)
 		}
+		if err == nil && !closed && n.Type == "BitmapOr" {
+			err = n.checkBitmaps()
+		}
 		if err == nil && !closed {
 			err = n.checkSubplans(subplans)
 		}
@@ -96,18 +99,30 @@ func (n *Node) checkInputs() error {
 	return nil
 }
 
-// checkMembers compares an Append's rows with the sum of its members', allowing
-// for the rounding of each.
+// checkMembers compares an Append's rows with the sum of its members'.
 func (n *Node) checkMembers(estimates bool) error {
-	actual, planned := n.ActualLoops, 1.0
+	rounding := func(n *Node) float64 { return max(n.ActualLoops-1, 0) } // of rows per loop
+	actual, planned := rounding(n), 0.0
 	for _, member := range n.Inputs() {
-		actual += member.Rows() + member.ActualLoops
-		planned += member.PlanRows + 1
+		actual += member.Rows() + rounding(member)
+		planned += member.PlanRows
 	}
 	switch {
 	case actual < n.Rows():
 		return fmt.Errorf("returned %s, more than its inputs gave", count(n.Rows(), "row"))
-	case estimates && n.SubplansRemoved == 0 && planned < n.PlanRows:
+	case estimates && n.SubplansRemoved == 0 && planned < n.PlanRows*(1-1e-9):
+		return fmt.Errorf("expects %s, more than its inputs give", count(n.PlanRows, "row"))
+	}
+	return nil
+}
+
+// checkBitmaps compares a BitmapOr's estimate with its members', each of which is rounded.
+func (n *Node) checkBitmaps() error {
+	planned := 0.5
+	for _, member := range n.Inputs() {
+		planned += member.PlanRows + 0.5
+	}
+	if planned < n.PlanRows {
 		return fmt.Errorf("expects %s, more than its inputs give", count(n.PlanRows, "row"))
 	}
 	return nil

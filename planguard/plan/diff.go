@@ -23,7 +23,7 @@ func Diff(before, after *Plan) []Change {
 	if before == nil || after == nil {
 		return nil
 	}
-	d := &differ{before: before, after: after, partner: map[*Node]*Node{}, source: map[*Node]source{}}
+	d := &differ{before: before, after: after, partner: map[*Node]*Node{}, reused: map[string]bool{}, source: map[*Node]source{}}
 	scans := d.scans()
 	joins := d.joins()
 	d.sorts()
@@ -47,6 +47,7 @@ func Diff(before, after *Plan) []Change {
 type differ struct {
 	before, after *Plan
 	partner       map[*Node]*Node // for a scan in after, the same scan in before
+	reused        map[string]bool // the tables that after reads more than once
 	source        map[*Node]source
 	changes       []Change
 }
@@ -223,7 +224,7 @@ func (d *differ) drift(kind ChangeKind, scans []pair, figure func(*Node) float64
 		}
 		if drifted(was, is, factor) {
 			_, after := sides(group)
-			d.add(kind, subject(after), count(was, "row")+suffix, count(is, "row")+suffix, group...)
+			d.add(kind, d.subject(after), count(was, "row")+suffix, count(is, "row")+suffix, group...)
 			found = true
 		}
 	}

@@ -36,7 +36,7 @@ func (d *differ) sources(n *Node) source {
 	if inputs := n.Inputs(); n.IsScan() || len(inputs) == 0 {
 		h := fnv.New64a()
 		h.Write([]byte(cmp.Or(d.partner[n], n).family()))
-		s = source{h.Sum64(), []string{cmp.Or(n.Relation, n.CTE, n.Function, n.Alias, n.Type)}}
+		s = source{h.Sum64(), []string{cmp.Or(d.table(n), n.CTE, n.Function, n.Alias, n.Type)}}
 	} else if appends && len(seen) == 1 && !slices.ContainsFunc(inputs, func(n *Node) bool { return !n.IsScan() }) {
 		s.names = []string{tableName(inputs)}
 	}

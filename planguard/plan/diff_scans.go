@@ -75,6 +75,9 @@ func (n *Node) family() string {
 // pairs of scans that are not.
 func (d *differ) scans() (same []pair) {
 	before, after := filter(d.before, (*Node).IsScan), filter(d.after, (*Node).IsScan)
+	for _, uses := range groupBy(after, func(n *Node) string { return n.Relation }) {
+		d.reused[uses[0].Relation] = len(uses) > 1
+	}
 	pairs, gone, added := match(before, after,
 		func(n *Node) string {
 			return n.Relation + "\x00" + n.family() + "\x00" + n.Access() + "\x00" + n.IndexCond
@@ -86,7 +89,7 @@ func (d *differ) scans() (same []pair) {
 		d.partner[p.after] = p.before
 	}
 	for _, group := range groupBy(pairs, func(p pair) string {
-		return fmt.Sprintln(p.after.family(), p.before.Name(), p.after.Name(), p.before.Access() == p.after.Access())
+		return fmt.Sprintln(p.after.family(), len(p.before.indexScans()) > 0, len(p.after.indexScans()) > 0, p.before.Access() == p.after.Access())
 	}) {
 		if !d.access(group) {
 			same = append(same, group...)
@@ -102,11 +105,11 @@ func (d *differ) access(group []pair) bool {
 	before, after := sides(group)
 	count := len(d.changes)
 	if before[0].Access() != after[0].Access() {
-		d.add(AccessChanged, subject(after), accessOf(before), accessOf(after), group...)
+		d.add(AccessChanged, d.subject(after), accessOf(before), accessOf(after), group...)
 	}
 	for _, p := range group {
 		if was, is, changed := conditionChange(p); changed {
-			d.add(ConditionChanged, subject(after), was, is, group...)
+			d.add(ConditionChanged, d.subject(after), was, is, group...)
 			break
 		}
 	}
@@ -222,10 +225,18 @@ func relations(scans []*Node) string {
 	return list(distinct(collect(scans, func(n *Node) string { return n.Relation })))
 }
 
+// table names what a scan reads, with its alias if that tells two uses apart.
+func (d *differ) table(n *Node) string {
+	if d.reused[n.Relation] && n.Alias != "" && n.Alias != n.Relation {
+		return n.Relation + " " + n.Alias
+	}
+	return n.Relation
+}
+
 // subject names the table that the scans read, and says how many they are.
-func subject(scans []*Node) string {
+func (d *differ) subject(scans []*Node) string {
 	if len(scans) == 1 {
-		return scans[0].Relation
+		return d.table(scans[0])
 	}
 	return tableName(scans) + " (" + countOf(scans) + ")"
 }
@@ -250,10 +261,15 @@ func tableName(scans []*Node) string {
 
 // accessOf is [Node.Access] for several scans, with * where their indexes' names differ.
 func accessOf(scans []*Node) string {
-	if names := distinct(collect(scans, (*Node).Name)); len(names) > 1 {
+	names := distinct(collect(scans, (*Node).Name))
+	if len(names) == 1 {
+		return pattern(collect(scans, (*Node).Access))
+	}
+	indexes := collect(scans, func(n *Node) string { return list(n.Indexes()) })
+	if slices.Contains(indexes, "") {
 		return list(names)
 	}
-	return pattern(collect(scans, (*Node).Access))
+	return list(names) + " using " + pattern(indexes)
 }
 
 // pattern returns the start and end that the names share, around a *.

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // An element is a value of the YAML or XML format. Both have the keys of the
@@ -18,14 +20,13 @@ type element struct {
 }
 
 type decoder struct {
-	fields map[reflect.Type]map[string][]int
 	source map[*Node]*element
 }
 
 // decodeElements turns each element that has a "Plan" into one. A document is
 // closed if its syntax shows that nothing is missing from its end.
 func decodeElements(documents []*element, closed bool) ([]*Plan, error) {
-	d := decoder{fields: map[reflect.Type]map[string][]int{}, source: map[*Node]*element{}}
+	d := decoder{source: map[*Node]*element{}}
 	var plans []*Plan
 	for _, e := range documents {
 		if len(e.children) == 0 {
@@ -52,6 +53,10 @@ func decodeElements(documents []*element, closed bool) ([]*Plan, error) {
 // checkKeys finds a node that was cut short, by the keys that EXPLAIN gives
 // either to every node or to none.
 func (d *decoder) checkKeys(p *Plan) error {
+	if root := d.source[p.Root]; root.has("Startup Cost") && !root.has("Plan Width") ||
+		(root.has("Actual Startup Time") || root.has("Actual Rows")) && !root.has("Actual Loops") {
+		return root.line.errorf("the figures of %s are cut off", p.Root.Name())
+	}
 	for _, key := range []string{"Parallel Aware", "Plan Width", "Actual Loops", "Temp Written Blocks"} {
 		if !d.source[p.Root].has(key) {
 			continue
@@ -66,27 +71,34 @@ func (d *decoder) checkKeys(p *Plan) error {
 }
 
 func (e *element) has(key string) bool {
-	for _, child := range e.children {
-		if child.key == key || child.key == xmlName(key) {
-			return true
-		}
-	}
-	return false
+	tag := xmlName(key)
+	return slices.ContainsFunc(e.children, func(child *element) bool { return child.key == key || child.key == tag })
 }
 
 func xmlName(key string) string { return strings.ReplaceAll(key, " ", "-") }
 
-func (d *decoder) fieldsOf(t reflect.Type) map[string][]int {
-	if d.fields[t] == nil {
-		d.fields[t] = map[string][]int{}
+// fieldsByKey gives, for each struct in a plan, the field behind each key.
+var fieldsByKey = sync.OnceValue(func() map[reflect.Type]map[string][]int {
+	types := map[reflect.Type]map[string][]int{}
+	var add func(t reflect.Type)
+	add = func(t reflect.Type) {
+		for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+			t = t.Elem()
+		}
+		if t.Kind() != reflect.Struct || types[t] != nil {
+			return
+		}
+		types[t] = map[string][]int{}
 		for _, f := range reflect.VisibleFields(t) {
 			if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" && key != "-" {
-				d.fields[t][key], d.fields[t][xmlName(key)] = f.Index, f.Index
+				types[t][key], types[t][xmlName(key)] = f.Index, f.Index
+				add(f.Type)
 			}
 		}
 	}
-	return d.fields[t]
-}
+	add(reflect.TypeFor[Plan]())
+	return types
+})
 
 func (d *decoder) assign(v reflect.Value, e *element) error {
 	switch v.Kind() {
@@ -120,7 +132,7 @@ func (d *decoder) assign(v reflect.Value, e *element) error {
 }
 
 func (d *decoder) assignFields(v reflect.Value, e *element) error {
-	fields := d.fieldsOf(v.Type())
+	fields := fieldsByKey()[v.Type()]
 	for _, child := range e.children {
 		index, known := fields[child.key]
 		if !known {

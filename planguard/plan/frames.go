@@ -22,6 +22,7 @@ type row struct {
 	line
 	left    rune // 0 if there is no such column
 	padded  bool // the text's last character is the right column
+	quoted  bool // inside a cell of csvlog, so not in a table at all
 	overrun bool // it reaches past the rule, as only a mark does at border 0
 }
 
@@ -54,7 +55,7 @@ func unframe(lines []line) []line {
 }
 
 func (r row) withoutMark(next row) (text string, wraps bool) {
-	if r.kind != plain {
+	if r.kind != plain || r.quoted {
 		return r.text, false
 	}
 	end := strings.TrimRight(r.text, " ")
@@ -63,7 +64,7 @@ func (r row) withoutMark(next row) (text string, wraps bool) {
 	switch {
 	case mark == '↵', mark == '+' && endsValue(body):
 		return strings.TrimRight(body, " "), false
-	case body != "" && next.no > 0 && strings.ContainsRune(wrapMarks, mark) && (next.left == mark || r.overrun):
+	case body != "" && next.no > 0 && strings.ContainsRune(wrapMarks, mark) && (next.left == mark || r.overrun && end == r.text):
 		return body, true
 	case r.padded:
 		text = strings.TrimSuffix(r.text, " ")
@@ -90,6 +91,7 @@ type table struct {
 	records  bool   // inside \x records
 	divided  bool   // a bar divides their labels from their text
 	logged   bool   // inside a message of auto_explain
+	quoted   bool   // inside such a message in csvlog
 	wrapped  bool   // the previous line ended in a wrap mark
 }
 
@@ -99,12 +101,17 @@ func (t *table) row(lines []line) row {
 		return row{}
 	}
 	r := row{line: lines[0]}
+	if r.quoted = t.quoted; r.quoted {
+		t.quoted = closingQuote(r.text) == len(r.text)
+		return r
+	}
 	if t.logged && strings.HasPrefix(r.text, "\t") {
 		r.kind = verbatim
 		return r
 	}
 	trimmed := r.trimmed()
 	_, t.logged = logHeadline(trimmed)
+	t.quoted = t.logged && strings.Contains(trimmed, `,"duration: `)
 	if isRule(trimmed) {
 		return t.rule(lines)
 	}

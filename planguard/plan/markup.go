@@ -21,6 +21,8 @@ func joinLines(lines []line) string {
 // nth returns the line with a 1-based number among lines, or the nearest.
 func nth(lines []line, n int) line { return lines[min(max(n, 1), len(lines))-1] }
 
+func startsXML(lines []line) bool { return strings.HasPrefix(lines[0].trimmed(), "<explain") }
+
 func readXML(lines []line) (plans []*Plan, used int, err error) {
 	for used < len(lines) && (used == 0 || !strings.Contains(lines[used-1].text, "</explain>")) {
 		used++
@@ -52,10 +54,20 @@ func readXML(lines []line) (plans []*Plan, used int, err error) {
 		case xml.EndElement:
 			e := open[len(open)-1]
 			if open = open[:len(open)-1]; len(open) == 0 {
-				plans, err := decodeElements(e.children, true)
+				documents := e.children
+				if e.has("Plan") { // auto_explain has no <Query> around it
+					documents = []*element{e}
+				}
+				plans, err := decodeElements(documents, true)
 				return plans, used, err
 			}
-			open[len(open)-1].children = append(open[len(open)-1].children, e)
+			parent := open[len(open)-1]
+			if e.key == "Incremental-Sort-Groups" { // XML has one name for both
+				if e.key = "Full-sort Groups"; parent.has(e.key) {
+					e.key = "Pre-sorted Groups"
+				}
+			}
+			parent.children = append(parent.children, e)
 		}
 	}
 }
@@ -100,6 +112,10 @@ func readYAML(lines []line) (plans []*Plan, used int, err error) {
 		documents = []*element{top}
 	}
 	plans, err = decodeElements(documents, false)
+	// In the list form, EXPLAIN ANALYZE always goes on to the triggers.
+	if last := documents[len(documents)-1]; len(plans) > 0 && last != top && plans[len(plans)-1].Analyzed() && last.has("Plan") && !last.has("Triggers") {
+		return nil, 0, lines[len(lines)-1].errorf("the YAML plan that starts at line %d is cut off", lines[0].no)
+	}
 	return plans, len(lines), err
 }
 
@@ -124,6 +140,9 @@ func yamlExtent(lines []line) int {
 // or uses an alias, so a line that YAML could read that way is damaged.
 func isYAMLLine(text string) bool {
 	text = strings.TrimPrefix(text, "- ")
+	if text == "[]" || strings.HasPrefix(text, `["`) { // a grouping set
+		return strings.HasSuffix(text, "]")
+	}
 	if !strings.HasPrefix(text, `"`) {
 		_, value, ok := strings.Cut(text+" ", ": ")
 		if text = strings.TrimSpace(value); !ok || text == "" {

@@ -157,7 +157,7 @@ func (f *finder) readAt(i int) (plans []*Plan, used int, err error) {
 	switch rest := f.lines[i:]; {
 	case startsJSON(rest):
 		return readJSON(rest)
-	case strings.HasPrefix(rest[0].trimmed(), "<explain"):
+	case startsXML(rest):
 		return readXML(rest)
 	case startsYAML(rest):
 		return readYAML(rest)

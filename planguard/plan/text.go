@@ -108,6 +108,11 @@ func (r *textReader) addNode(l line, headline string) error {
 			return err
 		}
 		parent := &r.open[len(r.open)-1]
+		// No two scans have the same alias, and since version 8.4 no two subplans the same name.
+		if r.last != nil && len(r.keys) == 0 && n.Alias+n.Index != "" && l.text == r.lineOf[r.last].text ||
+			parent.filled && strings.Contains(parent.subplan, " ") {
+			return errors.New("this step is repeated or out of place; the plan is damaged")
+		}
 		limit := maxIndentBelowName
 		if strings.HasPrefix(parent.line.trimmed(), "->") {
 			limit = maxIndentBelowArrow
@@ -197,6 +202,7 @@ func (r *textReader) finish() error {
 	if at := nextFilled(r.lines, r.next); at < len(r.lines) {
 		// A bordered table has a rule between its last row and its footer.
 		footer := r.lines[at]
+		closed = closed || footer.kind >= rule
 		if footer.kind == rule && at+1 < len(r.lines) {
 			footer = r.lines[at+1]
 		}

@@ -62,6 +62,7 @@ type textLines struct {
 	next   int
 	base   int // the first line's indent
 	wrapAt int // the width of the last line that was broken
+	widest int
 	// mendTo is the end of a run of lines that are known to be pieces of the
 	// line before them, since the plan goes on after them.
 	mendTo int
@@ -87,6 +88,7 @@ func (t *textLines) ends(i int) bool {
 	_, footer := rowCount(text)
 	_, logged := logHeadline(text)
 	return footer || logged || text == header || strings.HasPrefix(text, "```") || strings.HasPrefix(text, "~~~") ||
+		startsJSON(t.lines[i:]) || startsYAML(t.lines[i:]) || startsXML(t.lines[i:]) ||
 		t.lines[i].indent() <= t.base+1 && (isRoot(text) || !t.costed && !t.actuals && isBareStep(text))
 }
 
@@ -104,6 +106,7 @@ func (t *textLines) take() (l line, ok bool, err error) {
 		}
 	}
 	l = t.lines[i]
+	t.widest = max(t.widest, width(l.text))
 	var open nesting
 	open.add(l.text)
 	var b strings.Builder
@@ -112,7 +115,7 @@ func (t *textLines) take() (l line, ok bool, err error) {
 		if b.Len() == 0 {
 			b.WriteString(l.text)
 		}
-		if previous := width(t.lines[t.next-1].text); open.quote == '\'' && previous != t.wrapAt {
+		if previous := width(t.lines[t.next-1].text); open.quote == '\'' && !t.atEdge(previous) {
 			b.WriteByte('\n') // in a constant
 			piece = strings.TrimPrefix(piece, "\t")
 		} else if strings.Trim(piece, " .…[]<>") == "" && strings.ContainsAny(piece, ".…") && !open.open() {
@@ -128,6 +131,13 @@ func (t *textLines) take() (l line, ok bool, err error) {
 		return line{}, false, l.errorf("%s has a bracket or quote without its pair; the plan is cut off or damaged", key)
 	}
 	return l, true, nil
+}
+
+// atEdge guesses whether a line of this width was broken by a terminal, rather
+// than by a new line in a constant.
+func (t *textLines) atEdge(w int) bool {
+	const narrowest = 60
+	return w == t.wrapAt || t.wrapAt == 0 && w == t.widest && w >= narrowest
 }
 
 // resumes reports whether a line after a blank one is a detail of the plan.
