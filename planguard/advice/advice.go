@@ -109,8 +109,9 @@ type Outlook int
 const (
 	// Unclear: no index fits the scan's conditions as they are written.
 	Unclear Outlook = iota
-	// Indexed: a fitting index exists, and the planner chose not to use it.
-	Indexed
+	// Excused: a fitting index exists and the planner chose not to use it, or
+	// the scan keeps few rows only by how they were generated.
+	Excused
 	// Indexable: a new index would serve the scan.
 	Indexable
 )

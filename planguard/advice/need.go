@@ -40,6 +40,14 @@ func (n need) index() index {
 // uses reports whether the index would have that key.
 func (n need) uses(k key) bool { return slices.ContainsFunc(n.index().keys, k.same) }
 
+// adds reports whether the index would do more than one that leaves those
+// terms to be checked row by row.
+func (n need) adds(filter []term) bool {
+	return len(n.order) > 0 || slices.ContainsFunc(filter, func(tm term) bool {
+		return n.uses(tm.key) || hasTerm(n.where, tm.sql)
+	})
+}
+
 // pick returns the indexable terms in any of these roles, one for each key.
 func pick(terms []term, roles ...role) []term {
 	var picked []term

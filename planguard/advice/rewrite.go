@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/planguard/planguard/planguard/advice/survey"
 	"github.com/planguard/planguard/planguard/sqltext"
@@ -21,7 +22,7 @@ func (ad *adviser) rewrites(t target, a *survey.Access, terms []term, outlook Ou
 		case !slices.Contains([]role{equality, list, bound, prefix, search}, tm.role):
 		case tm.key.column == "" && (outlook == Indexable || !tm.indexable && !ad.keyed(t, tm.key)):
 			reason = t.unwrap(tm)
-		case outlook == Indexed && a.Sequential && a.Kept < a.Read/100 && tm.value != nil:
+		case outlook == Excused && a.Sequential && a.Kept < a.Read/100 && tm.value != nil:
 			if name, _ := suspectCall(tm.value); name != "" && ad.keyed(t, tm.key) {
 				reason = fmt.Sprintf("the index on %s (%s) cannot be used if %[3]s() is VOLATILE: "+
 					"declare it STABLE or IMMUTABLE, or compare with (SELECT %[3]s(...))", t, tm.key.sql, name)
@@ -58,7 +59,7 @@ func (t target) unwrap(tm term) string {
 	call := lastName(tm.expr.GetFuncCall().GetFuncname())
 	from := ""
 	if typ := t.columnType(own[0]); typ != nil {
-		from = typ.SQL
+		from = strings.TrimPrefix(typ.SQL, "public.")
 	}
 	subject := fmt.Sprintf("%s.%s", t, column)
 	cast := tm.expr.GetTypeCast()

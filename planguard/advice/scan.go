@@ -14,13 +14,10 @@ import (
 // get advice.
 const minRegressedRows = 100
 
-// wasteful reports, without parsing the plan's SQL, whether an index might save
-// much of a scan's work.
+// wasteful reports whether an index might save much of a scan's work.
 func (ad *adviser) wasteful(a *survey.Access) bool {
-	if ad.filters(a) || ad.joins(a) {
-		return ad.Regressed || ad.survey.Share(a.Scans...) >= minShare || ad.joins(a)
-	}
-	return ad.large(a) && (needlessSort(a) != nil || len(ad.extremes(a)) > 0)
+	return ad.filters(a) && (ad.Regressed || ad.survey.Share(a.Scans...) >= minShare) || ad.joins(a) ||
+		ad.large(a) && (needlessSort(a) != nil || len(ad.extremes(a)) > 0)
 }
 
 func (ad *adviser) large(a *survey.Access) bool {
@@ -53,24 +50,28 @@ func (ad *adviser) advise(a *survey.Access) Outlook {
 		return Unclear
 	}
 	scan := a.Scans[0]
-	terms := t.terms(scan.IndexCond, scan.RecheckCond, scan.Filter)
-	selective := ad.filters(a)
-	reason := fmt.Sprintf("%s of %s rows read from %s are kept", survey.Count(a.Kept), survey.Count(a.Read), t)
+	filter := t.terms(scan.Filter)
+	terms := append(t.terms(scan.IndexCond, scan.RecheckCond), filter...)
+	selective, outlook := ad.filters(a), Unclear
+	// How many generated rows are NULL or true says nothing about real ones.
+	if a.Generated && !ad.Regressed && len(filter) > 0 && !slices.ContainsFunc(filter, func(tm term) bool { return tm.role != flag }) {
+		selective, outlook = false, Excused
+	}
+	reason := fmt.Sprintf("the scan of %s keeps %s of %s", t, survey.Count(a.Kept), survey.Rows(a.Read))
 	if a.Sweeps() {
 		reason = fmt.Sprintf("the index in use on %s is read far beyond the rows that match", t)
 	}
 
-	needs := t.needs(terms, nil, selective)
+	var needs []need
 	if orders, saves := ad.orders(t, a); len(orders) > 0 {
-		needs = nil
 		for _, order := range orders {
 			needs = append(needs, t.needs(terms, order, selective)...)
 		}
 		if !selective {
 			reason = fmt.Sprintf("%s rows of %s are %s; an index has them in order", survey.Count(a.Kept), t, saves)
 		}
-	} else if !selective {
-		needs = nil
+	} else if selective {
+		needs = t.needs(terms, nil, true)
 	}
 	if len(needs) == 0 && ad.joins(a) {
 		join, _ := a.Join()
@@ -84,17 +85,17 @@ func (ad *adviser) advise(a *survey.Access) Outlook {
 		selective = true
 	}
 
-	outlook := Unclear
 	for _, n := range needs {
 		n.exact = !a.Sequential
-		if ad.met(t, a, n) {
-			outlook = max(outlook, Indexed)
+		// Without the catalog, all that is known to exist is the index in use.
+		if ad.met(t, a, n) || t.table == nil && !a.Sequential && !n.adds(filter) {
+			outlook = max(outlook, Excused)
 			continue
 		}
 		outlook = Indexable
 		ad.create(t, n, reason+ad.remarks(t, a, n))
 	}
-	if selective && ad.rewrites(t, a, terms, outlook) && outlook == Indexed {
+	if selective && ad.rewrites(t, a, terms, outlook) && outlook == Excused {
 		return Unclear
 	}
 	return outlook

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,21 +14,51 @@ import (
 // source answers what a plan cannot: which of its constants the query spells
 // out, and which were bound to parameters.
 type source struct {
-	sql    string
-	tokens []sqltext.Token // scanned on first use
+	sql string
+
+	// These are filled on first use.
+	tokens   []sqltext.Token
+	params   bool
+	literals map[string]bool // without quotes
+	// compared holds, by column, the first token of each thing that the query
+	// sets equal or unequal to it.
+	compared map[string]map[string]bool
 }
 
-func (s *source) code() []sqltext.Token {
-	if s.tokens == nil {
-		s.tokens = slices.DeleteFunc(slices.Collect(sqltext.Tokens(s.sql)), sqltext.Token.Comment)
+func (s *source) read() *source {
+	if s.compared != nil {
+		return s
 	}
-	return s.tokens
+	s.tokens = slices.DeleteFunc(slices.Collect(sqltext.Tokens(s.sql)), sqltext.Token.Comment)
+	s.literals, s.compared = map[string]bool{}, map[string]map[string]bool{}
+	for i, t := range s.tokens {
+		s.params = s.params || t.Kind == ast.Token_PARAM
+		if t.Word() == "" {
+			s.literals[strings.Trim(t.Text, "'")] = true
+		}
+		if t.Text != "=" && t.Text != "<>" && t.Text != "!=" || i == 0 || i+1 == len(s.tokens) {
+			continue
+		}
+		right := i + 1
+		for textAt(s.tokens, right+1) == "." && right+2 < len(s.tokens) {
+			right += 2
+		}
+		s.compare(s.tokens[i-1], s.tokens[i+1])
+		s.compare(s.tokens[right], s.tokens[i-1])
+	}
+	return s
+}
+
+func (s *source) compare(column, with sqltext.Token) {
+	name := column.Word()
+	if s.compared[name] == nil {
+		s.compared[name] = map[string]bool{}
+	}
+	s.compared[name][cmp.Or(with.Word(), with.Text)] = true
 }
 
 // parameterized reports whether the query has parameters.
-func (s *source) parameterized() bool {
-	return slices.ContainsFunc(s.code(), func(t sqltext.Token) bool { return t.Kind == ast.Token_PARAM })
-}
+func (s *source) parameterized() bool { return s.read().params }
 
 // spelling returns the token that a constant would be written as.
 func spelling(c *ast.A_Const) string {
@@ -48,53 +79,30 @@ func (s *source) fixes(expr *ast.Node) bool {
 	fixed := true
 	each(expr, func(c *ast.A_Const) {
 		// The planner may have given a number a type, and with it quotes.
-		want := strings.Trim(spelling(c), "'")
-		fixed = fixed && slices.ContainsFunc(s.code(), func(t sqltext.Token) bool {
-			return t.Word() == "" && strings.Trim(t.Text, "'") == want
-		})
+		fixed = fixed && s.literals[strings.Trim(spelling(c), "'")]
 	})
 	return fixed
 }
 
-// comparisons returns the first token of each thing that the query sets equal
-// or unequal to a column.
-func (s *source) comparisons(column string) []sqltext.Token {
-	var found []sqltext.Token
-	tokens := s.code()
-	compares := func(i int) bool { return slices.Contains([]string{"=", "<>", "!="}, textAt(tokens, i)) }
-	for i, t := range tokens {
-		if t.Word() != column {
-			continue
-		}
-		first := i
-		for textAt(tokens, first-1) == "." {
-			first -= 2
-		}
-		if compares(i+1) && i+2 < len(tokens) {
-			found = append(found, tokens[i+2])
-		} else if compares(first-1) && first >= 2 {
-			found = append(found, tokens[first-2])
-		}
-	}
-	return found
-}
-
 // spells reports whether the query itself compares a column with that constant.
 func (s *source) spells(column string, c *ast.A_Const) bool {
-	return c != nil && slices.ContainsFunc(s.comparisons(column), func(t sqltext.Token) bool { return t.Text == spelling(c) })
+	return c != nil && s.read().compared[column][spelling(c)]
 }
 
 // binds reports whether a boolean column may be compared with a parameter. The
 // planner turns "done = $1" into "done" or "NOT done".
 func (s *source) binds(column string) bool {
-	return slices.ContainsFunc(s.comparisons(column), func(t sqltext.Token) bool {
-		return t.Kind != ast.Token_TRUE_P && t.Kind != ast.Token_FALSE_P
-	})
+	for with := range s.read().compared[column] {
+		if with != "true" && with != "false" {
+			return true
+		}
+	}
+	return false
 }
 
 // schemaOf returns the schema that the query puts before a table's name, or "".
 func (s *source) schemaOf(table string) string {
-	tokens := s.code()
+	tokens := s.read().tokens
 	for i, t := range tokens {
 		if i >= 2 && t.Word() == table && tokens[i-1].Text == "." {
 			return tokens[i-2].Word()

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -67,7 +68,7 @@ func (t target) String() string { return catalog.Label(t.schema, t.name) }
 // ours reports whether the user can put an index on the table.
 func (t target) ours() bool {
 	if t.catalog == nil {
-		return t.name != "" && t.schema != "pg_catalog" && (t.schema != "" || !strings.HasPrefix(t.name, "pg_"))
+		return t.name != "" && !strings.HasPrefix(cmp.Or(t.schema, t.name), "pg_")
 	}
 	return t.table != nil && !t.table.Extension && t.table.Kind != catalog.View && t.table.Kind != catalog.Foreign
 }

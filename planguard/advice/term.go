@@ -39,12 +39,17 @@ type term struct {
 	fixed bool
 }
 
+// maxTerms bounds the conditions, and the alternatives, that are weighed.
+const maxTerms = 64
+
 // terms reads a plan's conditions, as far as they are about the table.
 func (t target) terms(conds ...string) []term {
 	var terms []term
 	for _, cond := range conds {
 		for _, expr := range conjuncts(cond) {
-			terms = append(terms, t.term(t.localize(expr)))
+			if len(terms) < maxTerms {
+				terms = append(terms, t.term(t.localize(expr)))
+			}
 		}
 	}
 	return terms
@@ -108,6 +113,9 @@ func (t target) alternatives(expr *ast.Node) term {
 	}
 	if same {
 		return term{role: list, expr: tm.arms[0][0].expr}
+	}
+	if len(tm.arms) > maxTerms {
+		return term{}
 	}
 	return tm
 }

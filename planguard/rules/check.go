@@ -96,6 +96,12 @@ func (c *checker) report(share float64, fix, format string, args ...any) {
 // full reports whether the rule has found all that will be considered.
 func (c *checker) full() bool { return len(c.found) >= maxCandidates }
 
+// excused reports whether a scan wastes work only because its table is a small,
+// generated stand-in.
+func (c *checker) excused(a *survey.Access) bool {
+	return a.Generated && advice.Assess(c.Survey, a) == advice.Excused
+}
+
 // estimated marks figures that were not measured.
 func (c *checker) estimated() string {
 	if c.Executed {

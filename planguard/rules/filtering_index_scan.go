@@ -22,7 +22,7 @@ func filteringIndexScan() Rule {
 
 func findFilteringScans(c *checker) {
 	for _, a := range c.Accesses {
-		if a.Filtering() {
+		if a.Filtering() && !c.full() && !c.excused(a) {
 			c.report(c.Share(a.Scans...), "", "%s fetches %s of %s to keep %s%s", a.Scans[0].Node.Access(),
 				survey.Rows(a.Read*a.Runs), name(a), survey.Count(a.Kept*a.Runs), c.estimated())
 		}

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"github.com/planguard/planguard/planguard/advice"
 	"github.com/planguard/planguard/planguard/advice/survey"
 )
 
@@ -23,7 +22,7 @@ func repeatedInnerScan() Rule {
 
 func findRepeatedScans(c *checker) {
 	for _, a := range c.Accesses {
-		if a.Repeated() && !c.full() && (!a.Generated || advice.Assess(c.Survey, a) != advice.Indexed) {
+		if a.Repeated() && !c.full() && !c.excused(a) {
 			c.report(c.Share(a.Scans...), "", "%s is scanned %s times, %s each time%s",
 				name(a), survey.Count(a.Runs), survey.Rows(a.Read), c.estimated())
 		}

@@ -14,8 +14,8 @@ func rowMisestimate() Rule {
 		ID:    RowMisestimate,
 		Title: "The planner misjudged a number of rows",
 		Help: "A step gave 10 times more or fewer rows than planned, on at least 100 rows, and the error began at " +
-			"that step. Join methods and orders above it were chosen for the wrong size. Generated rows are not " +
-			"judged.",
+			"that step. Joins above it were chosen for the wrong size, so its severity goes by the work of the " +
+			"nearest one, and is low without any. Generated rows are not judged.",
 		Fix:      "Run ANALYZE; if the columns depend on each other, add CREATE STATISTICS on them.",
 		Severity: High,
 		Scaled:   true,

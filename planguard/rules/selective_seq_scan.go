@@ -12,9 +12,9 @@ func selectiveSeqScan() Rule {
 	return Rule{
 		ID:    SelectiveSeqScan,
 		Title: "A sequential scan keeps few of the rows it reads",
-		Help: "A large table is read from end to end, and under 5% of its rows are kept. The query slows down in " +
-			"step with the table's growth. A scan that a LIMIT stops early is not reported, and a generated table " +
-			"counts as large.",
+		Help: "A large table is read in sequence, and its condition, or the join above it, keeps under 5% of the " +
+			"rows. The query slows down in step with the table's growth. A scan that stops early is judged by " +
+			"what it read. On generated rows, NULL tests and booleans are not judged.",
 		Fix:      "Index the columns of the condition, or rewrite it so that an existing index applies.",
 		Severity: High,
 		Scaled:   true,
@@ -29,16 +29,13 @@ func findSelectiveScans(c *checker) {
 		}
 		switch join, _ := a.Join(); {
 		case a.Selective():
-			// On a small stand-in, the planner may rightly pass over a fitting index.
-			if !a.Generated || advice.Assess(c.Survey, a) != advice.Indexed {
-				c.report(c.Share(a.Scans...), "", "%s is scanned from end to end to keep %s of %s%s",
+			if !c.excused(a) {
+				c.report(c.Share(a.Scans...), "", "a sequential scan of %s keeps %s of %s%s",
 					name(a), survey.Count(a.Kept), survey.Rows(a.Read), c.estimated())
 			}
 		case a.Probed() && c.Discards(join) == 0:
-			// Only the catalog can tell a missing index from a hash join that is
-			// cheaper. Without it, the join must keep too little for that.
-			if (a.Table != nil || join.Gives < a.Read/500) && advice.Assess(c.Survey, a) == advice.Indexable {
-				c.report(c.Share(a.Scans...), "Index the join key.", "%s is scanned from end to end for a join that keeps %s of %s%s",
+			if advice.Assess(c.Survey, a) == advice.Indexable {
+				c.report(c.Share(a.Scans...), "Index the join key.", "a sequential scan of %s feeds a join that keeps %s of %s%s",
 					name(a), survey.Count(join.Gives), survey.Rows(a.Read), c.estimated())
 			}
 		}

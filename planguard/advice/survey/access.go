@@ -46,7 +46,7 @@ func Large(rows float64, generated bool) bool {
 // table that a generated one stands for. A scan that is stopped early reads no
 // more of a larger table.
 func (a *Access) Large() bool {
-	if a.Generated {
+	if a.Generated && (!a.Top.Visit.StopsEarly || a.Size > 0) {
 		return Large(a.Read, true) && (!a.Top.Visit.StopsEarly || a.Read >= a.Size/2)
 	}
 	return Large(a.Read, false) || a.Sequential && a.pages >= largePages && a.Read >= largeGenerated
@@ -116,7 +116,12 @@ func (a *Access) Probed() bool {
 		return false
 	}
 	join, other := a.Join()
-	return join != nil && other.Source().Gives <= a.Read/100 && join.Gives < a.Kept/20
+	if join == nil || other.Source().Gives > a.Read/100 {
+		return false
+	}
+	// Only the catalog can tell a missing index from a hash join that is
+	// cheaper. Without it, the join must keep too little for that.
+	return join.Gives < a.Kept/20 && (a.Table != nil || join.Gives < a.Read/500)
 }
 
 // Discards returns the rows that a nested loop's condition rejects in all its

@@ -106,8 +106,12 @@ func (s *Step) inherit() {
 	case p.Type == "Nested Loop" && s == p.Inner():
 		s.Runs, s.fraction = p.Runs*max(p.Outer().Gives, 1), 1
 	}
-	if !s.Visit.StopsEarly {
+	switch {
+	case !s.Visit.StopsEarly:
 		s.fraction = 1
+	case s.Subplan() && s.PlanWidth == 0:
+		// A subquery without columns is an EXISTS.
+		s.fraction = 1 / max(s.PlanRows, 1)
 	}
 }
 
