@@ -176,6 +176,9 @@ func (p *project) fill(l *Layout, db database) {
 			}
 		}
 	}
+	if len(p.emptyConfigs) > 0 {
+		l.notef(`left out: %s (no entries under "sql" or "packages")`, brief(p.emptyConfigs))
+	}
 	if len(db.alsoListed) > 0 {
 		l.notef("left out: %s (more goose files in sqlc's schema; one folder is applied)", brief(db.alsoListed))
 	}

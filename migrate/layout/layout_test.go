@@ -101,6 +101,10 @@ func TestDiscover(t *testing.T) {
 			files{"db/m/1_a.sql": goose, "db/seeds/1_a.sql": goose, "q/a.sql": named},
 			"db/m | q", "seeds: db/seeds",
 		},
+		"an empty config": {
+			files{"sqlc.yaml": "version: 2", "m/1_a.sql": goose, "q/a.sql": named},
+			"m | q", "left out: sqlc.yaml (no entries",
+		},
 		"Go migrations": {
 			files{"m/1_a.go": "func init() { goose.AddMigrationContext(up, down) }", "q/a.sql": named},
 			"m | q", "",

@@ -14,6 +14,7 @@ type project struct {
 	root string // absolute
 	tree
 	entries       []entry
+	emptyConfigs  []string
 	databases     []database // sorted by their migrations
 	withoutGoose  []database // sqlc's queries for which there is no goose folder
 	leftOut       []string   // goose folders that are not among the databases
@@ -66,6 +67,9 @@ func (p *project) survey() error {
 		entries, err := p.readConfig(config)
 		if err != nil {
 			return err
+		}
+		if len(entries) == 0 {
+			p.emptyConfigs = append(p.emptyConfigs, config)
 		}
 		for _, e := range entries {
 			if !e.postgres {

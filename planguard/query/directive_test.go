@@ -70,7 +70,7 @@ func TestBadDirectives(t *testing.T) {
 		"set a":               "set name=value",
 		"set a=1, b=2":        "one setting a line",
 		"values":              "values are written",
-		"values nmae=1":       `unknown parameter "nmae": the query has 3, name`,
+		"values nick=1":       `unknown parameter "nick": the query has 3, name`,
 		"values 1=1":          `unknown parameter "1"`,
 		"values name=":        "has no value",
 		"values name=1 3=2":   "followed by a comma",

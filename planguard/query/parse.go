@@ -4,6 +4,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
+
+	"github.com/sqlc-dev/oliphant/ast"
 
 	"github.com/planguard/planguard/planguard/sqltext"
 	"github.com/planguard/planguard/planguard/textfile"
@@ -107,6 +110,22 @@ func (src *source) query(sec section) Query {
 	return q
 }
 
+// invisible reports a character that looks like a space or like nothing, and
+// that the server would take as part of a name. They come with pasted text.
+func (src *source) invisible(tokens []sqltext.Token) error {
+	for _, t := range tokens {
+		if t.Kind != ast.Token_IDENT && t.Kind != sqltext.Junk || t.Text[0] == '"' {
+			continue
+		}
+		for _, r := range t.Text {
+			if unicode.IsSpace(r) || r == '\u200B' || r == '\uFEFF' {
+				return src.errorf(t, "this line has the invisible character %U; replace it with a plain space", r)
+			}
+		}
+	}
+	return nil
+}
+
 // statement fills in the query's SQL, parameters and kind.
 func (src *source) statement(q *Query, sec section, statements [][]sqltext.Token) error {
 	if sec.header != nil && (sec.header.name == "" || strings.ContainsAny(sec.header.name, " \t\n")) {
@@ -119,6 +138,9 @@ func (src *source) statement(q *Query, sec section, statements [][]sqltext.Token
 	end := last[len(last)-1]
 	if end.Kind == sqltext.Unclosed {
 		return src.errorf(end, "a quote or comment opens here and is never closed")
+	}
+	if err := src.invisible(sec.tokens); err != nil {
+		return err
 	}
 	if len(statements) > 1 {
 		switch {

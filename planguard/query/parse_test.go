@@ -91,6 +91,7 @@ func TestSections(t *testing.T) {
 		"preamble":    {"CREATE TABLE t ();\nDROP TABLE t;" + b + "SELECT 2", []string{"q: CREATE TABLE t ();\nDROP TABLE t", "B: SELECT 2"}},
 		"bad macro":   {a + "SELECT\nsqlc.arg(a, b);", []string{"A! q.sql:3: sqlc.arg takes one name, as in sqlc.arg(id)"}},
 		"$0":          {"SELECT $0", []string{"q! q.sql:1: parameters are numbered from $1, not $0"}},
+		"pasted":      {"SELECT '\u00a0',\n1\u00a0FROM t", []string{"q! q.sql:2: this line has the invisible character U+00A0; replace it with a plain space"}},
 		"binary":      {"SELECT 1;\n\x00", []string{"q! q.sql:2: this is not UTF-8 text; save the file as UTF-8"}},
 	} {
 		t.Run(name, func(t *testing.T) { require.Equal(t, test.want, outline(test.text)) })

@@ -31,8 +31,8 @@ func labelled(text, label string) (string, bool) {
 // commentText returns a comment without its markers.
 func commentText(comment string) string {
 	if strings.HasPrefix(comment, "/*") {
-		comment, _, _ = strings.Cut(comment, "*/")
-		return strings.TrimLeft(comment[2:], "*")
+		comment, _, _ = strings.Cut(comment[2:], "*/")
+		return strings.TrimLeft(comment, "*")
 	}
 	return strings.TrimLeft(comment, "-")
 }

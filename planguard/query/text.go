@@ -118,7 +118,7 @@ func isTypeName(text string) bool {
 			depth++
 		case t.Text == ")" && depth > 0:
 			depth--
-		case t.Word() == "" && t.Kind != ast.Token_ICONST && !strings.Contains(".,[]-", t.Text):
+		case t.Word() == "" && t.Kind != ast.Token_ICONST && strings.Trim(t.Text, ".,[]") != "" && t.Text != "-":
 			return false
 		}
 	}

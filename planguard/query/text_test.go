@@ -44,7 +44,7 @@ func TestLayoutDoesNotMatter(t *testing.T) {
 				token = strings.ToUpper(token)
 			}
 			space := pick(" ", "\n", "\t ", " -- it's @x; $9\n", " /* :y ' /* ; */ */ ")
-			if i > 0 && strings.Contains("(),.[]", token) && random.IntN(2) == 0 {
+			if i > 0 && strings.Trim(token, "(),.[]") == "" && random.IntN(2) == 0 {
 				space = ""
 			}
 			text += space + token
@@ -84,6 +84,7 @@ func FuzzParse(f *testing.F) {
 		"-- name: A :one\nSELECT a[:n], a=@id, $3 FROM t WHERE b NOT IN (sqlc.slice('x'));\n/* name: B */ SELECT 'open",
 		"-- planguard: case a: x='1', 2=NULL\n-- planguard: set a='b'\nSELECT sqlc.narg(x), :y, sqlc.embed(s.t) FOR UPDATE",
 		"/*\n-- name: A\n*/ CREATE FUNCTION f() BEGIN ATOMIC SELECT $$\n-- name: B\n$$; END; DO E'\\xff' 1a \"\"",
+		"/*/",
 	} {
 		f.Add(seed)
 	}

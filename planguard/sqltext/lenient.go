@@ -18,24 +18,29 @@ const (
 	Unclosed
 )
 
-// window is how much text is scanned at once, which bounds the memory that a
-// large script needs.
-const window = 64 << 10
+// Text is scanned a window at a time, which bounds the memory that a large
+// script needs. The scanner starts afresh after each fault, at a cost that grows
+// with the window, so there the window is small.
+const (
+	window      = 64 << 10
+	smallWindow = 256
+	// unsure is how many tokens at a window's end are scanned again, since the
+	// cut may have broken one into pieces.
+	unsure = 3
+)
 
 // Tokens yields the tokens of sql, comments included. Unlike [Scan] it takes
 // any text, and does no more work than the caller asks for.
 func Tokens(sql string) iter.Seq[Token] {
 	return func(yield func(Token) bool) {
 		text := defuse(sql)
-		for from, to, size := 0, 0, window; from < len(text); {
-			if to < from+size/2 {
-				to = boundary(text, from+size)
-			}
+		for from, size := 0, window; from < len(text); {
+			to := min(from+size, len(text))
 			tokens, next := scanToFault(text[from:to])
-			if to < len(text) && from+next == to && len(tokens) > 0 {
-				// The window may have cut its last token short.
-				next = tokens[len(tokens)-1].Start
-				tokens = tokens[:len(tokens)-1]
+			faulty := from+next < to
+			if to < len(text) && !faulty && len(tokens) > 0 {
+				sure := max(len(tokens)-unsure, 0)
+				tokens, next = tokens[:sure], tokens[sure].Start
 			}
 			for _, t := range tokens {
 				t.Start, t.End = t.Start+from, t.End+from
@@ -44,12 +49,14 @@ func Tokens(sql string) iter.Seq[Token] {
 					return
 				}
 			}
-			if next == 0 {
-				size = 2 * (to - from)
-				to = from
-				continue
+			switch from += next; {
+			case faulty:
+				size = smallWindow
+			case next == 0:
+				size *= 2
+			default:
+				size = min(2*size, window)
 			}
-			from, size = from+next, window
 		}
 	}
 }
@@ -71,17 +78,6 @@ func defuse(sql string) string {
 		}
 	}
 	return string(text)
-}
-
-// boundary returns the first offset past at where only a quote or a comment
-// can be under way.
-func boundary(text string, at int) int {
-	if at < len(text) {
-		if i := strings.IndexAny(text[at:], " \t\n(),;[]"); i >= 0 {
-			return at + i + 1
-		}
-	}
-	return len(text)
 }
 
 // scanToFault returns the tokens of text up to and including the first faulty

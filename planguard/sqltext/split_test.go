@@ -60,6 +60,17 @@ func TestTokensAgreeWithScan(t *testing.T) {
 	require.True(t, slices.Equal(want, slices.Collect(sqltext.Tokens(b.String()))))
 }
 
+// The window that follows a fault is small, so it ends inside every kind of token.
+func TestTokensAfterAFault(t *testing.T) {
+	const tail = `1e+5 1_000 0x1F $tag$ a $tag$ U&'a' E'\'' """a" 'a''b' a=-@b 1..2 é /* a */ -- b` + "\n'a'\n'b' x"
+	for padding := range 300 {
+		sql := strings.Repeat(" ", 1+padding) + tail
+		want, err := sqltext.Scan("  " + sql)
+		require.NoError(t, err)
+		require.Equal(t, want, slices.Collect(sqltext.Tokens(`""` + sql))[1:], padding)
+	}
+}
+
 func FuzzTokens(f *testing.F) {
 	f.Add("SELECT 'é', 1a, \"\", E'\\xff' /* \xff $1x $a$")
 	f.Fuzz(func(t *testing.T, sql string) {
