@@ -64,6 +64,7 @@ type tactic struct {
 	skip   int  // pass over this many suitable rows
 	loose  bool // switch optional filters off
 	flip   bool // take a flag's other value, and a UNION's other arm
+	broad  bool // prefer common values and wide ranges
 	donor  bool // an UPDATE takes its new values from another row
 	keep   bool // an upsert meets the existing row
 	last   bool // take rows from the table's end, where fewer are referenced
@@ -75,7 +76,7 @@ func tactics() []tactic {
 	return []tactic{
 		{},
 		{donor: true, keep: true, loose: true},
-		{skip: 1, flip: true},
+		{skip: 1, flip: true, broad: true},
 		{skip: 2, last: true, loose: true},
 		{skip: 7, blank: true, donor: true, flip: true, loose: true},
 	}

@@ -130,6 +130,17 @@ func TestLostConnectionIsAnError(t *testing.T) {
 	require.Error(t, errs[0])
 }
 
+func TestLockedTableGivesPlainValues(t *testing.T) {
+	t.Parallel()
+	db := open(t, `CREATE TABLE t (id int); INSERT INTO t VALUES (4)`)
+	req := db.request(t, `SELECT * FROM t WHERE id = $1`)
+	req.Begin = "BEGIN READ ONLY; SET LOCAL lock_timeout = '10ms'"
+	scratchtest.Exec(t, scratchtest.Connect(t, db.url), "BEGIN; LOCK t")
+	sets := db.all(t, req)
+	require.Len(t, sets, 1)
+	require.Equal(t, []string{"1"}, texts(sets[0]))
+}
+
 func TestLookupsLeaveNoLocks(t *testing.T) {
 	t.Parallel()
 	db := open(t, `CREATE TABLE jobs (id int); INSERT INTO jobs VALUES (4)`)
@@ -158,7 +169,7 @@ func TestLookupsReadLittleOfALargeTable(t *testing.T) {
 	t.Parallel()
 	// One row a page.
 	db := open(t, `CREATE TABLE log (id int, state text, pad text) WITH (fillfactor = 10, autovacuum_enabled = off);
-		INSERT INTO log SELECT n, CASE WHEN n = 5990 THEN 'queued' ELSE 'done' END, repeat('x', 500) || n FROM generate_series(1, 6000) n; ANALYZE log`)
+		INSERT INTO log SELECT n, CASE WHEN n = 11990 THEN 'queued' ELSE 'done' END, repeat('x', 500) || n FROM generate_series(1, 12000) n; ANALYZE log`)
 	read := func() int {
 		scratchtest.Exec(t, db.conn, `SELECT pg_stat_force_next_flush()`)
 		rows := db.conn.ExecParams(t.Context(), `SELECT pg_stat_get_blocks_fetched('log'::regclass)`, nil, nil, nil, nil).Read().Rows
@@ -171,8 +182,8 @@ func TestLookupsReadLittleOfALargeTable(t *testing.T) {
 		pages     int
 	}{
 		{`SELECT * FROM log WHERE id = $1`, "1", 2},
-		{`SELECT * FROM log WHERE id = $1 AND state = 'queued'`, "5990", 2200},
-		{`SELECT * FROM log WHERE id >= $1`, "6000", 1100},
+		{`SELECT * FROM log WHERE id = $1 AND state = 'queued'`, "11990", 8400},
+		{`SELECT * FROM log WHERE id >= $1`, "12000", 4200},
 	} {
 		before := read()
 		require.Equal(t, []string{c.want}, texts(db.first(t, db.request(t, c.sql))), c.sql)

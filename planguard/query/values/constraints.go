@@ -152,7 +152,7 @@ func (st *statement) constrainKey(w *write, key uniqueKey, row *relation) {
 	c := &cond{test: not(exists(other.block)), weight: constraint}
 	switch free := slices.DeleteFunc(parts, func(p *param) bool { return !p.inserted() }); {
 	case len(free) > 0 && w.verb == inserts:
-		st.keys = append(st.keys, &novelty{c, w.row.block, free, w.upsert})
+		st.keys = append(st.keys, &novelty{c, w.row.block, free, w})
 	case !w.upsert:
 		w.row.block.conds = append(w.row.block.conds, c)
 	}

@@ -87,7 +87,12 @@ func (st *statement) expr(node *ast.Node, sc *scope) *term {
 		}
 		return st.shallow(node, sc, kindCast, name)
 	case *ast.Node_CoalesceExpr:
-		return st.shallow(node, sc, kindCall, "coalesce")
+		t := st.shallow(node, sc, kindCall, "coalesce")
+		// In COALESCE($1, gen_random_uuid()), a value for $1 makes the result known.
+		if t.args[0].bare().kind == kindParam && t.has(kindUnknown) {
+			return t.args[0]
+		}
+		return t
 	case *ast.Node_MinMaxExpr:
 		return st.shallow(node, sc, kindCall, "greatest")
 	case *ast.Node_CollateClause:
@@ -259,6 +264,12 @@ func (st *statement) call(node *ast.Node, sc *scope) *term {
 		}
 		if strings.HasSuffix(name, "elements") {
 			return sqlf("%s -> 0", only)
+		}
+	case "jsonb_exists", "jsonb_exists_any", "jsonb_exists_all", "jsonb_contains":
+		if len(t.args) == 2 {
+			t.kind, t.name = kindOperator, map[string]string{
+				"jsonb_exists": "?", "jsonb_exists_any": "?|", "jsonb_exists_all": "?&", "jsonb_contains": "@>",
+			}[name]
 		}
 	case "clock_timestamp":
 		return cast(constant(new(st.now.Format(timestampLayout))), st.types["timestamptz"])

@@ -53,6 +53,8 @@ func reads() []finds {
 		{"optional_exists", 1, 9, `SELECT * FROM orders o WHERE $1::text = '' OR EXISTS (SELECT FROM lines WHERE order_id = o.id AND sku = $1)`},
 		{"optional_impossible", 1, 1, `SELECT * FROM orders WHERE id = $1 AND state = 'open' AND ($2::text = '' OR reason = $2)`},
 		{"optional_opaque", 1, 1, `SELECT * FROM people WHERE id = $1 AND (cardinality($2::text[]) = 0 OR md5(array_to_string($2, ',')) = name)`},
+		{"optional_on_constant", 1, 1, `SELECT * FROM (SELECT id, NULL::text[] AS labels FROM people) p
+			WHERE id = $1 AND CASE WHEN array_length($2::text[], 1) > 0 THEN labels && $2 ELSE true END`},
 		{"flag", 3, 3, `SELECT * FROM people WHERE NOT $1::boolean OR "Is Admin"`},
 		{"flag_required", 1, 1, `SELECT * FROM people WHERE $1::boolean AND id = $2`},
 		{"sort_switch", 20, 20, `SELECT * FROM people ORDER BY CASE WHEN $1::text = 'name' THEN name END LIMIT $2 OFFSET $3`},
@@ -74,6 +76,9 @@ func reads() []finds {
 		{"range_overlaps", 1, 1, `SELECT * FROM bookings WHERE during && tstzrange($1, $2)`},
 
 		{"any", 3, 3, `SELECT * FROM people WHERE name = ANY($1::text[])`},
+		{"any_coalesced", 3, 3, `SELECT * FROM people WHERE uid = ANY(coalesce($1::uuid[], '{}'))`},
+		{"any_split", 1, 1, `SELECT * FROM items WHERE title = ANY(string_to_array($1, ','))`},
+		{"json_key_function", 1, 1, `SELECT * FROM people WHERE jsonb_exists(prefs, $1)`},
 		{"any_common", 20, 20, `SELECT * FROM events WHERE kind = ANY($1)`},
 		{"parallel_unnest", 3, 3, `SELECT * FROM lines JOIN unnest($1::int[], $2::text[]) u (o, s) ON order_id = o AND sku = s`},
 		{"unnest_targets", 3, 3, `WITH u AS (SELECT unnest($1::uuid[]) AS uid, unnest($2::handle[]) AS handle) SELECT * FROM people JOIN u USING (uid, handle)`},
@@ -113,6 +118,8 @@ func writes() []finds {
 		{"insert_unnest", 1, 3, `INSERT INTO lines SELECT $1, * FROM unnest($2::text[], $3::smallint[])`},
 		{"insert_records", 1, 3, `INSERT INTO lines SELECT $1, sku, quantity FROM jsonb_to_recordset($2) AS r (sku text, quantity int)`},
 		{"insert_chain", 1, 1, `WITH o AS (INSERT INTO orders (person_id, total) VALUES ($1, $2) RETURNING id) INSERT INTO lines SELECT id, $3, $4 FROM o`},
+		{"insert_child_first", 1, 1, `WITH l AS (INSERT INTO lines VALUES ($1, $2, 1)) INSERT INTO orders (id, person_id, total) VALUES ($1, $3, $4)`},
+		{"insert_id_or_random", 1, 1, `INSERT INTO people (uid, handle, email, name) VALUES (coalesce($1, gen_random_uuid()), $2, $3, $4)`},
 		{"upsert", 1, 1, `INSERT INTO profiles VALUES ($1, $2) ON CONFLICT (person_id) DO UPDATE SET motto = $3`},
 		{"update", 1, 1, `UPDATE people SET email = $2, handle = coalesce($3, handle) WHERE id = $1`},
 		{"update_checked", 1, 1, `UPDATE orders SET state = 'paid', paid_at = now() WHERE id = $1 AND state <> 'paid'`},
@@ -123,6 +130,7 @@ func writes() []finds {
 		{"update_tuple", 1, 1, `UPDATE orders SET (total, placed_at) = ($1, $2) WHERE id = $3`},
 		{"delete_unreferenced", 1, 1, `DELETE FROM people WHERE id = $1`},
 		{"delete_refused_down_a_cascade", 1, 1, `DELETE FROM orders WHERE id = $1 AND id > 300`},
+		{"delete_all_but_newest", 4, 4, `DELETE FROM orders WHERE person_id = $1 AND id NOT IN (SELECT id FROM orders WHERE person_id = $1 ORDER BY placed_at DESC LIMIT $2)`},
 		{"delete_using", 1, 2, `DELETE FROM lines USING orders o WHERE o.id = order_id AND o.total = $1`},
 		{"merge", 1, 1, `MERGE INTO items USING (VALUES ($1::text, $2::text)) v (s, t) ON sku = s
 			WHEN MATCHED THEN UPDATE SET title = t WHEN NOT MATCHED THEN INSERT VALUES (s, t)`},

@@ -16,7 +16,12 @@ type novelty struct {
 	cond   *cond
 	block  *block
 	params []*param // those that may change to meet it
-	upsert bool     // the statement writes a row even if it is not met
+	write  *write   // whose key it is; nil for a NOT EXISTS
+}
+
+// copied returns the source by which p got its value for the key.
+func (n *novelty) copied(p *param) *source {
+	return p.sources[max(0, slices.IndexFunc(p.sources, func(s *source) bool { return n.write != nil && s.write == n.write }))]
 }
 
 // freshen changes the copied values until every key is new.
@@ -35,7 +40,8 @@ func (s *search) freshen(ctx context.Context) {
 		invented = append(invented, changed...)
 		if !ok {
 			met = met[:len(met)-1]
-			s.doubtful = s.doubtful || !key.upsert && len(free) == len(key.params)
+			upsert := key.write != nil && key.write.upsert
+			s.doubtful = s.doubtful || !upsert && len(free) == len(key.params)
 		}
 	}
 }
@@ -46,14 +52,14 @@ func (s *search) renew(ctx context.Context, key *novelty, free []*param, conds [
 	var own []*param
 	var links []map[*param]*term
 	for _, p := range slices.Backward(free) {
-		if link := s.relink(p); link != nil {
+		if link := s.relink(p, key.copied(p)); link != nil {
 			links = append(links, link)
 		} else {
 			own = append(own, p)
 		}
 	}
 	for _, p := range own {
-		if s.rebind(ctx, key, s.invent([]*param{p}), conds) {
+		if s.rebind(ctx, key, s.invent(key, []*param{p}), conds) {
 			return []*param{p}, true
 		}
 	}
@@ -62,12 +68,12 @@ func (s *search) renew(ctx context.Context, key *novelty, free []*param, conds [
 			return nil, true
 		}
 	}
-	if len(own) > 1 && s.rebind(ctx, key, s.invent(own), conds) {
+	if len(own) > 1 && s.rebind(ctx, key, s.invent(key, own), conds) {
 		return own, true
 	}
 	// A column that a CHECK holds to a list has its other values in other rows.
 	for _, p := range own {
-		use := p.sources[0].use
+		use := key.copied(p).use
 		if s.rebind(ctx, key, map[*param]*term{p: s.newSample(use.Table).column(use.Column)}, conds) {
 			return nil, true
 		}
@@ -77,11 +83,11 @@ func (s *search) renew(ctx context.Context, key *novelty, free []*param, conds [
 
 // relink returns new sources, in a row of the parent table, for the foreign key
 // that p is written to. It returns nil if there is no such key.
-func (s *search) relink(p *param) map[*param]*term {
-	w, column := p.sources[0].write, p.sources[0].use.Column
+func (s *search) relink(p *param, copied *source) map[*param]*term {
+	w, column := copied.write, copied.use.Column
 	for _, key := range w.row.Constraints {
 		def := s.cat.ByOID(key.References)
-		if key.Kind != catalog.ForeignKey || def == nil || !slices.Contains(key.Columns, column) {
+		if key.Kind != catalog.ForeignKey || def == nil || !slices.Contains(key.Columns, column) || s.also(inserts, def, w) {
 			continue
 		}
 		parent, link := s.newSample(def), map[*param]*term{}
@@ -98,12 +104,12 @@ func (s *search) relink(p *param) map[*param]*term {
 }
 
 // invent returns sources for the parameters in a list of made-up values.
-func (s *search) invent(params []*param) map[*param]*term {
+func (s *search) invent(key *novelty, params []*param) map[*param]*term {
 	list := &table{alias: s.newAlias(), block: &block{sample: true}, columns: " (n"}
 	sources := map[*param]*term{}
 	var rows []string
 	for i, p := range params {
-		use := p.sources[0].use
+		use := key.copied(p).use
 		options := variations(*s.bound[p], p.typ, s.room(use.Table.Column(use.Column)), p.number)
 		if i == 0 {
 			for n := range options {

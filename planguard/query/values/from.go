@@ -190,6 +190,9 @@ func (st *statement) unnest(array *term) *term {
 // element returns the term for an element of an array parameter, or nil if
 // array is something else.
 func (st *statement) element(array *term) *term {
+	if call := array.bare(); call.name == "coalesce" && len(call.args) == 2 && call.args[1].fixed() {
+		array = call.args[0]
+	}
 	if p := array.bare().param; p != nil && p.typ.Category == "A" {
 		if as := st.typeOf(array); as == nil || as == p.typ {
 			return st.part(p, "", st.cat.Types[p.typ.Element])

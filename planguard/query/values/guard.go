@@ -6,7 +6,7 @@ import "strconv"
 // notes the value that switches it off.
 func (st *statement) guard(c *cond) {
 	p, off := escape(c.test)
-	if p == nil || c.test.rowless() {
+	if k := c.test.bare().kind; p == nil || k != kindOr && k != kindCase {
 		return
 	}
 	c.guard, p.guards, p.off = p, true, off

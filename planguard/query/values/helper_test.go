@@ -23,18 +23,20 @@ var shop string
 
 // database is a filled database with a Chooser for it.
 type database struct {
+	url     string
 	conn    *pgconn.PgConn
 	chooser *values.Chooser
 }
 
 func open(t testing.TB, scripts ...string) database {
 	t.Helper()
-	conn := scratchtest.Connect(t, scratchtest.URL(t))
+	url := scratchtest.URL(t)
+	conn := scratchtest.Connect(t, url)
 	scratchtest.Exec(t, conn, "SET TimeZone = 'UTC'", pin.Schema())
 	scratchtest.Exec(t, conn, scripts...)
 	cat, err := catalog.Load(t.Context(), conn)
 	require.NoError(t, err)
-	return database{conn, values.New(cat)}
+	return database{url, conn, values.New(cat)}
 }
 
 func (db database) request(t testing.TB, sql string) values.Request {

@@ -152,8 +152,12 @@ func (st *statement) inferOperands(t *term) {
 			continue
 		}
 		for _, other := range t.args {
-			if typ := st.typeOf(other); other.bare().kind == kindColumn && typ != nil && (typ == p.typ || typ.Category == "S" && p.typ.Category == "S") {
+			switch typ := st.typeOf(other); {
+			case other.bare().kind != kindColumn || typ == nil:
+			case typ == p.typ || typ.Category == "S" && p.typ.Category == "S":
 				st.invert(arg, goal{want: other, rank: rankGuess, how: Other})
+			case typ.Category == "A" && typ.Element == p.typ.OID:
+				st.invert(arg, goal{want: st.arrayElement(other), rank: rankGuess, how: Other})
 			}
 		}
 	}
@@ -174,6 +178,9 @@ func (st *statement) compare(t *term, truth bool, penalty int) {
 			}
 		} else if right.has(kindColumn) && name == "=" {
 			st.invert(left, goal{want: st.arrayElement(right), rank: rankMatch + penalty, how: Other})
+		}
+		if left.has(kindColumn) && !left.has(kindUnknown) && name == "=" {
+			st.invert(right, goal{want: sqlf("ARRAY[%s]", left), rank: rankMatch + penalty, how: List})
 		}
 	case left.kind == kindRow && right.kind == kindRow && len(left.args) == len(right.args):
 		// A keyset includes the row if the last pair is strict and the others are equal.

@@ -162,7 +162,7 @@ func (st *statement) invertCall(t *term, g goal) {
 	case strings.HasPrefix(name, "json") || strings.HasSuffix(name, "length") || name == "cardinality":
 	default:
 		i := slices.IndexFunc(t.args, func(arg *term) bool { return arg.has(kindParam) })
-		if !slices.ContainsFunc(t.args[:i], func(arg *term) bool { return arg.has(kindColumn) }) {
+		if !t.has(kindColumn) || name == "nullif" && i == 0 {
 			st.invert(t.args[i], g.through(g.want))
 		}
 	}

@@ -15,7 +15,7 @@ import (
 const (
 	narrowPages = 1
 	mediumPages = 32
-	widePages   = 1024
+	widePages   = 4096
 
 	sampleRows  = 200  // fetched in order to tell rare values from common ones
 	unpagedRows = 1000 // read from a relation that has no pages of its own
@@ -69,7 +69,7 @@ func (l *lookup) fetch(ctx context.Context) bool {
 	}
 	var rows [][]*string
 	for _, l.window = range l.windows() {
-		if l.db.slow && (l.demand < wantOwn || l.window.pages != narrowPages) || len(rows) > 0 && l.window.open {
+		if l.db.timeouts > 0 && (l.demand < wantOwn || l.window.pages != narrowPages) || len(rows) > 0 && l.window.open {
 			continue
 		}
 		a := l.db.ask(ctx, l.sql())
@@ -100,7 +100,7 @@ func (l *lookup) windows() []window {
 	windows := []window{{pages: narrowPages}, {pages: mediumPages}, {pages: widePages}}
 	bound, upper := l.edge()
 	extreme := bound != nil && !l.selective()
-	if !l.db.slow && (l.anchored || extreme || l.last || l.donor && l.driver.block.sample) {
+	if l.db.timeouts == 0 && (l.anchored || extreme || l.last || l.donor && l.driver.block.sample) {
 		windows = windows[2:]
 	}
 	if l.driver.Pages > widePages {
@@ -155,7 +155,7 @@ func (l *lookup) edge() (bound *term, upper bool) {
 			other := l.source(q)
 			return other.bound != nil && other.use.Column == src.use.Column && other.use.Upper != src.use.Upper
 		}) {
-			return src.bound, src.use.Upper
+			return src.bound, src.use.Upper != l.broad
 		}
 		return nil, false
 	}

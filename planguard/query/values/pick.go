@@ -68,7 +68,12 @@ func (l *lookup) rank(rows [][]*string) [][]*string {
 			}
 		}
 	}
-	slices.SortStableFunc(ratings, func(a, b rated) int { return a.common - b.common })
+	slices.SortStableFunc(ratings, func(a, b rated) int {
+		if l.broad {
+			return b.common - a.common
+		}
+		return a.common - b.common
+	})
 	rows = slices.Clone(rows)
 	for i, r := range ratings {
 		rows[i] = r.row

@@ -128,7 +128,12 @@ func (st *statement) selection(n *ast.SelectStmt, sc *scope) *relation {
 		}
 		st.mentions = append(st.mentions, st.expr(node, sc))
 	}
-	st.limit(n.GetLimitCount(), sc, pageSize)
+	if st.deleting && sc.block != st.root {
+		// A DELETE that spares the newest $1 rows needs more than that many.
+		st.limit(n.GetLimitCount(), sc, 1)
+	} else {
+		st.limit(n.GetLimitCount(), sc, pageSize)
+	}
 	st.limit(n.GetLimitOffset(), sc, 0)
 	return output
 }

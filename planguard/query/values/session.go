@@ -19,7 +19,8 @@ type session struct {
 	lost   error // the connection is gone
 	failed bool  // the server refused a lookup; later ones are plainer
 	denied bool  // a lookup lacked a privilege
-	slow   bool  // a lookup timed out; only the cheapest are still made
+	// After one timeout only the cheapest lookups are made, and after two none.
+	timeouts int
 }
 
 type answer struct {
@@ -30,7 +31,7 @@ type answer struct {
 // ask runs one SELECT in a transaction of its own, in one round trip, and leaves
 // the connection idle.
 func (s *session) ask(ctx context.Context, sql string) answer {
-	if a, known := s.answers[sql]; known || s.lost != nil {
+	if a, known := s.answers[sql]; known || s.lost != nil || s.timeouts > 1 {
 		return a
 	}
 	begin := s.begin
@@ -67,7 +68,7 @@ func (s *session) recover(ctx context.Context, err error) {
 	case "42501":
 		s.denied = true
 	case "57014", "55P03":
-		s.slow = true
+		s.timeouts++
 	}
 	if s.conn.TxStatus() != 'I' {
 		s.lost = s.conn.Exec(ctx, "ROLLBACK").Close()

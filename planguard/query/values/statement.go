@@ -28,6 +28,7 @@ type statement struct {
 	keys     []*novelty
 
 	aliases, expansions int
+	deleting            bool // the statement is a DELETE
 }
 
 // block is a set of tables whose rows must exist together: a query with its
@@ -107,6 +108,7 @@ func (c *Chooser) read(req Request, how tactic) *statement {
 	}
 	st.root = st.newBlock(nil)
 	if nodes, err := sqltext.Parse(req.SQL); err == nil && len(nodes) == 1 {
+		st.deleting = nodes[0].GetDeleteStmt() != nil
 		st.query(nodes[0], &scope{block: st.root})
 	}
 	st.infer()
