@@ -38,8 +38,10 @@ type Environment struct {
 	Generator int `json:"generator"`
 	// Settings holds the server's planner settings that are not at their defaults.
 	Settings map[string]string `json:"settings,omitempty"`
-	// Data is a hash of the setup file, seeds, table settings and statistics.
-	Data string `json:"data"`
+	// Data is a hash of the setup file, seeds and table settings, and Stats one
+	// of the production statistics.
+	Data  string `json:"data"`
+	Stats string `json:"stats,omitempty"`
 }
 
 // Comparable reports whether the same data would be measured alike in both.

@@ -47,6 +47,12 @@ func (s *Session) check(ctx context.Context, p *project, result *planguard.Resul
 	if err := s.review(ctx, tr, j, tracks, results, result); err != nil {
 		return err
 	}
+	if err := s.timeSteps(ctx, p, j, tracks, results, result); err != nil {
+		return err
+	}
+	if model := j.end().model; model != nil {
+		result.Notes = append(result.Notes, model.Notes()...)
+	}
 	result.Queries, result.Tables = queries, tables(j.end())
 	result.Migrations = tr.migrations(j, queries)
 	result.Gone = p.selection.Gone(result, p.lock.Queries, func(s planguard.Source) bool { return s != planguard.SourceCaptured })
@@ -103,7 +109,7 @@ func (s *Session) environment(p *project, base *stage) lock.Environment {
 	}
 	return lock.Environment{
 		Postgres: s.bench.server.Version().Major, Generator: populate.Version, Settings: base.Settings,
-		Data: planguard.Digest(data, p.Rows, tables),
+		Data: planguard.Digest(data, p.Rows, tables), Stats: p.statsHash,
 	}
 }
 
@@ -127,6 +133,9 @@ func (p *project) trial(r route, env lock.Environment, result *planguard.Result)
 	}
 	if !tr.sameData {
 		note("The seeds, setup or table settings have changed since the lock.")
+	}
+	if was.Stats != "" && env.Stats == "" {
+		note("The lock holds estimates from production statistics, which are not checked without --stats.")
 	}
 	for _, c := range r.changed {
 		if c.now == nil {
@@ -157,8 +166,11 @@ func (s *Session) review(ctx context.Context, tr trial, j journey, tracks []*tra
 	result.Notes = append(result.Notes, notes...)
 	for _, subject := range subjects {
 		r := subject.Result
-		if r.Enforce(subject.Off, tr.policy()); tr.Update && r.Status != planguard.Errored {
+		if r.Enforce(subject.Probe, tr.policy()); tr.Update && r.Status != planguard.Errored {
 			r.Baseline = planguard.NewBaseline(planguard.SourceScratch, subject.Probe, r.After)
+			if r.Production != nil {
+				r.Baseline.Production = r.Production.After.Stable()
+			}
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/planguard/planguard/migrate/history"
+	"github.com/planguard/planguard/migrate/layout"
 	"github.com/planguard/planguard/migrate/populate"
 	"github.com/planguard/planguard/migrate/scratch"
 	"github.com/planguard/planguard/planguard"
@@ -25,6 +26,8 @@ type Config struct {
 	// globs. What is left empty is found from sqlc's config or the folder layout.
 	Migrations string
 	Queries    []string
+	// Located, if set, is what [Config.Layout] returned, and spares a second search.
+	Located *layout.Layout
 	// FS, if set, holds the migration files at its top level, and Migrations
 	// only names them in reports.
 	FS fs.FS

@@ -10,6 +10,7 @@ import (
 	"github.com/planguard/planguard/migrate/history"
 	"github.com/planguard/planguard/migrate/layout"
 	"github.com/planguard/planguard/migrate/populate"
+	"github.com/planguard/planguard/migrate/stats"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/textfile"
@@ -25,6 +26,8 @@ type project struct {
 	setup     []populate.Seed
 	seeds     []populate.Seed
 	seedNeeds map[string]populate.Needs
+	stats     *stats.File
+	statsHash string
 	lock      *lock.File
 	lockPath  string
 	// words holds every identifier in the queries, once wants has been called.
@@ -33,6 +36,9 @@ type project struct {
 
 // Layout returns where the project's migrations, queries and seeds are.
 func (c Config) Layout() (layout.Layout, error) {
+	if c.Located != nil {
+		return *c.Located, nil
+	}
 	given := layout.Layout{Migrations: c.Migrations, Queries: c.Queries, Seeds: c.Seeds, Table: c.Table}
 	if c.FS != nil && len(c.Queries) > 0 {
 		given.Migrations = cmp.Or(given.Migrations, "migrations")
@@ -73,6 +79,16 @@ func load(cfg Config) (*project, error) {
 			return nil, err
 		}
 		p.setup = []populate.Seed{{File: p.relative(p.Setup), SQL: text}}
+	}
+	if p.Stats != "" {
+		text, err := textfile.Read(p.absolute(p.Stats))
+		if err != nil {
+			return nil, err
+		}
+		if p.stats, err = stats.Parse(p.relative(p.Stats), text); err != nil {
+			return nil, err
+		}
+		p.statsHash = planguard.Digest(strings.TrimSpace(text))
 	}
 	if p.layout.Seeds != "" {
 		if p.seeds, err = populate.LoadSeeds(p.absolute(p.layout.Seeds)); err != nil {

@@ -43,19 +43,15 @@ func (tr trial) compareResults(t *track, r *planguard.QueryResult) {
 		}
 		previous = v.Measurement
 	}
-	if len(changes) == 0 || slices.Contains(t.Off, rules.ChangedResult) || !revalued && digest.Compare(first.Result, previous.Result) == "" {
+	if len(changes) == 0 || !t.Checks(rules.ChangedResult) || !revalued && digest.Compare(first.Result, previous.Result) == "" {
 		return
 	}
 
 	r.Findings = append(r.Findings, findings...)
-	if !tr.CheckRows || r.Status == planguard.Errored {
-		return
+	if tr.CheckRows {
+		r.Fail(planguard.Reason{Label: "rows", Text: "its result changed, which --check-rows does not allow"})
+		addBlame(r, changes)
 	}
-	if r.Status != planguard.Failed {
-		r.Status, r.Reasons = planguard.Failed, nil
-	}
-	r.Reasons = append(r.Reasons, planguard.Reason{Label: "rows", Text: "its result changed, which --check-rows does not allow"})
-	addBlame(r, changes)
 }
 
 // addBlame adds the culprits that the result does not name yet.

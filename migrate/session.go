@@ -101,7 +101,7 @@ func (s *Session) Close() error {
 // base returns the stage that the migrations make from nothing.
 func (s *Session) base(ctx context.Context, p *project, migrations []*history.Migration) (*stage, error) {
 	// A stage's sessions and memo depend on how queries are measured.
-	key := planguard.Digest(p.baseKey(migrations), p.Timeout, p.NoAnalyze, p.Jobs)
+	key := planguard.Digest(p.baseKey(migrations), p.statsHash, p.Timeout, p.NoAnalyze, p.Jobs)
 	s.walked[key] = true
 	if st := s.bases[key]; st != nil {
 		st.applied = migrations
@@ -129,7 +129,7 @@ func (s *Session) after(ctx context.Context, p *project, parent *stage, m *histo
 	s.bench.discard(ctx, parent.next)
 	parent.next = nil
 	// The base is dear to make, and a migration that was just edited will be again.
-	if s.bench.keeps && m != nil && (parent.parent == nil || edited) {
+	if m != nil && (s.bench.keeps && edited || parent.parent == nil && (s.bench.keeps || p.Timing > 0)) {
 		if err := s.bench.reach(ctx, p, parent); err != nil {
 			return nil, err
 		}

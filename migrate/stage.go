@@ -6,6 +6,7 @@ import (
 	"github.com/planguard/planguard/migrate/history"
 	"github.com/planguard/planguard/migrate/populate"
 	"github.com/planguard/planguard/migrate/scratch"
+	"github.com/planguard/planguard/migrate/stats"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/catalog"
 	"github.com/planguard/planguard/planguard/rules"
@@ -24,7 +25,9 @@ type stage struct {
 
 	contents
 	catalog *catalog.Catalog
-	effect  effect
+	// model ties production's statistics to the stage, if there are any.
+	model  *stats.Model
+	effect effect
 	// remade is set when the rows were made anew rather than carried over.
 	remade bool
 	// wanted records which new columns the queries mentioned when it was built.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/catalog"
 	"github.com/planguard/planguard/planguard/query"
 )
 
@@ -32,6 +33,7 @@ func (tr trial) judge(t *track, j journey, r *planguard.QueryResult) {
 	case end.Err == nil:
 		r.Assess(reference, end.Measurement, tr.policy())
 		tr.explain(t, j, r)
+		tr.judgeProduction(t, r)
 		if !tr.Update {
 			tr.compareResults(t, r)
 		}
@@ -55,12 +57,12 @@ func (tr trial) explain(t *track, j journey, r *planguard.QueryResult) {
 	if r.Status != planguard.Passed && r.Status != planguard.New {
 		return
 	}
-	// On a handful of the user's rows, the loss of an index changes no plan.
+	// On a handful of rows, the loss of an index changes no plan.
 	for _, st := range j.stages {
 		for _, lost := range st.lost {
 			a, table := r.After.Access(lost.table), j.end().catalog.Labelled(lost.table)
-			if a.Planned && !a.Generated && a.SeqScans > 0 && a.TablePages < smallTable && table != nil && !leads(table, lost.key) &&
-				filtersOn(r.After, table.Name, query.Words(lost.key)) {
+			if a.Planned && a.SeqScans > 0 && a.TablePages < smallTable && table != nil && !leads(table, lost.key) &&
+				filtersOn(r.After, j.end().catalog, table, query.Words(lost.key)) {
 				r.Status, r.Reasons = planguard.Inconclusive, []planguard.Reason{{Text: fmt.Sprintf(
 					"%s removed %s, and the %d rows of %s are too few to show whether that matters; set tables.%s.rows in planguard.yaml",
 					st.migration().Name, lost.name, a.TableRows, lost.table, lost.table)}}
@@ -70,9 +72,11 @@ func (tr trial) explain(t *track, j journey, r *planguard.QueryResult) {
 }
 
 // filtersOn reports whether the plan scans a table for all of those words.
-func filtersOn(m *planguard.Measurement, table string, words []string) bool {
+func filtersOn(m *planguard.Measurement, cat *catalog.Catalog, table *catalog.Table, words []string) bool {
 	for n := range m.Plan.Nodes() {
-		if n.Relation == table && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(n.Filter, word) }) {
+		scanned := cat.Find("", n.Relation)
+		if (n.Relation == table.Name || scanned != nil && cat.Root(scanned) == table) &&
+			!slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(n.Filter, word) }) {
 			return true
 		}
 	}

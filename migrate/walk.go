@@ -26,6 +26,8 @@ type track struct {
 type visit struct {
 	stage *stage
 	planguard.Outcome
+	// production is the estimate under production's statistics.
+	production planguard.Outcome
 }
 
 // resume takes up the track where the lock left it. The locked values are used
@@ -119,26 +121,25 @@ func (s *Session) visit(ctx context.Context, p *project, st *stage, tracks []*tr
 		return err
 	}
 	for i, t := range due {
-		t.visits = append(t.visits, visit{st, outcomes[i]})
+		t.visits = append(t.visits, visit{stage: st, Outcome: outcomes[i]})
 		if m := outcomes[i].Measurement; m != nil {
 			t.last = m
 		}
+	}
+	if err := s.estimateProduction(ctx, p, st, due); err != nil {
+		return err
 	}
 	return s.reviewStatistics(ctx, p, st, due)
 }
 
 // measure runs tasks at a stage. The stage is not even opened if it knows all their outcomes.
 func (s *Session) measure(ctx context.Context, p *project, st *stage, tasks []planguard.Task) ([]planguard.Outcome, error) {
-	outcomes := make([]planguard.Outcome, len(tasks))
-	for i, task := range tasks {
-		var known bool
-		if outcomes[i], known = st.memo.Recall(task); !known {
-			db, err := s.bench.open(ctx, p, st)
-			if err != nil {
-				return nil, err
-			}
-			return db.Measure(ctx, tasks)
-		}
+	if outcomes, known := st.memo.RecallAll(tasks); known {
+		return outcomes, nil
 	}
-	return outcomes, nil
+	db, err := s.bench.open(ctx, p, st)
+	if err != nil {
+		return nil, err
+	}
+	return db.Measure(ctx, tasks)
 }

@@ -113,10 +113,11 @@ func (w *workbench) build(ctx context.Context, p *project, st *stage) (err error
 	} else {
 		err = w.rebuild(ctx, p, st)
 	}
-	if err == nil {
-		w.at = st
+	if err != nil {
+		return err
 	}
-	return err
+	w.at = st
+	return w.bindStatistics(ctx, p, st)
 }
 
 // keep takes a snapshot of the working database's stage, if it has none.

@@ -47,7 +47,7 @@ func allow(before, after *Measurement, limits Limits, lostIndex bool) allowance 
 
 	// Offered a new index, the planner may prefer many hits on a few cached
 	// pages to one pass and a sort.
-	if before.Shape != after.Shape && !lostIndex && sized(before, after) &&
+	if before.Shape != after.Shape && !lostIndex && !limits.IgnoreCost && sized(before, after) &&
 		after.Cost <= before.Cost*widening(before, after) && !grew(before.rowsRead(), after.rowsRead()) {
 		return allowance{float64(after.Pages - before.Pages), []string{whyReplanned}}
 	}

@@ -79,14 +79,27 @@ func (r *QueryResult) Assess(before, after *Measurement, policy Policy) {
 	}
 }
 
+// Fail fails the query for one more reason. An error outranks that.
+func (r *QueryResult) Fail(reason Reason) {
+	switch r.Status {
+	case Errored:
+	case Failed:
+		r.Reasons = append(r.Reasons, reason)
+	default:
+		r.Status, r.Reasons = Failed, []Reason{reason}
+	}
+}
+
+// Checks reports whether a rule applies to the query.
+func (p *Probe) Checks(rule string) bool { return !slices.Contains(p.Off, rule) }
+
 // Enforce drops the findings that are turned off, and fails the query if one
 // of the others reaches the policy's severity.
-func (r *QueryResult) Enforce(off []string, policy Policy) {
-	r.Findings = slices.DeleteFunc(r.Findings, func(f rules.Finding) bool { return slices.Contains(off, f.Rule) })
+func (r *QueryResult) Enforce(p *Probe, policy Policy) {
+	r.Findings = slices.DeleteFunc(r.Findings, func(f rules.Finding) bool { return !p.Checks(f.Rule) })
 	i := slices.IndexFunc(r.Findings, func(f rules.Finding) bool { return f.Severity.Reaches(policy.FailOn) })
-	if i >= 0 && r.Status != Failed && r.Status != Errored {
-		r.Status = Failed
-		r.Reasons = []Reason{{"finding", r.Findings[i].Rule + " is " + string(r.Findings[i].Severity) + ", which --fail-on does not allow"}}
+	if i >= 0 && r.Status != Failed {
+		r.Fail(Reason{"finding", r.Findings[i].Rule + " is " + string(r.Findings[i].Severity) + ", which --fail-on does not allow"})
 	}
 }
 

@@ -75,7 +75,7 @@ func (cfg CheckConfig) checkCaptured(c captured) QueryResult {
 	}
 	r.Assess(before, c.measurement, cfg.Policy)
 	Subject{Probe: c.probe, Result: &r, Measured: c.measurement}.examine(nil)
-	r.Enforce(c.probe.Off, cfg.Policy)
+	r.Enforce(c.probe, cfg.Policy)
 	if cfg.Update {
 		r.Baseline = NewBaseline(SourceCaptured, c.probe, c.measurement)
 	}

@@ -60,6 +60,9 @@ type Task struct {
 	Estimate bool
 	// Generic asks for the plan that a prepared statement uses for all values.
 	Generic bool
+	// Fit, if set, may replace each of the last values that the user did not
+	// give. What it returns is production's, and is concealed in the outcome.
+	Fit func(uses []values.Use, param int) (string, bool)
 	// Fresh asks for a new measurement even if an equal one is remembered.
 	Fresh bool
 }
@@ -163,7 +166,7 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 				return err
 			}
 			for i := int(next.Add(1)) - 1; i < len(tasks); i = int(next.Add(1)) - 1 {
-				if o, known := d.memo.Recall(tasks[i]); known {
+				if o, known := d.memo.recall(tasks[i]); known {
 					outcomes[i] = o
 					continue
 				}

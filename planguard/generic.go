@@ -15,7 +15,7 @@ const genericFactor = 5
 // can settle on a plan that is much worse than the one that was measured.
 func (d *Database) reviewGenericPlans(ctx context.Context, subjects []Subject, limits Limits) error {
 	subjects = slices.DeleteFunc(slices.Clone(subjects), func(s Subject) bool {
-		return len(s.Params) == 0 || s.Measured.TimedOut || slices.Contains(s.Off, rules.GenericPlan)
+		return len(s.Params) == 0 || s.Measured.TimedOut || !s.Checks(rules.GenericPlan)
 	})
 	measure := func(estimate bool) ([]Outcome, error) {
 		tasks := make([]Task, len(subjects))

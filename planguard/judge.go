@@ -15,6 +15,9 @@ type Limits struct {
 	MinPages int64
 	// Strict counts every change of a plan's shape as worse.
 	Strict bool
+	// IgnoreCost is for plans whose costs cannot be compared, as those of two
+	// major versions cannot.
+	IgnoreCost bool
 }
 
 // DefaultLimits returns the limits that apply unless the user sets others.
@@ -73,7 +76,10 @@ func (v *Verdict) compare(before, after *Measurement, limits Limits) {
 		v.Broken = true
 	case before.counted() && after.counted():
 		v.comparePages(before, after, limits)
-	default:
+	case limits.IgnoreCost && before.Shape != after.Shape && !limits.Strict:
+		v.Inconclusive, v.Reasons = true, []Reason{{Text: "its plan changed, it was not executed, and costs cannot be compared across versions"}}
+		return
+	case !limits.IgnoreCost:
 		v.compareCost(before, after, limits)
 	}
 
@@ -146,10 +152,11 @@ func (v *Verdict) compareCost(before, after *Measurement, limits Limits) {
 }
 
 // lostIndexAccess reports whether a table that was reached through an index is
-// now scanned instead.
+// now scanned instead. Scanning one small partition of it is the planner's
+// choice between two cheap plans, and no loss.
 func lostIndexAccess(before, after *Measurement) bool {
 	for _, b := range before.Tables {
-		if a := after.Access(b.Table); a.IndexScans < b.IndexScans && a.SeqScans > b.SeqScans {
+		if a := after.Access(b.Table); a.IndexScans < b.IndexScans && a.SeqScans > b.SeqScans && 2*a.TableRows >= b.TableRows {
 			return true
 		}
 	}

@@ -49,7 +49,7 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, subjects [
 	}
 	result.Notes = append(result.Notes, notes...)
 	for _, s := range measured {
-		s.Result.Enforce(s.Off, cfg.Policy)
+		s.Result.Enforce(s.Probe, cfg.Policy)
 		if cfg.Update && s.Result.Status != Errored {
 			s.Result.Baseline = NewBaseline(SourceLive, s.Probe, s.Result.After)
 			s.Result.Baseline.Postgres = major

@@ -14,8 +14,8 @@ type Memo struct {
 }
 
 type memoKey struct {
-	sql, hash, last, prelude string
-	estimate, generic        bool
+	sql, hash, last, prelude  string
+	estimate, generic, fitted bool
 }
 
 type memoEntry struct {
@@ -24,7 +24,7 @@ type memoEntry struct {
 }
 
 func (t Task) key() memoKey {
-	key := memoKey{sql: t.SQL, hash: t.Hash, prelude: t.Prelude, estimate: t.Estimate, generic: t.Generic}
+	key := memoKey{sql: t.SQL, hash: t.Hash, prelude: t.Prelude, estimate: t.Estimate, generic: t.Generic, fitted: t.Fit != nil}
 	if len(t.Params) > 0 {
 		var last Measurement
 		if t.Last != nil {
@@ -36,8 +36,19 @@ func (t Task) key() memoKey {
 	return key
 }
 
-// Recall returns the outcome that the task had before.
-func (m *Memo) Recall(t Task) (Outcome, bool) {
+// RecallAll returns the outcomes that the tasks had before, if all of them had one.
+func (m *Memo) RecallAll(tasks []Task) ([]Outcome, bool) {
+	outcomes := make([]Outcome, len(tasks))
+	for i, task := range tasks {
+		var known bool
+		if outcomes[i], known = m.recall(task); !known {
+			return nil, false
+		}
+	}
+	return outcomes, true
+}
+
+func (m *Memo) recall(t Task) (Outcome, bool) {
 	if m == nil || t.Fresh {
 		return Outcome{}, false
 	}

@@ -3,6 +3,8 @@ package planguard
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/planguard/planguard/planguard/advice"
 	"github.com/planguard/planguard/planguard/catalog"
@@ -12,55 +14,89 @@ import (
 // provenShare is the most that may be left of a query's work for an index to have helped.
 const provenShare = 0.9
 
-// prove measures each subject with each index suggested for it: really built
+// prove measures each subject with the indexes suggested for it: really built
 // on a scratch database, and hypothetical on a live one.
 func (d *Database) prove(ctx context.Context, subjects []Subject) ([]string, error) {
-	var tasks []Task
-	for _, s := range subjects {
-		for _, suggestion := range s.Result.Advice {
-			if suggestion.SQL != "" {
-				tasks = append(tasks, Task{Probe: s.Probe, Last: s.Measured, Prelude: suggestion.Trial()})
-			}
-		}
-	}
-	if len(tasks) == 0 {
-		return nil, nil
-	}
-	if d.opts.Scratch == nil {
-		hypopg, err := catalog.Rows[struct{ Schema string }](ctx, d.Conn(),
+	subjects = slices.DeleteFunc(slices.Clone(subjects), func(s Subject) bool { return len(trials(s.Result.Advice)) == 0 })
+	hypopg := ""
+	if d.opts.Scratch == nil && len(subjects) > 0 {
+		found, err := catalog.Rows[struct{ Schema string }](ctx, d.Conn(),
 			`SELECT extnamespace::regnamespace AS schema FROM pg_extension WHERE extname = 'hypopg'`)
 		if err != nil {
 			return nil, err
-		}
-		if len(hypopg) == 0 {
+		} else if len(found) == 0 {
 			return []string{"The advice is not proved: on a live database --prove needs HypoPG (CREATE EXTENSION hypopg)."}, nil
 		}
-		for i, task := range tasks {
-			tasks[i].Estimate = true
-			tasks[i].Prelude = "SELECT " + hypopg[0].Schema + ".hypopg_create_index(" + sqltext.Literal(task.Prelude) + ")"
-			tasks[i].Epilogue = "SELECT " + hypopg[0].Schema + ".hypopg_reset()"
-		}
+		hypopg = found[0].Schema
 	}
-	outcomes, err := d.Measure(ctx, tasks)
-	if err != nil {
-		return nil, err
-	}
+
 	for _, s := range subjects {
+		indexes := trials(s.Result.Advice)
+		tasks := make([]Task, len(indexes))
+		for i := range indexes {
+			tasks[i] = s.with(indexes[i:i+1], hypopg)
+		}
+		outcomes, err := d.Measure(ctx, tasks)
+		if err != nil {
+			return nil, err
+		}
+		// The indexes for the arms of an OR help only together.
+		if len(indexes) > 1 && !slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Err != nil || helps(proof(s.Measured, o.Measurement)) }) {
+			together, err := d.Measure(ctx, []Task{s.with(indexes, hypopg)})
+			if err != nil {
+				return nil, err
+			}
+			outcomes = slices.Repeat(together, len(indexes))
+		}
 		var kept []advice.Suggestion
 		for _, suggestion := range s.Result.Advice {
-			if suggestion.SQL != "" {
-				o := outcomes[0]
-				outcomes = outcomes[1:]
-				if !d.weigh(&suggestion, s.Result, o) {
-					continue
-				}
+			if suggestion.SQL == "" || d.weigh(&suggestion, s.Result, outcomes[slices.Index(indexes, suggestion.Trial())]) {
+				kept = append(kept, suggestion)
 			}
-			kept = append(kept, suggestion)
 		}
 		s.Result.Advice = kept
 	}
 	return nil, nil
 }
+
+func trials(suggestions []advice.Suggestion) []string {
+	var indexes []string
+	for _, s := range suggestions {
+		if s.SQL != "" {
+			indexes = append(indexes, s.Trial())
+		}
+	}
+	return indexes
+}
+
+// with returns the task that measures the subject with more indexes, which are
+// hypothetical if the schema of HypoPG is given.
+func (s Subject) with(indexes []string, hypopg string) Task {
+	task := Task{Probe: s.Probe, Last: s.Measured}
+	calls := make([]string, len(indexes))
+	for i, index := range indexes {
+		if hypopg == "" {
+			calls[i] = "EXECUTE " + sqltext.Literal(index)
+		} else {
+			calls[i] = hypopg + ".hypopg_create_index(" + sqltext.Literal(index) + ")"
+		}
+	}
+	if hypopg == "" {
+		task.Prelude = "DO " + sqltext.Literal("BEGIN "+strings.Join(calls, "; ")+"; END")
+	} else {
+		task.Prelude, task.Epilogue, task.Estimate = "SELECT "+strings.Join(calls, ", "), "SELECT "+hypopg+".hypopg_reset()", true
+	}
+	return task
+}
+
+func proof(without, with *Measurement) advice.Proof {
+	if without.Executed && with.Executed {
+		return advice.Proof{Unit: "pages", Before: float64(without.Pages), After: float64(with.Pages)}
+	}
+	return advice.Proof{Unit: "cost", Before: without.Cost, After: with.Cost}
+}
+
+func helps(p advice.Proof) bool { return p.After <= p.Before*provenShare }
 
 // weigh records a suggestion's proof, and reports whether the suggestion stands.
 func (d *Database) weigh(suggestion *advice.Suggestion, r *QueryResult, with Outcome) bool {
@@ -73,12 +109,8 @@ func (d *Database) weigh(suggestion *advice.Suggestion, r *QueryResult, with Out
 		r.Notes = append(r.Notes, fmt.Sprintf("withdrawn: %s cannot be built: %s", suggestion.SQL, with.Err.Message))
 		return false
 	}
-	proof := advice.Proof{Unit: "cost", Before: r.After.Cost, After: with.Measurement.Cost}
-	if r.After.Executed && with.Measurement.Executed {
-		proof = advice.Proof{Unit: "pages", Before: float64(r.After.Pages), After: float64(with.Measurement.Pages)}
-	}
-	switch {
-	case proof.After <= proof.Before*provenShare:
+	switch proof := proof(r.After, with.Measurement); {
+	case helps(proof):
 		suggestion.Proved, suggestion.Proof = true, &proof
 	case live && len(r.After.hiddenScans()) > 0:
 		r.Notes = append(r.Notes, "HypoPG cannot try "+suggestion.SQL+", since the scan happens "+hidden)

@@ -53,12 +53,15 @@ func (s Subject) examine(cat *catalog.Catalog) {
 			if i := slices.IndexFunc(r.Blame, Blame.Open); i >= 0 {
 				finding.File, finding.Line = r.Blame[i].File, r.Blame[i].Line
 			}
-			found = append(found, finding)
+			// It says what the general rule says, and names the migration too.
+			found = append(slices.DeleteFunc(found, func(f rules.Finding) bool {
+				return f.Rule == rules.ForeignKeyTrigger && s.Checks(finding.Rule) && strings.Contains(f.Message, key.Constraint)
+			}), finding)
 		}
 	}
 	r.Findings = append(r.Findings, found...)
 	// Advice answers a regression or a finding that the user wants to hear of.
-	if in.Regressed || !m.Executed || slices.ContainsFunc(found, func(f rules.Finding) bool { return !slices.Contains(s.Off, f.Rule) }) {
+	if in.Regressed || !m.Executed || slices.ContainsFunc(found, func(f rules.Finding) bool { return s.Checks(f.Rule) }) {
 		r.Advice = advice.Suggest(in)
 	}
 }

@@ -83,6 +83,9 @@ func (s *session) measure(ctx context.Context, task Task, writable bool) (Outcom
 	if o.Revalued = best > 0 && run.keepsValues(); o.Revalued {
 		o.Stale = tried[0].Measurement
 	}
+	if run.Fit != nil && o.Err == nil {
+		o.Measurement = conceal(run.Probe, o.Measurement)
+	}
 	return o, nil
 }
 
@@ -151,12 +154,27 @@ func (s *session) candidates(ctx context.Context, run trial, types []uint32) ite
 					kept[i].Type = t.SQL
 				}
 			}
+			if run.Fit != nil && !yield(s.fitted(run, types, kept), nil) {
+				return
+			}
 			if !yield(kept, nil) || s.conn.TxStatus() != 'I' {
 				return
 			}
 		}
 		s.db.chooser.Candidates(ctx, s.conn, s.request(run, types))(yield)
 	}
+}
+
+func (s *session) fitted(run trial, types []uint32, kept []query.Value) []query.Value {
+	fitted, uses := slices.Clone(kept), s.db.chooser.Uses(s.request(run, types))
+	for i, v := range kept {
+		if _, given := run.Given[v.Name]; !given && v.Text != nil {
+			if text, ok := run.Fit(uses, i); ok {
+				fitted[i].Text = &text
+			}
+		}
+	}
+	return fitted
 }
 
 func (s *session) request(run trial, types []uint32) values.Request {

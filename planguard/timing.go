@@ -30,11 +30,10 @@ type Side struct {
 }
 
 // Time runs each pair of tasks a number of times, by turns, so that whatever
-// else the machine does falls on both sides alike. A pair gets no Timing if
-// either task cannot be executed.
-func Time(ctx context.Context, before, after Side, runs int) ([]*Timing, error) {
-	timings := make([]*Timing, len(before.Tasks))
-	for i := range timings {
+// else the machine does falls on both sides alike. The pair's result gets its
+// Timing, unless either task cannot be executed.
+func Time(ctx context.Context, before, after Side, runs int, results []*QueryResult) error {
+	for i, r := range results {
 		var times [2][]float64
 		for run := range 2 * runs {
 			// The order goes ABBA, so that neither side always comes second.
@@ -44,7 +43,7 @@ func Time(ctx context.Context, before, after Side, runs int) ([]*Timing, error) 
 			task.Fresh = true
 			outcomes, err := side.Database.Measure(ctx, []Task{task})
 			if err != nil {
-				return nil, err
+				return err
 			}
 			if m := outcomes[0].Measurement; m == nil || !m.Executed {
 				break
@@ -52,10 +51,10 @@ func Time(ctx context.Context, before, after Side, runs int) ([]*Timing, error) 
 			times[which] = append(times[which], float64(outcomes[0].Elapsed)/float64(time.Millisecond))
 		}
 		if len(times[0]) == runs && len(times[1]) == runs {
-			timings[i] = weighTimes(times[0], times[1])
+			r.Timing = weighTimes(times[0], times[1])
 		}
 	}
-	return timings, nil
+	return nil
 }
 
 // weighTimes compares two sets of times by their medians. The noise threshold

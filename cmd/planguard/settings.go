@@ -15,7 +15,6 @@ import (
 
 	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/migrate/populate"
-	"github.com/planguard/planguard/migrate/scratch"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/reports"
@@ -31,6 +30,7 @@ type settings struct {
 	sarif    string
 	verbose  bool
 	file     string
+	poll     time.Duration
 }
 
 // A flagGroup adds related flags to a command.
@@ -38,7 +38,7 @@ type flagGroup func(*settings, *pflag.FlagSet)
 
 // allFlags lists the groups whose flags the config file may set.
 func allFlags() []flagGroup {
-	return []flagGroup{reportFlags, verdictFlags, lockFlags, measureFlags, projectFlags, serverFlags, historyFlags, liveFlags}
+	return []flagGroup{reportFlags, verdictFlags, lockFlags, measureFlags, projectFlags, serverFlags, historyFlags, liveFlags, watchFlags}
 }
 
 func reportFlags(s *settings, f *pflag.FlagSet) {
@@ -98,6 +98,11 @@ func historyFlags(s *settings, f *pflag.FlagSet) {
 func liveFlags(s *settings, f *pflag.FlagSet) {
 	f.StringVarP(&s.Server.URL, "database-url", "d", "", "run SQL files on the live database at `URL`")
 	f.BoolVar(&s.allowDML, "allow-dml", false, "execute writes, and roll them back")
+}
+
+func watchFlags(s *settings, f *pflag.FlagSet) {
+	f.DurationVar(&s.poll, "poll", 0, "scan for changes every `DURATION`, on file systems without events")
+	f.Lookup("poll").NoOptDefVal = "500ms"
 }
 
 // newSettings adds flags to a command. The function that it returns gives the
@@ -166,17 +171,6 @@ func (s *settings) validate(flags *pflag.FlagSet) error {
 
 func (s *settings) policy() planguard.Policy {
 	return planguard.Policy{Limits: s.limits, FailOn: s.FailOn, Prove: s.Prove, Update: s.Update}
-}
-
-// server reads the value of --base or --target: a URL, a major version or a folder.
-func (s *settings) server(value string) scratch.Config {
-	config := s.Server
-	if looksLikeConnection(value) || strings.Contains(value, "=") {
-		config.URL = value
-	} else {
-		config.Postgres = value
-	}
-	return config
 }
 
 // oneOf is a flag that takes one of a few words.

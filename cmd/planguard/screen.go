@@ -1,0 +1,150 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/reports"
+	"github.com/planguard/planguard/watch"
+)
+
+// screen is watch's view on a terminal: a status line, the last report and the keys.
+type screen struct {
+	options  reports.Options
+	commands chan watch.Command
+	saved    *term.State
+
+	mu     sync.Mutex
+	closed bool
+	status string
+	bar    string
+	body   []string
+	scroll int
+	drawn  time.Time
+}
+
+const (
+	// The alternate screen, without a cursor and without line wrapping.
+	enterScreen = "\x1b[?1049h\x1b[?25l\x1b[?7l"
+	leaveScreen = "\x1b[?7h\x1b[?25h\x1b[?1049l"
+	mostChanges = 8
+)
+
+func openScreen(options reports.Options, quit func()) (*screen, error) {
+	saved, err := term.MakeRaw(int(os.Stdin.Fd()))
+	if err != nil {
+		return nil, err
+	}
+	fmt.Print(enterScreen)
+	s := &screen{options: options, commands: make(chan watch.Command, 1), saved: saved}
+	go s.readKeys(quit)
+	return s, nil
+}
+
+func (s *screen) close() {
+	s.update(func() { s.closed = true })
+	fmt.Print(leaveScreen)
+	_ = term.Restore(int(os.Stdin.Fd()), s.saved) // there is nothing else to try
+}
+
+func (s *screen) readKeys(quit func()) {
+	defer quit()
+	send := func(command watch.Command) {
+		select {
+		case s.commands <- command:
+		default:
+		}
+	}
+	for buffer := make([]byte, 64); ; {
+		n, err := os.Stdin.Read(buffer)
+		if err != nil {
+			return
+		}
+		// A key comes alone. Pasted text does not, and must not accept anything.
+		switch string(buffer[:n]) {
+		case "q", "\x03", "\x04":
+			return
+		case "r":
+			send(watch.Rerun)
+		case "a":
+			send(watch.Accept)
+		case "j", "\x1b[B":
+			s.update(func() { s.scroll++ })
+		case "k", "\x1b[A":
+			s.update(func() { s.scroll-- })
+		case " ", "\x1b[6~":
+			s.update(func() { s.scroll += 20 })
+		case "\x1b[5~":
+			s.update(func() { s.scroll -= 20 })
+		}
+	}
+}
+
+func (s *screen) started(changed []string) {
+	s.update(func() { s.status, s.bar = checking(changed)+" …", "" })
+}
+
+func (s *screen) log(message string) { s.update(func() { s.status = reports.Clean(message) }) }
+
+func (s *screen) progress(what string, done, total int) {
+	s.mu.Lock()
+	due := s.options.Color && time.Since(s.drawn) > 50*time.Millisecond && strings.HasSuffix(s.status, "…")
+	s.mu.Unlock()
+	if due {
+		s.update(func() { s.bar = reports.Progress(what, done, total) })
+	}
+}
+
+func (s *screen) finished(o watch.Outcome) {
+	var text strings.Builder
+	if len(o.Changes) > 0 {
+		text.WriteString("Since the last run:\n")
+		for _, change := range o.Changes[:min(len(o.Changes), mostChanges)] {
+			text.WriteString("  " + reports.Clean(change.String()) + "\n")
+		}
+		if more := len(o.Changes) - mostChanges; more > 0 {
+			fmt.Fprintf(&text, "  and %d more\n", more)
+		}
+		text.WriteString("\n")
+	}
+	o.Result.Accept = "press a"
+	_ = reports.Write(&text, "text", o.Result, s.options) // a builder takes all it is given
+
+	verdict := strings.ToUpper(string(o.Result.Status()))
+	if s.options.Color {
+		colour := map[planguard.Status]string{planguard.Passed: "32", planguard.Failed: "31", planguard.Errored: "33"}[o.Result.Status()]
+		verdict = "\x1b[1;7;" + colour + "m " + verdict + " \x1b[0m"
+	}
+	s.update(func() {
+		s.status = fmt.Sprintf("%s  at %s, in %s", verdict, time.Now().Format(time.TimeOnly), o.Elapsed.Round(time.Millisecond))
+		s.bar, s.scroll, s.body = "", 0, strings.Split(strings.TrimRight(text.String(), "\n"), "\n")
+	})
+}
+
+// update applies a change and draws the screen over its last content.
+func (s *screen) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if change(); s.closed {
+		return
+	}
+	_, height, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil || height < 5 {
+		height = 24
+	}
+	room := height - 4
+	s.scroll = max(min(s.scroll, len(s.body)-room), 0)
+	keys := "r rerun · a accept into the lock · q quit"
+	if len(s.body) > room {
+		keys += fmt.Sprintf(" · j/k scroll (line %d of %d)", s.scroll+1, len(s.body))
+	}
+	lines := append([]string{s.status, s.bar}, s.body[s.scroll:min(s.scroll+room, len(s.body))]...)
+	fmt.Print("\x1b[H" + strings.Join(append(lines, "", keys), "\x1b[K\r\n") + "\x1b[J")
+	s.drawn = time.Now()
+}

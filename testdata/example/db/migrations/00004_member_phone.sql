@@ -1,0 +1,5 @@
+-- +goose Up
+ALTER TABLE members ADD COLUMN phone text;
+
+-- +goose Down
+ALTER TABLE members DROP COLUMN phone;
