@@ -76,6 +76,7 @@ func reads() []finds {
 		{"range_overlaps", 1, 1, `SELECT * FROM bookings WHERE during && tstzrange($1, $2)`},
 
 		{"any", 3, 3, `SELECT * FROM people WHERE name = ANY($1::text[])`},
+		{"values_list", 1, 3, `SELECT * FROM items WHERE title IN (VALUES ($1), ($2), ($3))`},
 		{"any_coalesced", 3, 3, `SELECT * FROM people WHERE uid = ANY(coalesce($1::uuid[], '{}'))`},
 		{"any_split", 1, 1, `SELECT * FROM items WHERE title = ANY(string_to_array($1, ','))`},
 		{"json_key_function", 1, 1, `SELECT * FROM people WHERE jsonb_exists(prefs, $1)`},

@@ -107,7 +107,7 @@ func (st *statement) join(n *ast.JoinExpr, sc *scope) {
 // reduceJoins makes an inner join of each outer join whose NULLs one of b's
 // conditions would reject.
 func (st *statement) reduceJoins(b *block) {
-	for i := 0; i < len(b.conds); i++ {
+	for i := 0; i < len(b.conds); i++ { //nolint:intrange // dissolve appends to them
 		test := b.conds[i].test
 		if test.kind == kindNot && test.args[0].kind == kindIsNull {
 			test = test.args[0]

@@ -82,6 +82,10 @@ func (s *search) bindConstants() {
 			s.bound[p] = s.plain(p.declared)
 		case src.value.kind == kindConstant:
 			s.bound[p] = src.value.text
+		case src.value.bare().param != nil:
+			if text, bound := s.bound[src.value.bare().param]; bound {
+				s.bound[p] = text
+			}
 		}
 	}
 }
