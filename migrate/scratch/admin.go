@@ -22,7 +22,7 @@ type admin struct {
 
 	conn      *pgx.Conn
 	snapshots int
-	noICU     bool
+	noICU     bool // and the user has been told
 }
 
 func newAdmin(session *pgx.ConnConfig, database string, log func(string)) *admin {
@@ -108,19 +108,21 @@ func (a *admin) nextSnapshotName() string {
 // createEmpty makes the working database from template0.
 //
 // Its collation is ICU's en-US, the one language-aware collation that every
-// system has under one name. Under "C", a plain index would serve LIKE 'a%',
-// which it does not in a typical production database.
+// system has under one name. "C" is the last resort: under it a plain index
+// serves LIKE 'a%', which it does not in a typical production database.
 func (a *admin) createEmpty(ctx context.Context, options string) error {
-	create := "CREATE DATABASE " + sqltext.Ident(a.working) + " TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C' " + options
-	if !a.noICU {
-		err := a.exec(ctx, create+" LOCALE_PROVIDER icu ICU_LOCALE 'en-US'")
-		if !hasCode(err, "0A000") { // feature_not_supported
-			return err
+	create := "CREATE DATABASE " + sqltext.Ident(a.working) + " TEMPLATE template0 ENCODING 'UTF8' " + options
+	err := a.exec(ctx, create+" LOCALE_PROVIDER icu ICU_LOCALE 'en-US' LOCALE 'C'")
+	for _, locale := range []string{"en_US.UTF-8", "C.UTF-8", "C"} {
+		if !hasCode(err, "0A000", "42809") { // no ICU, or no such locale
+			break
 		}
-		a.noICU = true
-		a.log(`this PostgreSQL was built without ICU, so text is sorted by the "C" collation; plans may differ from other machines'`)
+		if err = a.exec(ctx, create+" LOCALE_PROVIDER libc LOCALE "+sqltext.Literal(locale)); err == nil && !a.noICU {
+			a.noICU = true
+			a.log("this PostgreSQL was built without ICU, so text is sorted by " + locale + "; page counts may differ a little from other machines'")
+		}
 	}
-	return a.exec(ctx, create+" LOCALE_PROVIDER libc")
+	return err
 }
 
 // copyDatabase makes the database to as a copy of from, ending from's sessions.

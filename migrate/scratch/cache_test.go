@@ -82,8 +82,7 @@ func TestDamagedCacheIsRebuilt(t *testing.T) {
 	_, ok := load(t, server, "key")
 	require.False(t, ok)
 	require.NoError(t, server.Reset(t.Context()))
-	require.Len(t, book.messages, 2)
-	require.Contains(t, book.messages[0], "damaged")
+	require.Equal(t, 2, book.count("damaged"))
 	require.NoError(t, server.Save(t.Context(), "key", nil))
 	_, ok = load(t, server, "key")
 	require.True(t, ok)
@@ -102,8 +101,7 @@ func TestRunsWithoutACache(t *testing.T) {
 	migrate(t, server, "CREATE TABLE t ()")
 	require.NoError(t, server.Save(t.Context(), "key", nil))
 	require.Equal(t, "t", ask(t, server.Config(), listTables))
-	require.Len(t, book.messages, 1)
-	require.Contains(t, book.messages[0], "could not be cached")
+	require.Equal(t, 1, book.count("could not be cached"))
 }
 
 func TestRunsShareACache(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"sync"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -98,13 +98,8 @@ func entries(t testing.TB, cacheDir string) []string {
 }
 
 // logbook collects a server's messages.
-type logbook struct {
-	mu       sync.Mutex
-	messages []string
-}
+type logbook struct{ strings.Builder }
 
-func (l *logbook) log(message string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.messages = append(l.messages, message)
-}
+func (l *logbook) log(message string) { l.WriteString(message + "\n") }
+
+func (l *logbook) count(part string) int { return strings.Count(l.String(), part) }

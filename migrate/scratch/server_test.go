@@ -73,7 +73,9 @@ func TestRepeatability(t *testing.T) {
 		migrate(t, server, "CREATE TABLE t AS SELECT g AS id, md5(g::text) AS name FROM generate_series(1, 5000) g",
 			"CREATE INDEX ON t (name)", "VACUUM ANALYZE t")
 		require.Equal(t, "true", ask(t, server.Config(), "SELECT relallvisible = relpages FROM pg_class WHERE relname = 't'"))
-		require.Equal(t, "a B c é", ask(t, server.Config(), "SELECT string_agg(x, ' ' ORDER BY x) FROM unnest('{c,é,B,a}'::text[]) x"))
+		if ask(t, server.Config(), "SELECT count(*) FROM pg_collation WHERE collprovider = 'i' AND collname = 'en-x-icu'") == "1" {
+			require.Equal(t, "a B c é", ask(t, server.Config(), "SELECT string_agg(x, ' ' ORDER BY x) FROM unnest('{c,é,B,a}'::text[]) x"))
+		}
 
 		var plan string
 		require.NoError(t, connect(t, server.Config()).QueryRow(t.Context(), "EXPLAIN SELECT * FROM t WHERE name LIKE 'abc%'").Scan(&plan))
@@ -104,6 +106,7 @@ func TestEnvironmentHasNoEffect(t *testing.T) {
 func TestEnvReachesTheWorkingDatabase(t *testing.T) {
 	host, url := usersServer(t)
 	for _, server := range []*scratch.Server{host, started(t, scratch.Config{URL: url + "&password=hunter2&search_path=a,%20b"})} {
+		t.Setenv("PGSERVICE", "stale")
 		url, env := server.Env()
 		require.NotContains(t, url, "hunter2")
 		for _, variable := range env {

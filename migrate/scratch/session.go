@@ -94,7 +94,7 @@ func isURL(text string) bool {
 
 // Env describes the working database to another program: a URL with no
 // password, and PG* variables that carry the password and the pinned settings.
-// They should replace the PG* variables that the program would inherit.
+// Append them to the environment that the program inherits.
 func (s *Server) Env() (databaseURL string, env []string) {
 	c := s.session
 	port := strconv.Itoa(int(c.Port))
@@ -122,6 +122,11 @@ func (s *Server) Env() (databaseURL string, env []string) {
 	}
 	if mode := query.Get("sslmode"); mode != "" {
 		env = append(env, "PGSSLMODE="+mode)
+	}
+	for _, name := range []string{"PGHOSTADDR", "PGSERVICE"} { // these would outrank PGHOST
+		if os.Getenv(name) != "" {
+			env = append(env, name+"=")
+		}
 	}
 	return u.String(), env
 }

@@ -86,7 +86,7 @@ func (c Cache) Get(ctx context.Context, key, dir string, own func(*os.File) erro
 	}()
 	f, err := os.Open(c.path(key))
 	if err != nil {
-		return nil, false, nil //nolint:nilerr // An entry that cannot be opened is as good as none.
+		return nil, false, nil // an entry that cannot be opened is as good as none
 	}
 	defer f.Close()
 	contents, err := readIndex(f)
