@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -215,7 +214,7 @@ func (p pair) deduplicatedSize(keys []*column, rows, tuple float64) float64 {
 
 // deduplicates reports whether equal values of t are equal byte for byte.
 func deduplicates(t *catalog.Type) bool {
-	return t != nil && !strings.Contains("ACR", t.Category) &&
+	return t != nil && !slices.Contains([]string{"A", "C", "R"}, t.Category) &&
 		!slices.Contains([]uint32{pgtype.NumericOID, pgtype.Float4OID, pgtype.Float8OID, pgtype.JSONBOID, pgtype.IntervalOID}, t.OID)
 }
 

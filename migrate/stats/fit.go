@@ -66,6 +66,9 @@ func fit(ctx context.Context, conn *pgconn.PgConn, cat *catalog.Catalog, pairs [
 		return err
 	}
 	for _, f := range fittings {
+		if err := f.reorder(ctx, conn, cat.Base(f.Type)); err != nil {
+			return err
+		}
 		if f.lacksHistogram() {
 			wanted = append(wanted, f.place())
 		}
@@ -173,10 +176,6 @@ func newFitting(cat *catalog.Catalog, a attribute, c *column) *fitting {
 	if c.Category == "" {
 		c.Category = t.Category
 	}
-	if c.Category != t.Category {
-		// Numbers and their text, say, do not sort alike.
-		f.Histogram, f.Correlation = nil, nil
-	}
 	if t.Kind == "e" {
 		// The schema may be older or newer than production's list of labels.
 		unknown := func(label string) bool { return !slices.Contains(t.Labels, label) }
@@ -200,6 +199,26 @@ func (f *fitting) lists() []valueList {
 		{&f.RangeBounds, types.Range, rejected},
 		{&f.RangeLengths, pgtype.Float8OID, rejected},
 	}
+}
+
+// reorder sorts the histogram again after a change to another kind of type:
+// numbers and their text, say, do not sort alike. Its bounds are an even sample
+// of the values in any order, but the correlation holds only in the old one.
+func (f *fitting) reorder(ctx context.Context, conn *pgconn.PgConn, t *catalog.Type) error {
+	if len(f.Histogram) == 0 || t.Category == f.column.Category {
+		return nil
+	}
+	rows, err := catalog.Rows[struct{ Bounds []string }](ctx, conn,
+		"SELECT array_agg(v ORDER BY v::"+t.SQL+") AS bounds FROM unnest($1::text[]) v", arrayText(f.Histogram))
+	switch {
+	case refused(conn, err): // the type has no order
+		f.Histogram = nil
+	case err != nil:
+		return err
+	case !slices.Equal(f.Histogram, rows[0].Bounds):
+		f.Histogram, f.Correlation = rows[0].Bounds, nil
+	}
+	return nil
 }
 
 // lacksHistogram reports whether ANALYZE would have made a histogram, which was
@@ -271,9 +290,7 @@ func bisect(ctx context.Context, conn *pgconn.PgConn, lists []valueList) error {
 		trials[i] = trial{arrayText(*l.values), l.typ}
 	}
 	err := execJSON(ctx, conn, "SELECT count(array_in(text::cstring, type, -1)) FROM json_to_recordset($1) AS t (text text, type oid)", trials)
-	// Classes 53 and 57 are faults of the server or the session, not of a value.
-	var refusal *pgconn.PgError
-	if !errors.As(err, &refusal) || conn.IsClosed() || strings.HasPrefix(refusal.Code, "53") || strings.HasPrefix(refusal.Code, "57") {
+	if !refused(conn, err) {
 		return err
 	}
 	if len(lists) == 1 {
@@ -284,4 +301,11 @@ func bisect(ctx context.Context, conn *pgconn.PgConn, lists []valueList) error {
 		return err
 	}
 	return bisect(ctx, conn, lists[len(lists)/2:])
+}
+
+// refused reports whether err is the server's objection to a statement, and not
+// a lack of resources (class 53) or an interruption (class 57).
+func refused(conn *pgconn.PgConn, err error) bool {
+	var refusal *pgconn.PgError
+	return errors.As(err, &refusal) && !conn.IsClosed() && !strings.HasPrefix(refusal.Code, "53") && !strings.HasPrefix(refusal.Code, "57")
 }

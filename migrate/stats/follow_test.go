@@ -86,6 +86,18 @@ func TestChangedTypes(t *testing.T) {
 	require.Contains(t, db.notes(), "do not fit the type of orders.code, orders.state,")
 }
 
+func TestHistogramsFollowTheirType(t *testing.T) {
+	t.Parallel()
+	production, _ := shop(t)
+	db := analyzed(t, "CREATE TABLE users (id text PRIMARY KEY)").bind(production.statistics())
+	db.migrate("ALTER TABLE users ALTER id TYPE int USING id::int")
+	const last = "SELECT * FROM users WHERE id > 3600"
+	require.Equal(t, production.plans(last)[0].Cost(), db.plans(last)[0].Cost(), "the file is newer than the base")
+
+	db.bind(production.statistics()).migrate("ALTER TABLE users ALTER id TYPE text")
+	require.InEpsilon(t, 1111, db.rows("SELECT * FROM users WHERE id < '2'"), 0.1)
+}
+
 func TestLaterObjectsAreBoundWhenTheyAppear(t *testing.T) {
 	t.Parallel()
 	production, _ := shop(t)

@@ -26,8 +26,8 @@ const maxCallTokens = 1000
 func Parse(name, text string) (*File, error) {
 	text, open := withoutPsql(text)
 	p := parser{types: pgtype.NewMap(), relations: map[[2]string]*relation{}, given: map[subject]bool{}}
-	fail := func(at int, err error) (*File, error) {
-		return nil, &textfile.Error{File: name, Line: textfile.LineAt(text, at), Err: err}
+	fail := func(at int, err error) error {
+		return &textfile.Error{File: name, Line: textfile.LineAt(text, at), Err: err}
 	}
 	var (
 		call, previous sqltext.Token // the function's name, while inside a call
@@ -38,31 +38,32 @@ func Parse(name, text string) (*File, error) {
 		case t.Comment():
 			continue
 		case t.Kind == sqltext.Unclosed:
-			return fail(t.Start, errors.New("a quote or comment is never closed; is the file cut short?"))
+			return nil, fail(t.Start, errors.New("a quote or comment is never closed; is the file cut short?"))
 		case depth > 0:
 			if count++; count > maxCallTokens || t.Text == ";" {
-				return fail(call.Start, fmt.Errorf("this call of %s is not closed", call.Word()))
+				return nil, fail(call.Start, fmt.Errorf("this call of %s is not closed", call.Word()))
 			}
-			if t.Text == "(" {
+			switch t.Text {
+			case "(":
 				depth++
-			} else if t.Text == ")" {
+			case ")":
 				depth--
 			}
 			if depth == 0 {
 				if err := p.add(call.Word(), text[call.Start:t.End]); err != nil {
-					return fail(call.Start, err)
+					return nil, fail(call.Start, err)
 				}
 			}
 		case t.Text == "(" && (previous.Word() == relationFunction || previous.Word() == columnFunction):
 			call, depth, count = previous, 1, 0
 		case t.Text == "=" && previous.Word() == "standard_conforming_strings" && strings.HasPrefix(text[t.End:], " off"):
-			return fail(t.Start, errors.New("the dump was made with standard_conforming_strings off; make it again with PGOPTIONS='-c standard_conforming_strings=on'"))
+			return nil, fail(t.Start, errors.New("the dump was made with standard_conforming_strings off; make it again with PGOPTIONS='-c standard_conforming_strings=on'"))
 		}
 		previous = t
 	}
 	switch {
 	case depth > 0:
-		return fail(call.Start, fmt.Errorf("this call of %s is not closed; is the file cut short?", call.Word()))
+		return nil, fail(call.Start, fmt.Errorf("this call of %s is not closed; is the file cut short?", call.Word()))
 	case len(p.file.relations) == 0:
 		return nil, textfile.Errorf(name, 0, "holds no statistics; make it with `planguard stats -d URL`, or with `pg_dump --statistics-only` from PostgreSQL 18 or later")
 	case open > 0:

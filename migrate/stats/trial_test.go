@@ -68,7 +68,7 @@ func TestTrial(t *testing.T) {
 	}{
 		{"pg_dump", production.dump("--statistics-only"), true, 0.95},
 		{"capture with text values", production.statistics(), true, 0.95},
-		{"capture", withheld, true, 0.8},
+		{"capture", withheld, true, 0.9},
 		{"capture with text values, files not sized", production.statistics(), false, 0},
 		{"no statistics", "", false, 0},
 	}
@@ -77,13 +77,13 @@ func TestTrial(t *testing.T) {
 		{"indexes added", trialFile(t, "add", 0) + "ANALYZE products"},
 		{"indexes dropped", trialFile(t, "drop", 0)},
 	}
-	real := make([][]*plan.Plan, len(steps))
+	truth := make([][]*plan.Plan, len(steps))
 	for i, step := range steps {
 		production.exec("BEGIN", step.migration)
-		real[i] = production.plans(queries...)
+		truth[i] = production.plans(queries...)
 		production.exec("ROLLBACK")
 		if i > 0 {
-			changed := len(queries) - len(matches(real[0], real[i]))
+			changed := len(queries) - len(matches(truth[0], truth[i]))
 			t.Logf("%s: %d of production's plans change", step.name, changed)
 			require.Greater(t, changed, 5)
 		}
@@ -109,12 +109,12 @@ func TestTrial(t *testing.T) {
 				scratch.dir = ""
 			}
 			got := scratch.plans(queries...)
-			same, near := matches(real[i], got), 0
+			same, near := matches(truth[i], got), 0
 			for q, sql := range queries {
-				if math.Abs(got[q].Cost()/real[i][q].Cost()-1) <= 0.1 {
+				if math.Abs(got[q].Cost()/truth[i][q].Cost()-1) <= 0.1 {
 					near++
 				} else if source.least > 0.9 {
-					t.Logf("    cost %.2f, really %.2f: %s", got[q].Cost(), real[i][q].Cost(), sql)
+					t.Logf("    cost %.2f, really %.2f: %s", got[q].Cost(), truth[i][q].Cost(), sql)
 				}
 				if !same[q] && source.sized {
 					t.Logf("    another plan: %s", sql)
