@@ -53,6 +53,7 @@ type filler struct {
 	superuser bool
 	tables    []*table // the root tables and materialized views, by name
 	byOID     map[uint32]*table
+	filters   map[uint32][]string // what materialized views ask of each table's rows
 }
 
 // Fill brings the database's rows up to date with its schema, cat, and records
@@ -105,6 +106,7 @@ func (f *filler) run(ctx context.Context) error {
 		}
 		restore = append(restore, triggers...)
 		order(work)
+		f.filters = viewFilters(f.cat)
 		return f.evaluateConfig(ctx, conn, work)
 	})
 	if err != nil {

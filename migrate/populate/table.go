@@ -2,10 +2,8 @@ package populate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -120,7 +118,7 @@ func (f *filler) spec(ctx context.Context, conn *pgconn.PgConn, t *table, column
 	if t.broken != nil {
 		return spec, t.broken
 	}
-	spec = synth.Spec{Catalog: f.cat, Table: t.Table, Rows: t.target, Exact: t.config.Rows != nil, Configured: t.configured}
+	spec = synth.Spec{Catalog: f.cat, Table: t.Table, Rows: t.target, Exact: t.config.Rows != nil, Configured: t.configured, Filters: f.filters[t.OID]}
 	for _, k := range t.keys {
 		if columns == nil && k.dropped() || columns != nil && !slices.ContainsFunc(k.Columns, func(name string) bool { return slices.Contains(columns, name) }) {
 			continue
@@ -137,42 +135,9 @@ func (f *filler) spec(ctx context.Context, conn *pgconn.PgConn, t *table, column
 		spec.ForeignKeys = append(spec.ForeignKeys, key)
 	}
 	if t.Kind == catalog.Partitioned {
-		spec.Partitions, spec.Preferred, err = f.partitionConditions(ctx, conn, t)
+		spec.Partitions, spec.Preferred, err = partitionConditions(ctx, conn, t)
 	}
 	return spec, err
-}
-
-// partitionConditions returns the condition for a row to have a partition that
-// accepts it, and the condition for that not to be a default partition.
-func (f *filler) partitionConditions(ctx context.Context, conn *pgconn.PgConn, t *table) (some, named string, err error) {
-	leaves := slices.DeleteFunc(slices.Clone(t.partitions), func(p *catalog.Table) bool { return p.Kind != catalog.Ordinary })
-	if len(leaves) == 0 {
-		return "", "", &synth.Problem{Reason: "it has no partitions; create some in a setup file or a seed"}
-	}
-	var questions, all, own []string
-	for _, leaf := range leaves {
-		questions = append(questions, fmt.Sprintf("SELECT coalesce(pg_get_partition_constraintdef(%d), 'true')", leaf.OID))
-	}
-	bounds, err := firstColumn(ctx, conn, questions...)
-	if err != nil {
-		return "", "", err
-	}
-	for i, leaf := range leaves {
-		condition := bounds[i]
-		for _, c := range leaf.Constraints {
-			if c.Kind == catalog.Check && !slices.ContainsFunc(t.Constraints, func(inherited catalog.Constraint) bool { return inherited.Name == c.Name }) {
-				condition += " AND (" + c.Expression + ") IS NOT FALSE"
-			}
-		}
-		if all = append(all, condition); leaf.Bound != "DEFAULT" {
-			own = append(own, condition)
-		}
-	}
-	// IS TRUE keeps the bounds in one piece, which the server evaluates at once.
-	if len(own) > 0 && len(own) < len(all) {
-		named = "(" + strings.Join(own, " OR ") + ") IS TRUE"
-	}
-	return "(" + strings.Join(all, " OR ") + ") IS TRUE", named, nil
 }
 
 // evaluateConfig computes the columns that the config gives expressions for.
@@ -201,54 +166,4 @@ func (f *filler) evaluateConfig(ctx context.Context, conn *pgconn.PgConn, work [
 		}
 	}
 	return nil
-}
-
-// asProblem returns what an error says about the table, or nil if it is about something else.
-func asProblem(t *table, err error) *synth.Problem {
-	var problem *synth.Problem
-	if errors.As(err, &problem) {
-		return problem
-	}
-	refusal := synth.Refusal(err)
-	if refusal == nil {
-		return nil
-	}
-	problem = &synth.Problem{Reason: refusal.Message, Full: refusal.Code == "23505"}
-	if refusal.ColumnName != "" {
-		problem.Columns = []string{refusal.ColumnName}
-	}
-	for _, c := range t.Constraints {
-		if c.Name == refusal.ConstraintName {
-			problem.Columns = slices.DeleteFunc(slices.Clone(c.Columns), func(name string) bool { return t.Column(name) == nil })
-		}
-	}
-	return problem
-}
-
-// fix returns the config text that would get past a problem.
-func (f *filler) fix(t *table, problem *synth.Problem) string {
-	for _, k := range t.keys {
-		if k.target.String() != problem.Parent || k.parent == nil || k.postponed {
-			continue
-		}
-		if k.parent.target == 0 {
-			return fmt.Sprintf("tables:\n  %s:\n    rows: %d", yamlKey(k.parent.String()), DefaultRows)
-		}
-		return k.parent.entry.Fix
-	}
-	if len(problem.Columns) == 0 {
-		return ""
-	}
-	text := "tables:\n  " + yamlKey(t.String()) + ":\n    columns:"
-	for _, name := range problem.Columns {
-		text += fmt.Sprintf("\n      %s: %q", yamlKey(name), "<SQL of type "+t.Column(name).TypeName+" over the row number n>")
-	}
-	return text
-}
-
-func yamlKey(name string) string {
-	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_.") == "" && name != "null" {
-		return name
-	}
-	return strconv.Quote(name)
 }

@@ -14,14 +14,16 @@ type field struct {
 	column *catalog.Column
 	shape  shape
 
-	mentioned bool // by a rule
-	hints     hints
-	options   []option
-	usable    []int // the options that the column's own rules may accept, best first
-	usual     []int // the options that rows start from
-	weight    int   // of the usual options together
-	null      int   // the option that is NULL, or undecided
-	nullRate  int   // per cent of the rows that start as NULL
+	mentioned   bool // by a rule
+	constrained bool // by a check or a unique index
+	hints       hints
+	options     []option
+	usable      []int // the options that the column's own rules may accept, best first
+	usual       []int // the options that rows start from
+	weight      int   // of the usual options together
+	null        int   // the option that is NULL, or undecided
+	initial     int   // the option that is the default, for a few rows; or undecided
+	nullRate    int   // per cent of the rows that start as NULL
 
 	link       *link // the foreign key that supplies the natural values
 	configured bool  // the user supplies them
@@ -85,6 +87,11 @@ func (f *field) offer() {
 		f.options = f.shape.naturalOptions()
 		if f.mentioned {
 			f.options = append(f.options, f.shape.alternatives(f.hints)...)
+		}
+		// Queries spell out states, and the default is the one state that the schema gives away.
+		if s := f.shape; s.initial != "" && s.typ.Category == "S" && s.name.state() && !s.unique && !f.constrained {
+			f.initial = len(f.options)
+			f.options = append(f.options, fixed(tierLast, s.initial))
 		}
 	}
 	if !f.nullable() {
@@ -166,10 +173,16 @@ func (f *field) start(n int) int {
 	if f.nullRate > 0 && below(f.shape.seed+1, n, 100) < f.nullRate {
 		return f.null
 	}
+	if f.initial != undecided && n <= 50 && n%10 == 7 {
+		return f.initial
+	}
 	if len(f.usual) == 1 {
 		return f.usual[0]
 	}
 	share := deal(f.shape.seed, n, f.weight)
+	if f.weight > max(len(f.usual), 64) { // steps of the golden ratio spread even a few rows evenly
+		share = int((f.shape.seed + uint64(n)*golden) >> 32 * uint64(f.weight) >> 32)
+	}
 	for _, choice := range f.usual {
 		if share -= f.options[choice].weight; share < 0 {
 			return choice

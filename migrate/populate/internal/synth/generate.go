@@ -21,6 +21,7 @@ type Spec struct {
 	ForeignKeys []ForeignKey
 	Partitions  string              // the condition for a row to have a partition
 	Preferred   string              // a condition that most rows should meet
+	Filters     []string            // conditions that a few rows should meet
 	Configured  map[string][]string // the user's values for a column, by row
 }
 
@@ -173,7 +174,7 @@ func newGenerator(conn *pgconn.PgConn, spec Spec, open []string) *generator {
 	}
 	for i, name := range Columns(spec.Table) {
 		c := spec.Table.Column(name)
-		f := &field{index: i, column: c, shape: newShape(spec.Catalog, spec.Table, c, spec.Rows), null: undecided, kept: !slices.Contains(open, name)}
+		f := &field{index: i, column: c, shape: newShape(spec.Catalog, spec.Table, c, spec.Rows), null: undecided, initial: undecided, kept: !slices.Contains(open, name)}
 		if values := spec.Configured[name]; len(values) > 0 && f.open() {
 			f.configured = true
 			f.options = []option{varying(tierNatural, func(n int) string { return values[(n-1)%len(values)] })}
@@ -193,15 +194,8 @@ func newGenerator(conn *pgconn.PgConn, spec Spec, open []string) *generator {
 // prepare works out the options of each column.
 func (g *generator) prepare(ctx context.Context) error {
 	for _, f := range g.fields {
-		f.offer()
-	}
-	for _, l := range g.links {
-		if l.Self && len(l.Keys) == 0 { // samples need a parent, for now
-			first := g.newRow(1)
-			first.sample = true
-			g.renderSome(first, l.targets)
-			l.adopt([]*row{first})
-			defer func() { l.Keys, l.groups = nil, map[uint64]map[string][]int{} }()
+		if f.offer(); len(f.options) == 0 && f.open() {
+			return g.noValue(f)
 		}
 	}
 	if err := g.probe(ctx); err != nil {

@@ -15,11 +15,12 @@ import (
 // hints are what the conditions on a column suggest about its values. They
 // need not be right, since the server tests whatever is made from them.
 type hints struct {
-	texts    []string // constants written in quotes
-	numbers  []string // constants written without
-	patterns []string // regular expressions
-	members  []member // of a JSON document
-	compared bool     // with another column
+	texts     []string // constants written in quotes
+	numbers   []string // constants written without
+	patterns  []string // regular expressions
+	members   []member // of a JSON document
+	compared  bool     // with another column
+	remainder bool     // of a division is taken
 }
 
 // member is a place in a JSON document that a condition looks at.
@@ -45,6 +46,7 @@ func (h *hints) add(more hints) {
 	h.numbers = appendNew(h.numbers, more.numbers...)
 	h.patterns = appendNew(h.patterns, more.patterns...)
 	h.members = append(h.members, more.members...)
+	h.remainder = h.remainder || more.remainder
 }
 
 func appendNew[T comparable](list []T, items ...T) []T {
@@ -86,7 +88,6 @@ func findHints(tree *ast.Node) hints {
 				h.patterns = append(h.patterns, findHints(m.GetArgs()[1]).texts...)
 				return false
 			}
-			return function != "satisfies_hash_partition" // whose arguments include an OID
 		case *ast.A_Expr:
 			return h.operator(m)
 		}
@@ -125,6 +126,9 @@ func (h *hints) operator(e *ast.A_Expr) bool {
 		if path := jsonPath(&ast.Node{Node: &ast.Node_AExpr{AExpr: e}}); len(path) > 0 {
 			h.members = append(h.members, member{path: path})
 		}
+	case "%":
+		h.remainder = true
+		return true
 	default:
 		return true
 	}

@@ -87,7 +87,7 @@ func (s shape) jsonOfType(kind string, n int) string {
 	case "object":
 		return jsonObject(n)
 	case "array":
-		return s.jsonArray(n)
+		return s.jsonArrays()(n)
 	case "number":
 		return strconv.Itoa(n)
 	case "boolean":

@@ -44,6 +44,9 @@ func (g *generator) addUnique(ix catalog.Index, predicate *rule) {
 	u.keys, _ = g.fieldsIn("ROW(" + list + ")")
 	if u.fields, known = g.fieldsIn(u.sql); known && slices.ContainsFunc(u.fields, (*field).open) {
 		g.uniques = append(g.uniques, u)
+		for _, f := range u.keys {
+			f.constrained = true
+		}
 	}
 }
 
@@ -100,13 +103,13 @@ func (g *generator) judge(ctx context.Context, rows []*row) ([]*row, error) {
 		for _, r := range pending {
 			if l := g.render(r); l != nil {
 				g.blame(l.fields, "no row of "+l.Parent+" suits its foreign key")
-				g.redraw(r, l.fields, round)
+				g.redraw(r, l.ends(), round)
 				again = append(again, r)
 			} else if r.valid = len(expressions) == 0; !r.valid {
 				linked, values = append(linked, r), append(values, r.pick(fields))
 			}
 		}
-		verdicts, err := g.evaluate(ctx, fields, expressions, values)
+		verdicts, err := g.evaluate(ctx, fields, expressions, values, nil)
 		if err != nil {
 			return nil, err
 		}

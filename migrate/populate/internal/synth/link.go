@@ -158,6 +158,11 @@ func (l *link) adopt(rows []*row) {
 	clear(l.groups)
 }
 
+func (l *link) forget() {
+	l.Keys = nil
+	clear(l.groups)
+}
+
 // resolve writes the link's columns in r, and reports whether they are valid.
 func (g *generator) resolve(l *link, r *row) bool {
 	var known uint64
@@ -224,15 +229,22 @@ func (g *generator) parent(l *link, r *row, known uint64, n int) []string {
 	case l.oneToOne && n == r.n && !r.sample:
 		return nil
 	}
-	at := referenced(l.seed, n, g.Rows, usable(parents))
-	if l.under != nil && n == r.n {
-		// Edges lead to lower rows only, so that a recursive query ends.
-		from := referenced(l.under.seed, n, g.Rows, usable(parents))
-		if at = from + 1; from > 0 {
-			at = below(l.seed, n, from)
-		}
-	} else if l.under != nil {
-		at = below(l.seed, n, max(referenced(l.under.seed, n, g.Rows, usable(parents)), 1))
+	if l.under == nil || r.sample || n > 4*g.Rows {
+		return l.Keys[referenced(l.seed, n, g.Rows, usable(parents))]
 	}
-	return l.Keys[at%parents]
+	// Edges lead to lower rows only, so that a recursive query ends.
+	all := uint64(1)<<len(l.under.fields) - 1
+	from := l.under.group(all)[masked(r.pick(l.under.fields), all)]
+	if len(from) == 0 || from[0] == 0 {
+		return nil
+	}
+	return l.Keys[below(l.seed, n, min(from[0], parents))]
+}
+
+// ends returns the fields to draw again when the link finds no parent.
+func (l *link) ends() []*field {
+	if l.under != nil {
+		return slices.Concat(l.under.fields, l.fields)
+	}
+	return l.fields
 }

@@ -24,7 +24,12 @@ func splitName(column string) name {
 
 // has reports whether any word of the name is among the space-separated words.
 func (w name) has(words string) bool {
-	return slices.ContainsFunc(strings.Fields(words), func(word string) bool { return slices.Contains(w, word) })
+	for word := range strings.SplitSeq(words, " ") {
+		if slices.Contains(w, word) {
+			return true
+		}
+	}
+	return false
 }
 
 func (w name) endsIn(words string) bool { return len(w) > 0 && w[len(w)-1:].has(words) }

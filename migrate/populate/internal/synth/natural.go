@@ -62,22 +62,23 @@ func (s shape) natural() series {
 		return s.array()
 	case s.typ.Category == "S":
 		return s.keyed(s.text())
+	case s.numeric():
+		return s.keyed(s.number())
 	}
 	switch s.typ.Name {
 	case "bool":
 		return series{labels: []string{"true", "false"}}
-	case "int2", "int4", "int8", "oid", "numeric", "float4", "float8", "money":
-		return s.keyed(s.number())
 	case "uuid":
 		return s.keyed(distinct(uuid))
 	case "timestamptz", "timestamp", "date":
-		return series{at: func(n int) string { return s.formatTime(s.instant(n)) }, distinct: s.typ.Name != "date"}
+		return s.instants()
 	case "time", "timetz":
-		return series{at: func(n int) string { return time.Unix(int64(n*7+s.lateness(3600)), 0).UTC().Format(time.TimeOnly) }}
+		late := s.lateness(3600)
+		return series{at: func(n int) string { return time.Unix(int64(n*7+late), 0).UTC().Format(time.TimeOnly) }}
 	case "interval":
 		return series{at: func(n int) string { return strconv.Itoa(shuffle(s.seed, n)) + " minutes" }}
 	case "json", "jsonb":
-		return distinct(s.json)
+		return s.json()
 	case "bytea":
 		return distinct(func(n int) string { return `\x` + digest(n, 64) })
 	case "tsvector":
@@ -185,6 +186,8 @@ func (s shape) text() series {
 	}
 }
 
+func (s shape) numeric() bool { return s.typ.Category == "N" && !strings.HasPrefix(s.typ.Name, "reg") }
+
 func (s shape) integer() bool { return strings.HasPrefix(s.typ.Name, "int") || s.typ.Name == "oid" }
 
 // precision returns a numeric's digits in all and after the point; 0 digits means no limit.
@@ -239,29 +242,36 @@ func (s shape) moment(n int) time.Time {
 	return time.Unix(pin.Now().Unix()-int64(n)*int64(s.step(364*day).Seconds()), 0).UTC()
 }
 
-func (s shape) instant(n int) time.Time {
+func (s shape) instants() series {
+	step := int64(s.step(364 * day).Seconds())
+	origin := pin.Now().Unix() + int64(s.lateness(int(step)))
 	if s.name.expiry() { // all but the last twentieth are still to come
-		return time.Unix(pin.Now().Add(60*day).Unix()-int64(n)*int64(s.step(63*day).Seconds()), 0).UTC()
+		origin, step = pin.Now().Add(60*day).Unix(), int64(s.step(63*day).Seconds())
 	}
-	return s.moment(n).Add(time.Duration(s.lateness(int(s.step(364*day).Seconds()))) * time.Second)
+	return series{
+		at:       func(n int) string { return s.formatTime(time.Unix(origin-int64(n)*step, 0).UTC()) },
+		distinct: s.typ.Name != "date",
+	}
 }
 
 // formatTime writes t as the server does, so that keys compare as text.
 func (s shape) formatTime(t time.Time) string {
+	text := t.AppendFormat(make([]byte, 0, 32), time.RFC3339) // the layout that is quickest to write
+	text[len(time.DateOnly)] = ' '
 	switch s.typ.Name {
 	case "date":
-		return t.Format(time.DateOnly)
+		return string(text[:len(time.DateOnly)])
 	case "timestamp":
-		return t.Format(time.DateTime)
+		return string(text[:len(time.DateTime)])
 	}
-	return t.Format(time.DateTime) + "+00"
+	return string(append(text[:len(time.DateTime)], "+00"...))
 }
 
-func (s shape) json(n int) string {
+func (s shape) json() series {
 	if strings.HasPrefix(s.initial, "[") {
-		return s.jsonArray(n)
+		return distinct(s.jsonArrays())
 	}
-	return jsonObject(n)
+	return distinct(jsonObject)
 }
 
 func jsonObject(n int) string {
@@ -269,11 +279,11 @@ func jsonObject(n int) string {
 	return `{"name": "` + w + `", "` + w + `": "` + strconv.Itoa(n) + `"}`
 }
 
-func (s shape) jsonArray(n int) string {
+func (s shape) jsonArrays() func(n int) string {
 	if s.name.labels() {
-		return `["` + word(n) + `", "` + word(n+1) + `"]`
+		return func(n int) string { return `["` + word(n) + `", "` + word(n+1) + `"]` }
 	}
-	return "[" + jsonObject(n) + "]"
+	return func(n int) string { return "[" + jsonObject(n) + "]" }
 }
 
 func (s shape) bits(n int) string {

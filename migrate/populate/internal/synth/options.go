@@ -63,7 +63,7 @@ func (s shape) alternatives(h hints) []option {
 		options = s.arrayOptions(h)
 	case s.typ.Category == "S":
 		options = s.textOptions(h)
-	case s.typ.Category == "N":
+	case s.numeric():
 		options = s.numberOptions(h)
 	case s.typ.Name == "date", strings.HasPrefix(s.typ.Name, "timestamp"):
 		options = s.timeOptions(h)
@@ -126,7 +126,8 @@ func (s shape) textOptions(h hints) []option {
 		add(tierRelated, func(n int) string { return "zz" + word(n) })
 	}
 	for _, text := range h.texts[:min(len(h.texts), 3)] {
-		add(tierLast, func(n int) string { return text + word(n) })
+		add(tierShaped, func(n int) string { return text + word(n) })
+		add(tierShaped, func(n int) string { return word(n) + text })
 		add(tierLast, func(n int) string { return word(n) + text + word(n) + text })
 	}
 	for _, size := range append(sizes, min(len(word(1)), s.limit())) {
@@ -187,8 +188,10 @@ func (s shape) numberOptions(h hints) []option {
 			options = append(options, varying(tierRelated, func(n int) string { return strconv.Itoa(n + rank*s.span) }))
 		}
 	}
-	for _, factor := range bounds[:min(len(bounds), 3)] {
-		options = append(options, varying(tierLast, func(n int) string { return format(factor * float64(n)) }))
+	for _, factor := range bounds {
+		if h.remainder && factor > 1 {
+			options = append(options, varying(tierShaped, func(n int) string { return format(factor * float64(n)) }))
+		}
 	}
 	return append(options, fixed(tierLast, "0"), fixed(tierLast, "1"), fixed(tierLast, "2"))
 }

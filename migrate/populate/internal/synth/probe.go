@@ -26,8 +26,9 @@ func Refusal(err error) *pgconn.PgError {
 }
 
 // evaluate has the server compute text expressions over rows of values for the
-// fields. A row on which they raise an error has a nil result.
-func (g *generator) evaluate(ctx context.Context, fields []*field, expressions []string, rows [][]string) ([][][]byte, error) {
+// fields. A row on which they raise an error has a nil result, and so have its
+// neighbours that have the same number in groups, which may be nil.
+func (g *generator) evaluate(ctx context.Context, fields []*field, expressions []string, rows [][]string, groups []int) ([][][]byte, error) {
 	arrays, names, casts := []string{"$1::text[]"}, []string{"c0"}, []string{"c0"}
 	for i, f := range fields {
 		arrays, names = append(arrays, fmt.Sprintf("$%d::text[]", i+2)), append(names, fmt.Sprint("c", i+1))
@@ -46,7 +47,7 @@ func (g *generator) evaluate(ctx context.Context, fields []*field, expressions [
 		strings.Join(columns, ", "), strings.Join(casts, ", "), strings.Join(arrays, ", "), strings.Join(names, ", "))
 
 	results := make([][][]byte, len(rows))
-	patience := 400 // errors to trace to their rows, before whole runs of rows are given up
+	patience := 1000 // errors to trace to their rows, before whole runs of rows are given up
 	var run func(from, to int) error
 	run = func(from, to int) error {
 		params := [][]byte{[]byte("{" + strings.Repeat("0,", to-from-1) + "0}")}
@@ -58,10 +59,17 @@ func (g *generator) evaluate(ctx context.Context, fields []*field, expressions [
 			copy(results[from:to], result.Rows)
 			return result.Err
 		}
-		if patience--; to-from == 1 || patience < 0 {
+		middle := (from + to) / 2
+		if groups != nil {
+			middle, _ = slices.BinarySearch(groups, (groups[from]+groups[to-1]+1)/2)
+		}
+		if patience--; middle <= from || patience < 0 {
 			return nil
 		}
-		return errors.Join(run(from, (from+to)/2), run((from+to)/2, to))
+		if err := run(from, middle); err != nil {
+			return err
+		}
+		return run(middle, to)
 	}
 	if len(rows) == 0 {
 		return nil, nil
@@ -80,42 +88,27 @@ func Column(rows [][]string, i int) []string {
 
 // probe learns what the atoms give for each option, and ranks the options.
 func (g *generator) probe(ctx context.Context) error {
-	for _, f := range g.fields {
-		if len(f.options) == 0 && f.open() {
-			return g.noValue(f)
-		}
+	if err := g.probeField(ctx, nil); err != nil {
+		return err
 	}
-	for _, a := range g.atomOrder {
-		if len(a.fields) > 1 {
-			continue
+	// A link's values depend on the other columns, so it comes after them.
+	for _, l := range append([]*link{nil}, g.links...) {
+		if l != nil && l.Self && len(l.Keys) == 0 { // samples need a parent, for now
+			first := g.sample()
+			g.renderSome(first, l.targets)
+			l.adopt([]*row{first})
+			defer l.forget()
 		}
-		combinations := [][]int{nil}
-		if len(a.fields) == 1 {
-			combinations = make([][]int, len(a.fields[0].options))
-			for i := range combinations {
-				combinations[i] = []int{i}
+		for _, f := range g.fields {
+			if f.link != l {
+				continue
 			}
-		}
-		if err := g.try(ctx, a, combinations, 12); err != nil {
-			return err
-		}
-	}
-	choices := slices.Repeat([]int{undecided}, len(g.fields))
-	for _, f := range g.fields {
-		f.rank(func(option int) (all outcome) {
-			choices[f.index] = option
-			for _, r := range g.checks {
-				if len(r.fields) == 1 && r.fields[0] == f {
-					o := r.formula.eval(choices)
-					if all |= o; o&passes == 0 {
-						return isFalse
-					}
-				}
+			if err := g.probeField(ctx, f); err != nil {
+				return err
 			}
-			return all
-		})
-		if len(f.usable) == 0 && f.open() {
-			return g.noValue(f)
+			if f.rank(func(option int) outcome { return g.verdict(f, option) }); len(f.usable) == 0 && f.open() {
+				return g.noValue(f)
+			}
 		}
 	}
 	for _, a := range g.atomOrder {
@@ -126,6 +119,53 @@ func (g *generator) probe(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// probeField tries every option on the atoms that read f alone, or no field if f is nil.
+func (g *generator) probeField(ctx context.Context, f *field) error {
+	var fields []*field
+	combinations := [][]int{nil}
+	if f != nil {
+		fields, combinations = []*field{f}, nil
+		for i := range f.options {
+			combinations = append(combinations, []int{i})
+		}
+	}
+	for _, a := range g.atomOrder {
+		if slices.Equal(a.fields, fields) {
+			if err := g.try(ctx, a, combinations, 12); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// verdict returns what the checks on f alone make of an option.
+func (g *generator) verdict(f *field, option int) (all outcome) {
+	choices := make([]int, len(g.fields))
+	choices[f.index] = option
+	for _, r := range g.checks {
+		if len(r.fields) == 1 && r.fields[0] == f {
+			o := r.formula.eval(choices)
+			if all |= o; o&passes == 0 {
+				return isFalse
+			}
+		}
+	}
+	return all
+}
+
+// sample returns an ordinary first row, on which to try options.
+func (g *generator) sample() *row {
+	r := g.newRow(1)
+	r.sample = true
+	for _, f := range g.fields {
+		if len(f.usual) > 0 {
+			r.choices[f.index] = f.usual[0]
+		}
+	}
+	return r
 }
 
 // combine returns the combinations of usable options to try on an atom,
@@ -184,8 +224,7 @@ func combine(fields []*field) [][]int {
 func (g *generator) try(ctx context.Context, a *atom, combinations [][]int, samples int) error {
 	var rows [][]string
 	var owners []int
-	r := g.newRow(0)
-	r.sample = true
+	r := g.sample()
 	for i, choices := range combinations {
 		a.results = append(a.results, result{choices: choices})
 		constant := true
@@ -206,7 +245,7 @@ func (g *generator) try(ctx context.Context, a *atom, combinations [][]int, samp
 			}
 		}
 	}
-	results, err := g.evaluate(ctx, a.fields, []string{"(" + a.sql + ")"}, rows)
+	results, err := g.evaluate(ctx, a.fields, []string{"(" + a.sql + ")"}, rows, owners)
 	for i, values := range results {
 		a.results[owners[i]].outcome |= outcomeOf(values, 0)
 	}

@@ -58,6 +58,9 @@ func (g *generator) addRules() {
 		g.addCheck("the partition bounds", g.Partitions)
 	}
 	g.addGoal(g.Preferred, 90)
+	for _, filter := range g.Filters {
+		g.addGoal(filter, 3)
+	}
 	for _, ix := range g.Table.Indexes {
 		g.addIndex(ix)
 	}
@@ -86,6 +89,9 @@ func (g *generator) addIndex(ix catalog.Index) {
 func (g *generator) addCheck(name, sql string) {
 	if r := g.newRule(name, sql); r != nil {
 		g.checks = append(g.checks, r)
+		for _, f := range r.fields {
+			f.constrained = true
+		}
 	}
 }
 

@@ -4,11 +4,12 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"hash/fnv"
-	"strings"
 )
 
-// fanOut is how many rows refer to each referenced row.
-const fanOut = 5
+const (
+	fanOut = 5                  // rows that refer to each referenced row
+	golden = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio
+)
 
 // hashText turns a name into a seed.
 func hashText(text string) uint64 {
@@ -19,7 +20,7 @@ func hashText(text string) uint64 {
 
 // scramble is a bijection that looks random for each seed (SplitMix64's output function).
 func scramble(seed uint64, n int) uint64 {
-	x := seed + uint64(n)*0x9e3779b97f4a7c15
+	x := seed + uint64(n)*golden
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
 	return x ^ x>>31
@@ -72,20 +73,29 @@ func levelAbove(n, span int) int {
 // first 26^k rows, so it stays distinct when cut to fit a column, and its last
 // letter is one that no stemmer removes.
 func word(n int) string {
+	const counting = 6 // letters that spell n
 	var letters [12]byte
-	rest, state := n, uint64(0)
-	for i := range len(letters) - 1 {
-		letter := (rest%26 + below(state, i+1, 26)) % 26
+	rest, state := uint64(n), uint64(0)
+	for i := range counting {
+		letter := (rest + state>>40) % 26
 		letters[i] = 'a' + byte(letter)
-		rest, state = rest/26, state*31+uint64(letter)+1
+		rest, state = rest/26, (state+letter+1)*golden
 	}
+	noise(letters[counting:], scramble(0, n))
 	letters[len(letters)-1] = 'k'
 	return string(letters[:])
 }
 
+// noise fills up to 12 letters from random bits.
+func noise(letters []byte, bits uint64) {
+	for i := range letters {
+		letters[i] = 'a' + byte(bits>>(5*i)&31%26)
+	}
+}
+
 // digest returns size hexadecimal digits that stand for row n.
 func digest(n, size int) string {
-	var raw []byte
+	raw := make([]byte, 0, 32)
 	for i := 0; 2*len(raw) < size; i++ {
 		raw = binary.BigEndian.AppendUint64(raw, scramble(uint64(i)<<56+1, n))
 	}
@@ -104,9 +114,12 @@ func url(n int) string { return "https://example.com/" + word(n) }
 
 // prose returns a sentence that starts with the row's own word.
 func prose(n int) string {
-	parts := []string{word(n)}
+	text := append(make([]byte, 0, 96), word(n)...)
 	for i := range 7 {
-		parts = append(parts, word(1 + below(uint64(i), n, 5000))[:4+(n+i)%6])
+		var letters [9]byte
+		bits := scramble(1, below(uint64(i), n, 5000)) // one of 5,000 words
+		noise(letters[:], bits)
+		text = append(append(text, ' '), letters[:4+bits>>50%6]...)
 	}
-	return strings.Join(parts, " ")
+	return string(text)
 }
