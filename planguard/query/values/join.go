@@ -32,10 +32,18 @@ func (j *join) include(f fragment) {
 func (j *join) reachable(f fragment) bool {
 	return !slices.ContainsFunc(f.tables, func(t *table) bool {
 		b := t.block
-		for b.outer && !slices.Contains(j.blocks, b) {
+		for b.outer && b.keyed() && !slices.Contains(j.blocks, b) {
 			b = b.parent
 		}
 		return j.pinned[t] == "" && !slices.Contains(j.blocks, b)
+	})
+}
+
+// keyed reports whether an equality joins the block. Without one, joining it
+// would multiply the rows by its own.
+func (b *block) keyed() bool {
+	return slices.ContainsFunc(b.conds, func(c *cond) bool {
+		return c.test.name == "=" && slices.ContainsFunc(c.test.tables(), func(t *table) bool { return t.block != b })
 	})
 }
 
