@@ -93,6 +93,9 @@ func (n *Node) checkInputs() error {
 		return fmt.Errorf("has %s where it takes %d", count(float64(inputs), "input"), most)
 	case n.Type == "Hash Join" && n.Inner().Type != "Hash":
 		return errors.New("has no Hash below it")
+	case n.IndexCond != "" && !strings.Contains(n.Type, "Scan"), n.IndexCond != "" && n.Type == "Seq Scan",
+		n.Filter+n.RecheckCond+n.TIDCond != "" && strings.HasSuffix(n.Type, "Append"):
+		return errors.New("has the condition of another step")
 	case n.Relation == "" && (n.Type == "Seq Scan" || n.Type == "Bitmap Heap Scan" || n.Type == "Index Scan" || n.Type == "Index Only Scan"):
 		return errors.New("names no table")
 	}

@@ -141,7 +141,7 @@ func chain(depth int) map[string]string {
 	}
 }
 
-func TestDepthLimit(t *testing.T) {
+func TestLimits(t *testing.T) {
 	for format, text := range chain(plan.MaxDepth) {
 		plans, err := plan.Read(format, text)
 		require.NoError(t, err)
@@ -153,6 +153,8 @@ func TestDepthLimit(t *testing.T) {
 	}
 	_, err := plan.Read("json", `{"Plan": `+strings.Repeat(`{"Node Type": "Limit", "Plans": [`, 100_000))
 	require.ErrorContains(t, err, "nests more than 1000 levels deep")
+	_, err = plan.Read("long", strings.Repeat("\n", plan.MaxLines+1))
+	require.EqualError(t, err, "long: longer than the limit of 10000000 lines")
 }
 
 // exercise requires that whatever was read can be used, and that an error has a place.

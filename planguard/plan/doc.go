@@ -10,4 +10,9 @@
 // in each table ([Plan.Scans]) and a hash of its structure ([Plan.Shape]).
 // [Plan.Stable] strips what varies from run to run, and [Diff] says in a few
 // lines how two plans differ.
+//
+// Reading goes in three passes over numbered lines. frames.go takes off what
+// psql draws, cells.go takes off quotes, and the finder in read.go hands each
+// document to its format's reader: json.go, markup.go or text.go. check.go then
+// looks for signs that steps are missing.
 package plan

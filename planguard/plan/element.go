@@ -156,7 +156,7 @@ func (d *decoder) assignFields(v reflect.Value, e *element) error {
 func assignText(v reflect.Value, text string) error {
 	switch v.Kind() {
 	case reflect.Bool:
-		if text != "true" && text != "false" {
+		if text = strings.ToLower(text); text != "true" && text != "false" {
 			return fmt.Errorf("%q is neither true nor false", clip(text))
 		}
 		v.SetBool(text == "true")

@@ -194,11 +194,11 @@ func (t *table) rule(lines []line) row {
 	l := lines[0]
 	trimmed := l.trimmed()
 	if t.records || strings.Contains(trimmed, "RECORD") || strings.HasPrefix(trimmed, "*") {
-		t.indent = l.text[:strings.Index(l.text, trimmed)]
+		t.indent = l.margin()
 		return row{line: line{no: l.no}} // records are lines of one plan
 	}
 	if !t.ruled {
-		t.width, t.indent = 0, l.text[:strings.Index(l.text, trimmed)]
+		t.width, t.indent = 0, l.margin()
 	}
 	t.width += width(trimmed)
 	t.regular, t.margin = 0, true

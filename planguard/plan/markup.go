@@ -89,14 +89,14 @@ func startsYAML(lines []line) bool {
 
 func readYAML(lines []line) (plans []*Plan, used int, err error) {
 	lines = lines[:yamlExtent(lines)]
-	margin := len(lines[0].text) - len(strings.TrimLeft(lines[0].text, " \t"))
+	margin := len(lines[0].margin())
 	var b strings.Builder
 	for _, l := range lines {
 		text := l.trimmed()
 		if text != "" && !isYAMLLine(text) {
 			return nil, 0, l.errorf("this line of the YAML plan is cut off or damaged")
 		}
-		b.WriteString(l.text[min(margin, len(l.text)-len(strings.TrimLeft(l.text, " \t"))):] + "\n")
+		b.WriteString(l.text[min(margin, len(l.margin())):] + "\n")
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(b.String()), &document); err != nil {

@@ -8,12 +8,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // MaxDepth is how many levels of nodes a plan may have.
 const MaxDepth = 1000
+
+// MaxLines is how many lines a text given to [Read] may have.
+const MaxLines = 10_000_000
 
 // ErrNoPlan is the cause when a text holds nothing that looks like a plan.
 var ErrNoPlan = errors.New("no EXPLAIN output found")
@@ -47,6 +51,9 @@ func Read(name, text string) ([]*Plan, error) {
 }
 
 func read(text string) ([]*Plan, error) {
+	if strings.Count(text, "\n") > MaxLines {
+		return nil, textfile.Errorf("", 0, "longer than the limit of %d lines", MaxLines)
+	}
 	lines, err := unquote(unframe(splitLines(text)))
 	if err != nil {
 		return nil, err
@@ -84,6 +91,11 @@ func splitLines(text string) []line {
 }
 
 func (l line) trimmed() string { return strings.TrimSpace(l.text) }
+
+// margin returns the white space that the line starts with.
+func (l line) margin() string {
+	return l.text[:len(l.text)-len(strings.TrimLeftFunc(l.text, unicode.IsSpace))]
+}
 
 func (l line) blank() bool { return l.kind < rule && l.trimmed() == "" }
 
@@ -213,8 +225,7 @@ func (f *finder) passOver(i int) (used int, err error) {
 
 // queryText reads the statement that auto_explain puts above a text plan.
 func (f *finder) queryText(start int) (used int) {
-	first := f.lines[start].text
-	margin := first[:strings.Index(first, "Query Text: ")]
+	margin := f.lines[start].margin()
 	var b strings.Builder
 	i := start
 	for ; i < len(f.lines) && f.lines[i].kind != boundary; i++ {

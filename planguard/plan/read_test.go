@@ -70,6 +70,25 @@ func TestFormatsAgree(t *testing.T) {
 	}
 }
 
+// The system views are the largest and most varied queries that every server has.
+func TestSystemViews(t *testing.T) {
+	db := database{conn: scratchtest.Connect(t, scratchtest.URL(t))}
+	views := db.conn.ExecParams(t.Context(), "SELECT oid::regclass FROM pg_class WHERE relkind = 'v' ORDER BY oid", nil, nil, nil, nil).Read()
+	require.NoError(t, views.Err)
+	require.Greater(t, len(views.Rows), 100)
+	for _, view := range views.Rows {
+		s := sample{sql: "SELECT * FROM " + string(view[0])}
+		want, err := plan.FromJSON([]byte(db.explain(t, "FORMAT JSON", s)))
+		require.NoError(t, err)
+		for _, options := range []string{"COSTS OFF", "VERBOSE"} {
+			text := db.explain(t, options, s)
+			got := readOne(t, text)
+			require.Equal(t, want.Shape(), got.Shape(), text)
+			require.Empty(t, lines(plan.Diff(want, got)), text)
+		}
+	}
+}
+
 func TestWorkersAndJIT(t *testing.T) {
 	db := newDatabase(t)
 	s := sample{

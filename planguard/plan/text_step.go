@@ -49,12 +49,14 @@ func isRoot(text string) bool {
 	}
 	name, figures := cutFigures(strings.ReplaceAll(text, "\u00a0", " "))
 	if at := strings.LastIndex(name, " ("); figures == "" && at > 0 {
-		if cut := name[at+1:]; strings.HasPrefix("(cost=", cut) || strings.HasPrefix("(actual ", cut) {
+		if cut := name[at+1:]; isStartOf(cut, "(cost=") || isStartOf(cut, "(actual ") {
 			name, figures = strings.TrimSpace(name[:at]), cut
 		}
 	}
 	return figures != "" && new(Node).parseName(name) == nil
 }
+
+func isStartOf(piece, text string) bool { return strings.HasPrefix(text, piece) }
 
 // isBareStep reports whether a line is a headline as under COSTS OFF.
 func isBareStep(text string) bool {
@@ -120,7 +122,7 @@ func (n *Node) parseName(text string) error {
 			name = "Custom Scan" + rest
 		}
 	}
-	kind, target := name, ""
+	var kind, target string
 	if at := strings.Index(name, " using "); at >= 0 && strings.HasPrefix(name, "Index ") {
 		kind = name[:at]
 		n.Index, target = cutName(name[at+len(" using "):])
