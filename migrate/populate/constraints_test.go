@@ -176,7 +176,10 @@ func TestKeys(t *testing.T) {
 			ALTER TABLE users ADD FOREIGN KEY (id, favourite) REFERENCES secrets (owner, id);
 			CREATE TABLE hen (id uuid PRIMARY KEY, egg text NOT NULL);
 			CREATE TABLE egg (id text PRIMARY KEY, hen uuid NOT NULL REFERENCES hen DEFERRABLE INITIALLY DEFERRED);
-			ALTER TABLE hen ADD FOREIGN KEY (egg) REFERENCES egg DEFERRABLE INITIALLY DEFERRED`,
+			ALTER TABLE hen ADD FOREIGN KEY (egg) REFERENCES egg DEFERRABLE INITIALLY DEFERRED;
+			CREATE TABLE yin (id int PRIMARY KEY, yang int NOT NULL UNIQUE);
+			CREATE TABLE yang (id int PRIMARY KEY, yin int NOT NULL UNIQUE REFERENCES yin);
+			ALTER TABLE yin ADD FOREIGN KEY (yang) REFERENCES yang`,
 			holds: []string{"SELECT count(favourite) = 100 FROM users", "SELECT count(*) = 2 FROM pg_constraint WHERE condeferred",
 				"SELECT array_agg(id ORDER BY ctid) = array_agg(id ORDER BY id) FROM users"}},
 		{name: "partial_and_expression", schema: `

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/planguard/planguard/migrate/populate/internal/synth"
 	"github.com/planguard/planguard/planguard/catalog"
 )
 
@@ -24,6 +25,11 @@ type Config struct {
 	Tables map[string]TableConfig // by catalog.Label
 	Ignore []string               // labels of tables to leave alone, such as goose's
 	Jobs   int                    // sessions to use; 0 means one for each processor
+
+	// Touched, if set, reports whether a root table's rows may have been written
+	// since the last Fill. The others are not counted again, so a Fill with
+	// nothing to do does not even connect.
+	Touched func(table uint32) bool
 }
 
 // TableConfig overrides the defaults for one table.
@@ -50,10 +56,12 @@ type filler struct {
 	cat       *catalog.Catalog
 	cfg       Config
 	wanted    func(column string) bool
+	started   bool
 	superuser bool
+	restore   []string // statements that put back what was lifted
 	tables    []*table // the root tables and materialized views, by name
 	byOID     map[uint32]*table
-	filters   map[uint32][]string // what materialized views ask of each table's rows
+	filters   map[uint32][]synth.Filter // what materialized views ask of each table's rows
 }
 
 // Fill brings the database's rows up to date with its schema, cat, and records
@@ -90,61 +98,85 @@ func Fill(ctx context.Context, connect Connect, cat *catalog.Catalog, cfg Config
 }
 
 func (f *filler) run(ctx context.Context) error {
-	var restore []string
-	var work []*table
-	err := f.pool.with(ctx, func(conn *pgconn.PgConn) (err error) {
-		f.superuser = conn.ParameterStatus("is_superuser") == "on"
-		if restore, err = f.liftRowSecurity(ctx, conn); err != nil {
-			return err
-		}
-		if work, err = f.survey(ctx, conn); err != nil || len(work) == 0 {
-			return err
-		}
-		triggers, err := f.liftTriggers(ctx, conn, work)
-		if err != nil {
-			return err
-		}
-		restore = append(restore, triggers...)
-		order(work)
-		f.filters = viewFilters(f.cat)
-		return f.evaluateConfig(ctx, conn, work)
-	})
+	work, err := f.survey(ctx)
 	if err != nil {
 		return err
 	}
-	if err := f.fillTables(ctx, work); err != nil {
+	if len(work) > 0 {
+		if err := f.session(ctx, func(conn *pgconn.PgConn) error { return f.prepare(ctx, conn, work) }); err != nil {
+			return err
+		}
+		if err := f.fillTables(ctx, work); err != nil {
+			return err
+		}
+		if err := f.session(ctx, func(conn *pgconn.PgConn) error { return f.finish(ctx, conn, work) }); err != nil {
+			return err
+		}
+	}
+	if err := f.refreshViews(ctx); err != nil || len(f.restore) == 0 {
 		return err
 	}
+	return f.session(ctx, func(conn *pgconn.PgConn) error { return exec(ctx, conn, f.restore...) })
+}
+
+// session runs a step that has the database to itself, and sees all its rows.
+func (f *filler) session(ctx context.Context, step func(*pgconn.PgConn) error) error {
 	return f.pool.with(ctx, func(conn *pgconn.PgConn) error {
-		// One table after another, since a cycle's tables read each other.
-		var written []uint32
-		for _, t := range work {
-			if err := f.complete(ctx, conn, t); err != nil {
-				return fmt.Errorf("table %s: %w", t, err)
-			}
-			if t.changed {
-				written = append(written, t.OID)
+		if !f.started {
+			f.started, f.superuser = true, conn.ParameterStatus("is_superuser") == "on"
+			if err := f.liftRowSecurity(ctx, conn); err != nil {
+				return err
 			}
 		}
-		if err := f.closeCycles(ctx, conn, work); err != nil {
-			return err
-		}
-		if err := advanceSequences(ctx, conn, written); err != nil {
-			return err
-		}
-		if err := f.refreshViews(ctx, conn); err != nil {
-			return err
-		}
-		return exec(ctx, conn, restore...)
+		return step(conn)
 	})
+}
+
+// ask is firstColumn in a session, which it does not open for no statements.
+func (f *filler) ask(ctx context.Context, statements ...string) (answers []string, err error) {
+	if len(statements) == 0 {
+		return nil, nil
+	}
+	err = f.session(ctx, func(conn *pgconn.PgConn) error {
+		answers, err = firstColumn(ctx, conn, statements...)
+		return err
+	})
+	return answers, err
+}
+
+func (f *filler) prepare(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
+	order(work)
+	f.filters = viewFilters(f.cat)
+	if err := f.liftTriggers(ctx, conn, work); err != nil {
+		return err
+	}
+	if err := openCycles(ctx, conn, work); err != nil {
+		return err
+	}
+	return evaluateConfig(ctx, conn, work)
+}
+
+// finish does what needs all the rows to be there.
+func (f *filler) finish(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
+	var written []uint32
+	for _, t := range work { // one after another, since a cycle's tables read each other
+		if err := f.complete(ctx, conn, t); err != nil {
+			return fmt.Errorf("table %s: %w", t, err)
+		}
+		if t.changed {
+			written = append(written, t.OID)
+		}
+	}
+	if err := f.closeCycles(ctx, conn, work); err != nil {
+		return err
+	}
+	return advanceSequences(ctx, conn, written)
 }
 
 // fillTables fills each table that needs rows as soon as its parents are done.
 func (f *filler) fillTables(ctx context.Context, work []*table) error {
 	work = slices.DeleteFunc(slices.Clone(work), func(t *table) bool { return !t.needsRows })
-	if err := f.pool.with(ctx, func(conn *pgconn.PgConn) error { return openCycles(ctx, conn, work) }); err != nil {
-		return err
-	}
+	shareParents(work)
 	done := map[*table]chan struct{}{}
 	for _, t := range work {
 		done[t] = make(chan struct{})

@@ -3,6 +3,7 @@ package populate_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"testing"
 
@@ -115,6 +116,22 @@ func TestLaterMigrations(t *testing.T) {
 	db.requireFilled()
 }
 
+func TestUntouchedTablesCostNoSession(t *testing.T) {
+	t.Parallel()
+	db := open(t, shop, "CREATE MATERIALIZED VIEW total AS SELECT count(*) FROM orders; CREATE TABLE never (x int NOT NULL CHECK (x IS NULL))")
+	db.cfg.Touched = func(uint32) bool { return false }
+	require.Len(t, db.fill(), 4)
+	before, connect := db.state.Tables(), db.connect
+
+	db.connect = func(context.Context) (*pgconn.PgConn, error) { return nil, errors.New("no session expected") }
+	require.Empty(t, db.fill("CREATE INDEX ON orders (status)"))
+	require.Equal(t, before, db.state.Tables())
+
+	orders := db.oid("orders")
+	db.connect, db.cfg.Touched = connect, func(oid uint32) bool { return oid == orders }
+	require.Equal(t, []string{"orders", "total"}, db.fill("DELETE FROM orders"))
+}
+
 func TestNewColumns(t *testing.T) {
 	t.Parallel()
 	const added = `
@@ -207,6 +224,23 @@ func TestProblems(t *testing.T) {
 	require.Equal(t, 500, db.count("optional WHERE id IS NOT NULL"))
 }
 
+func TestACycleThatCannotCloseKeepsItsConstraint(t *testing.T) {
+	t.Parallel()
+	db := open(t, `
+		CREATE TABLE a (id int PRIMARY KEY, b int NOT NULL, x int NOT NULL CHECK (x IS NULL));
+		CREATE TABLE b (id int PRIMARY KEY, a int NOT NULL REFERENCES a);
+		CREATE TABLE c (b int NOT NULL REFERENCES b);
+		ALTER TABLE a ADD FOREIGN KEY (b) REFERENCES b`)
+	db.fill()
+	db.requireValid()
+	require.Equal(t, 3, db.count("pg_constraint WHERE contype = 'f'"))
+	for _, table := range db.state.Tables() {
+		require.NotEmpty(t, table.Problem, table.Name)
+		require.Zero(t, db.count(table.Name))
+	}
+	require.Empty(t, db.fill())
+}
+
 func TestSeededTablesStayAsTheyAre(t *testing.T) {
 	t.Parallel()
 	db := open(t, shop, "INSERT INTO customers (email, slug, vip) VALUES ('a@b.c', 'a', true), ('d@e.f', 'd', false)")
@@ -227,15 +261,18 @@ func TestSeededTablesStayAsTheyAre(t *testing.T) {
 func TestMaterializedViews(t *testing.T) {
 	t.Parallel()
 	db := open(t, shop, `
+		CREATE TABLE refunds (id int PRIMARY KEY, reason text);
 		CREATE VIEW live AS SELECT * FROM orders;
 		CREATE MATERIALIZED VIEW totals AS SELECT customer, count(*) FROM live GROUP BY 1;
 		CREATE MATERIALIZED VIEW a_summary AS SELECT max(count) FROM totals;
-		CREATE MATERIALIZED VIEW staff AS SELECT c.id FROM customers c JOIN events e ON e."customerId" = c.id WHERE c.slug = 'staff' AND c.vip AND e.order_id > 0 WITH NO DATA`)
+		CREATE MATERIALIZED VIEW staff AS SELECT c.id FROM customers c JOIN events e ON e."customerId" = c.id WHERE c.slug = 'staff' AND c.vip AND e.order_id > 0 WITH NO DATA;
+		CREATE MATERIALIZED VIEW both_kinds AS SELECT id FROM orders WHERE channel_type = 'a' UNION ALL SELECT id FROM refunds WHERE reason = 'b';
+		CREATE UNIQUE INDEX ON both_kinds (id)`)
 	db.fill()
 	db.requireFilled()
 	require.Equal(t, "5", db.text("TABLE a_summary"))
 	require.Empty(t, db.fill())
-	require.Equal(t, []string{"a_summary", "orders", "totals"}, db.fill("TRUNCATE orders"))
+	require.Equal(t, []string{"a_summary", "both_kinds", "orders", "totals"}, db.fill("TRUNCATE orders"))
 
 	require.Empty(t, db.fill("CREATE MATERIALIZED VIEW broken AS SELECT 1 / (id - 7) FROM orders WITH NO DATA"))
 	require.Equal(t, "it cannot be refreshed: division by zero", db.table("broken").Problem)

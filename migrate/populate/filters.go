@@ -7,26 +7,28 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/planguard/planguard/migrate/populate/internal/synth"
 	"github.com/planguard/planguard/planguard/catalog"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // viewFilters returns, by table, the conditions that materialized views put on
 // that table alone. Some rows must meet them, or the view stays empty.
-func viewFilters(cat *catalog.Catalog) map[uint32][]string {
-	filters := map[uint32][]string{}
+func viewFilters(cat *catalog.Catalog) map[uint32][]synth.Filter {
+	filters := map[uint32][]synth.Filter{}
 	for _, view := range cat.Tables {
 		if view.Kind != catalog.Materialized {
 			continue
 		}
 		trees, _ := sqltext.Parse(view.Definition) // without a tree, rows are made without regard to the view
 		for _, tree := range trees {
-			for _, query := range find[*ast.SelectStmt](tree) {
+			// Tables that are joined need matching rows, and the arms of a UNION distinct keys.
+			for group, query := range find[*ast.SelectStmt](tree) {
 				for _, from := range query.GetFromClause() {
 					for _, source := range find[*ast.RangeVar](from) {
 						t := cat.Find(source.GetSchemaname(), source.GetRelname())
 						if own := conditionsOn(source, query.GetWhereClause()); t != nil && len(own) > 0 {
-							filters[t.OID] = append(filters[t.OID], strings.Join(own, " AND "))
+							filters[t.OID] = append(filters[t.OID], synth.Filter{SQL: strings.Join(own, " AND "), Group: group})
 						}
 					}
 				}

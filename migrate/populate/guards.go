@@ -9,25 +9,25 @@ import (
 	"github.com/planguard/planguard/planguard/catalog"
 )
 
-// lift runs the "off" statements that a query returns, and returns its "on" statements.
-func lift(ctx context.Context, conn *pgconn.PgConn, query string) ([]string, error) {
+// lift runs the "off" statements that a query returns, and keeps its "on" statements for the end.
+func (f *filler) lift(ctx context.Context, conn *pgconn.PgConn, query string) error {
 	guards, err := catalog.Rows[struct{ Off, On string }](ctx, conn, query)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var off, on []string
+	var off []string
 	for _, g := range guards {
-		off, on = append(off, g.Off), append(on, g.On)
+		off, f.restore = append(off, g.Off), append(f.restore, g.On)
 	}
-	return on, exec(ctx, conn, off...)
+	return exec(ctx, conn, off...)
 }
 
 // liftRowSecurity lets the owner see and write all rows, as a superuser does.
-func (f *filler) liftRowSecurity(ctx context.Context, conn *pgconn.PgConn) (restore []string, err error) {
+func (f *filler) liftRowSecurity(ctx context.Context, conn *pgconn.PgConn) error {
 	if f.superuser {
-		return nil, nil
+		return nil
 	}
-	return lift(ctx, conn, `
+	return f.lift(ctx, conn, `
 		SELECT format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY', oid::regclass) AS off,
 		       format('ALTER TABLE %s FORCE ROW LEVEL SECURITY', oid::regclass) AS on
 		FROM pg_class WHERE relforcerowsecurity AND pg_has_role(relowner, 'USAGE')`)
@@ -36,12 +36,12 @@ func (f *filler) liftRowSecurity(ctx context.Context, conn *pgconn.PgConn) (rest
 // liftTriggers turns off the user's triggers and rules on the tables to be
 // written. They would make one table's rows depend on another's, and may reject
 // rows or reach outside the database.
-func (f *filler) liftTriggers(ctx context.Context, conn *pgconn.PgConn, work []*table) (restore []string, err error) {
+func (f *filler) liftTriggers(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
 	var oids []uint32
 	for _, t := range work {
 		oids = append(oids, t.oids()...)
 	}
-	return lift(ctx, conn, fmt.Sprintf(`
+	return f.lift(ctx, conn, fmt.Sprintf(`
 		SELECT format('ALTER TABLE ONLY %%s DISABLE %%s %%I', oid::regclass, kind, name) AS off,
 		       format('ALTER TABLE ONLY %%s ENABLE %%s %%s %%I', oid::regclass,
 		              CASE enabled WHEN 'A' THEN 'ALWAYS' WHEN 'R' THEN 'REPLICA' END, kind, name) AS on

@@ -24,6 +24,8 @@ func order(work []*table) {
 				}
 				if k.postponed = k.parent.waitsFor(t, map[*table]bool{}); !k.postponed {
 					t.after = append(t.after, k.parent)
+				} else if k.dropped() {
+					t.ringed, k.parent.ringed = true, true
 				}
 			}
 		}
@@ -89,6 +91,9 @@ func (f *filler) closeCycles(ctx context.Context, conn *pgconn.PgConn, work []*t
 			}
 			if err != nil {
 				return err
+			}
+			for _, name := range k.Columns {
+				delete(t.entry.Unfilled, t.Column(name).Number)
 			}
 		}
 	}

@@ -42,6 +42,9 @@ type relation struct {
 func (r relation) stored() bool { return r.Kind == catalog.Ordinary || r.Kind == catalog.Materialized }
 
 func describe(ctx context.Context, p *pool, tables []uint32) (relations []relation, err error) {
+	if len(tables) == 0 {
+		return nil, nil
+	}
 	err = p.with(ctx, func(conn *pgconn.PgConn) error {
 		relations, err = catalog.Rows[relation](ctx, conn, fmt.Sprintf(relationsSQL, oidArray(tables)))
 		return err
@@ -56,11 +59,12 @@ func describe(ctx context.Context, p *pool, tables []uint32) (relations []relati
 //
 // No other session may have a transaction open on the database.
 func Settle(ctx context.Context, connect Connect, tables []uint32, jobs int) error {
-	if len(tables) == 0 {
-		return nil
-	}
 	p := newPool(connect, jobs)
 	defer p.close(ctx)
+	return settle(ctx, p, tables)
+}
+
+func settle(ctx context.Context, p *pool, tables []uint32) error {
 	relations, err := describe(ctx, p, tables)
 	if err != nil {
 		return err
@@ -143,9 +147,6 @@ func pause(ctx context.Context, d time.Duration) error {
 // Analyze renews the statistics of tables whose definition changed but whose
 // rows did not. Like [Settle], it reads every row rather than a random sample.
 func Analyze(ctx context.Context, connect Connect, tables []uint32, jobs int) error {
-	if len(tables) == 0 {
-		return nil
-	}
 	p := newPool(connect, jobs)
 	defer p.close(ctx)
 	return analyze(ctx, p, tables)

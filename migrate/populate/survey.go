@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/planguard/planguard/migrate/populate/internal/synth"
 	"github.com/planguard/planguard/planguard/catalog"
 	"github.com/planguard/planguard/planguard/sqltext"
@@ -23,12 +21,14 @@ const handful = 10
 type table struct {
 	*catalog.Table
 	entry      entry
+	known      bool // from an earlier call
 	config     TableConfig
 	target     int              // the rows it should have
 	partitions []*catalog.Table // at every level
 	keys       []*foreignKey
 
 	needsRows  bool
+	ringed     bool     // in a cycle of keys that cannot be NULL
 	after      []*table // the parents to fill first
 	configured map[string][]string
 	broken     *synth.Problem // a fault in its config
@@ -41,8 +41,9 @@ type foreignKey struct {
 	catalog.Constraint
 	owner     *catalog.Table
 	target    *catalog.Table
-	parent    *table // the target's root; nil if that is left alone
-	postponed bool   // to break a cycle
+	parent    *table      // the target's root; nil if that is left alone
+	postponed bool        // to break a cycle
+	shared    *parentKeys // until it has been used
 }
 
 // list sets up the tables that Fill looks after.
@@ -54,6 +55,7 @@ func (f *filler) list(state *State) {
 			continue
 		}
 		item := &table{Table: t, entry: old[t.OID], config: f.cfg.Tables[t.String()], target: cmp.Or(f.cfg.Rows, DefaultRows)}
+		item.known = item.entry.Name != ""
 		item.entry.OID, item.entry.Name = t.OID, t.String()
 		if item.config.Rows != nil {
 			item.target = *item.config.Rows
@@ -85,25 +87,32 @@ func (t *table) remote() bool {
 }
 
 // survey updates each table's entry, and returns the tables that need rows or values.
-func (f *filler) survey(ctx context.Context, conn *pgconn.PgConn) ([]*table, error) {
-	var tables, work []*table
-	var counts []string
+func (f *filler) survey(ctx context.Context) ([]*table, error) {
+	var tables, counted, work []*table
+	var questions []string
 	for _, t := range f.tables {
-		if t.remote() {
+		switch {
+		case t.Kind == catalog.Materialized:
+			continue
+		case t.remote():
 			t.entry.Problem = "it has a foreign table as a partition"
-		} else if t.Kind != catalog.Materialized {
-			tables, counts = append(tables, t), append(counts, t.countSQL())
+			continue
+		case f.touched(t):
+			counted, questions = append(counted, t), append(questions, t.countSQL())
+		default:
+			t.observe(cmp.Or(t.enough(), t.entry.Rows))
 		}
+		tables = append(tables, t)
 	}
-	counts, err := firstColumn(ctx, conn, counts...)
+	counts, err := f.ask(ctx, questions...)
 	if err != nil {
 		return nil, err
 	}
-	for i, t := range tables {
+	for i, t := range counted {
 		count, _ := strconv.Atoi(counts[i])
 		t.observe(count)
 	}
-	if err := f.dropFilledColumns(ctx, conn, tables); err != nil {
+	if err := f.dropFilledColumns(ctx, tables); err != nil {
 		return nil, err
 	}
 	// A table is tried again if it has changed, or a parent has or may be about to.
@@ -125,6 +134,11 @@ func (f *filler) survey(ctx context.Context, conn *pgconn.PgConn) ([]*table, err
 		}
 	}
 	return work, nil
+}
+
+// touched reports whether the table's rows may differ from what its entry says.
+func (f *filler) touched(t *table) bool {
+	return !t.known || t.entry.Reseeded || f.cfg.Touched == nil || f.cfg.Touched(t.OID)
 }
 
 // enough returns the count that shows a table to be still filled, or 0 if it was not.
@@ -179,13 +193,13 @@ func (t *table) observe(count int) {
 }
 
 // dropFilledColumns strikes from the unfilled columns those that a migration gave values.
-func (f *filler) dropFilledColumns(ctx context.Context, conn *pgconn.PgConn, tables []*table) error {
+func (f *filler) dropFilledColumns(ctx context.Context, tables []*table) error {
 	var questions []string
 	var strike []func()
 	for _, t := range tables {
 		due := f.due(t)
 		for _, c := range t.Columns {
-			if name, lacking := t.entry.Unfilled[c.Number]; lacking && (c.Number > t.entry.LastColumn || slices.Contains(due, name)) {
+			if name, lacking := t.entry.Unfilled[c.Number]; lacking && (c.Number > t.entry.LastColumn || slices.Contains(due, name) && (t.entry.Tried == "" || f.touched(t))) {
 				questions = append(questions, fmt.Sprintf("SELECT EXISTS (SELECT FROM %[1]s WHERE %[2]s::text IS DISTINCT FROM (SELECT %[2]s::text FROM %[1]s LIMIT 1))",
 					synth.From(t.Table), sqltext.Ident(name)))
 				strike = append(strike, func() { delete(t.entry.Unfilled, c.Number) })
@@ -193,10 +207,7 @@ func (f *filler) dropFilledColumns(ctx context.Context, conn *pgconn.PgConn, tab
 			t.entry.LastColumn = max(t.entry.LastColumn, c.Number)
 		}
 	}
-	if len(questions) == 0 {
-		return nil
-	}
-	answers, err := firstColumn(ctx, conn, questions...)
+	answers, err := f.ask(ctx, questions...)
 	for i, varied := range answers {
 		if varied == "t" {
 			strike[i]()

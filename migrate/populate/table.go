@@ -1,10 +1,12 @@
 package populate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -66,10 +68,10 @@ func (f *filler) complete(ctx context.Context, conn *pgconn.PgConn, t *table) er
 		return err
 	}
 	// One hopeless column must not hold up the others.
+	if len(columns) == 1 {
+		return nil
+	}
 	for _, column := range columns {
-		if len(columns) == 1 {
-			break
-		}
 		if err := f.completeColumns(ctx, conn, t, []string{column}); err != nil && asProblem(t, err) == nil {
 			return err
 		}
@@ -118,9 +120,13 @@ func (f *filler) spec(ctx context.Context, conn *pgconn.PgConn, t *table, column
 	if t.broken != nil {
 		return spec, t.broken
 	}
-	spec = synth.Spec{Catalog: f.cat, Table: t.Table, Rows: t.target, Exact: t.config.Rows != nil, Configured: t.configured, Filters: f.filters[t.OID]}
+	spec = synth.Spec{Catalog: f.cat, Table: t.Table, Rows: t.target, Exact: t.config.Rows != nil || t.ringed, Configured: t.configured, Filters: f.filters[t.OID]}
 	for _, k := range t.keys {
-		if columns == nil && k.dropped() || columns != nil && !slices.ContainsFunc(k.Columns, func(name string) bool { return slices.Contains(columns, name) }) {
+		if columns == nil && k.dropped() {
+			spec.Forward = append(spec.Forward, k.Columns...)
+			continue
+		}
+		if columns != nil && !slices.ContainsFunc(k.Columns, func(name string) bool { return slices.Contains(columns, name) }) {
 			continue
 		}
 		key := synth.ForeignKey{
@@ -128,7 +134,7 @@ func (f *filler) spec(ctx context.Context, conn *pgconn.PgConn, t *table, column
 			Self: k.target == t.Table, Full: strings.Contains(k.Definition, ") MATCH FULL"),
 		}
 		if columns != nil || !k.postponed {
-			if key.Keys, err = synth.Read(ctx, conn, f.cat, k.target, k.RefColumns); err != nil {
+			if key.Keys, err = f.parentKeys(ctx, conn, k); err != nil {
 				return spec, err
 			}
 		}
@@ -140,8 +146,34 @@ func (f *filler) spec(ctx context.Context, conn *pgconn.PgConn, t *table, column
 	return spec, err
 }
 
+// parentKeys is one reading of a parent, for all the children that are about to be filled.
+type parentKeys struct {
+	once sync.Once
+	rows [][]string
+	err  error
+}
+
+func shareParents(work []*table) {
+	shared := map[string]*parentKeys{}
+	for _, t := range work {
+		for _, k := range t.keys {
+			if id := fmt.Sprintf("%d %q", k.References, k.RefColumns); !k.postponed && k.parent != t {
+				k.shared = cmp.Or(shared[id], &parentKeys{})
+				shared[id] = k.shared
+			}
+		}
+	}
+}
+
+func (f *filler) parentKeys(ctx context.Context, conn *pgconn.PgConn, k *foreignKey) ([][]string, error) {
+	keys := cmp.Or(k.shared, &parentKeys{})
+	k.shared = nil // the last child's use frees the memory
+	keys.once.Do(func() { keys.rows, keys.err = synth.Read(ctx, conn, f.cat, k.target, k.RefColumns) })
+	return keys.rows, keys.err
+}
+
 // evaluateConfig computes the columns that the config gives expressions for.
-func (f *filler) evaluateConfig(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
+func evaluateConfig(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
 	for _, t := range work {
 		t.configured = map[string][]string{}
 		for _, c := range t.Columns {
@@ -149,7 +181,7 @@ func (f *filler) evaluateConfig(ctx context.Context, conn *pgconn.PgConn, work [
 			if !ok || c.Generated || !t.needsRows && t.entry.Unfilled[c.Number] == "" {
 				continue
 			}
-			if err := exec(ctx, conn, "SELECT setseed(0)"); err != nil {
+			if err := exec(ctx, conn, resetChance); err != nil {
 				return err
 			}
 			// The extended protocol takes one statement only.

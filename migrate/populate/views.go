@@ -3,6 +3,7 @@ package populate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -15,6 +16,9 @@ import (
 
 // refreshLimit stops a view that multiplies generated rows without end.
 const refreshLimit = "60s"
+
+// queryCanceled is the SQLSTATE of a statement that ran out of time.
+const queryCanceled = "57014"
 
 // viewsSQL lists the materialized views with all they read, those read by others first.
 const viewsSQL = `
@@ -39,49 +43,78 @@ type view struct {
 }
 
 // refreshViews refreshes the materialized views that were never populated or whose inputs changed.
-func (f *filler) refreshViews(ctx context.Context, conn *pgconn.PgConn) error {
-	if !slices.ContainsFunc(f.tables, func(t *table) bool { return t.Kind == catalog.Materialized }) {
+func (f *filler) refreshViews(ctx context.Context) error {
+	moved := slices.ContainsFunc(f.tables, (*table).moved)
+	if !slices.ContainsFunc(f.tables, func(t *table) bool { return t.Kind == catalog.Materialized && (moved || f.touched(t)) }) {
 		return nil
 	}
-	views, err := catalog.Rows[view](ctx, conn, viewsSQL, pin.SchemaName)
+	var views []view
+	err := f.session(ctx, func(conn *pgconn.PgConn) (err error) {
+		views, err = catalog.Rows[view](ctx, conn, viewsSQL, pin.SchemaName)
+		return err
+	})
 	if err != nil {
 		return err
 	}
+	settled := map[*table]bool{}
 	for _, v := range views {
 		t := f.byOID[v.OID]
 		if t == nil || t.target == 0 {
 			continue
 		}
-		e := &t.entry
-		var statements []string
-		if !v.Populated && e.Problem == "" || f.stale(v) {
-			statements = []string{"SET LOCAL statement_timeout = '" + refreshLimit + "'", "DO 'BEGIN PERFORM setseed(0); END'", "REFRESH MATERIALIZED VIEW " + t.SQL()}
-		} else if e.LastColumn > 0 {
-			continue
+		// The view's query needs its inputs' indexes and statistics as much as any other.
+		var unsettled []uint32
+		stale := !v.Populated && t.entry.Problem == ""
+		for _, input := range f.inputs(v) {
+			if stale = stale || input.moved(); input.moved() && !settled[input] {
+				unsettled, settled[input] = append(unsettled, input.OID), true
+			}
 		}
-		e.LastColumn, e.Problem = len(t.Columns), ""
-		count, err := firstColumn(ctx, conn, append(statements, "SELECT count(*) FROM "+t.SQL())...)
-		var refusal *pgconn.PgError
-		switch {
-		case err == nil:
-			e.Rows, _ = strconv.Atoi(count[0])
-			e.Source, t.changed = SourceGenerated, len(statements) > 0
-		case errors.As(err, &refusal) && ctx.Err() == nil && (synth.Refusal(err) != nil || refusal.Code == "57014"):
-			e.Problem = "it cannot be refreshed: " + pin.Restore(refusal.Message)
-		default:
+		if err := settle(ctx, f.pool, unsettled); err != nil {
 			return err
 		}
-		if e.Rows == 0 {
-			e.Source = ""
+		if stale || !t.known {
+			if err := f.refresh(ctx, t, stale); err != nil {
+				return fmt.Errorf("materialized view %s: %w", t, err)
+			}
 		}
 	}
 	return nil
 }
 
-func (f *filler) stale(v view) bool {
-	moved := func(t *table) bool { return t != nil && (t.changed || t.differs) }
-	return v.Opaque && slices.ContainsFunc(f.tables, moved) || slices.ContainsFunc(v.Inputs, func(oid uint32) bool {
-		input := f.cat.ByOID(oid)
-		return input != nil && moved(f.byOID[f.cat.Root(input).OID])
-	})
+// refresh counts a view's rows, after making them anew if it is stale.
+func (f *filler) refresh(ctx context.Context, t *table, stale bool) error {
+	var statements []string
+	if stale {
+		statements = []string{"SET LOCAL statement_timeout = '" + refreshLimit + "'", resetChance, "REFRESH MATERIALIZED VIEW " + t.SQL()}
+	}
+	count, err := f.ask(ctx, append(statements, "SELECT count(*) FROM "+t.SQL())...)
+	var refusal *pgconn.PgError
+	if errors.As(err, &refusal) && ctx.Err() == nil && (synth.Refusal(err) != nil || refusal.Code == queryCanceled) {
+		t.entry.Problem = "it cannot be refreshed: " + pin.Restore(refusal.Message)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	t.changed, t.entry.Problem, t.entry.Source = stale, "", ""
+	if t.entry.Rows, err = strconv.Atoi(count[0]); t.entry.Rows > 0 {
+		t.entry.Source = SourceGenerated
+	}
+	return err
+}
+
+// moved reports whether the table's rows have changed since the last call.
+func (t *table) moved() bool { return t.changed || t.differs }
+
+func (f *filler) inputs(v view) []*table {
+	if v.Opaque {
+		return f.tables
+	}
+	var inputs []*table
+	for _, oid := range v.Inputs {
+		if input := f.cat.ByOID(oid); input != nil && f.byOID[f.cat.Root(input).OID] != nil {
+			inputs = append(inputs, f.byOID[f.cat.Root(input).OID])
+		}
+	}
+	return inputs
 }

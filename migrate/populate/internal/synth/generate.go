@@ -17,12 +17,20 @@ type Spec struct {
 	Catalog     *catalog.Catalog
 	Table       *catalog.Table
 	Rows        int  // how many the table should end up with
-	Exact       bool // the user asked for that many
+	Exact       bool // even if a one-to-one key then leaves no parent free
 	ForeignKeys []ForeignKey
-	Partitions  string              // the condition for a row to have a partition
-	Preferred   string              // a condition that most rows should meet
-	Filters     []string            // conditions that a few rows should meet
+	Forward     []string // columns that will refer to rows that are not there yet
+	Partitions  string   // the condition for a row to have a partition
+	Preferred   string   // a condition that most rows should meet
+	Filters     []Filter
 	Configured  map[string][]string // the user's values for a column, by row
+}
+
+// Filter is a condition that a few rows should meet. The same row numbers meet
+// the filters of one group, in every table, and other rows those of the next.
+type Filter struct {
+	SQL   string
+	Group int
 }
 
 // generator makes the rows of one table.
@@ -175,6 +183,9 @@ func newGenerator(conn *pgconn.PgConn, spec Spec, open []string) *generator {
 	for i, name := range Columns(spec.Table) {
 		c := spec.Table.Column(name)
 		f := &field{index: i, column: c, shape: newShape(spec.Catalog, spec.Table, c, spec.Rows), null: undecided, initial: undecided, kept: !slices.Contains(open, name)}
+		if slices.Contains(spec.Forward, name) {
+			f.shape.name = splitName("forward_id")
+		}
 		if values := spec.Configured[name]; len(values) > 0 && f.open() {
 			f.configured = true
 			f.options = []option{varying(tierNatural, func(n int) string { return values[(n-1)%len(values)] })}
@@ -234,7 +245,7 @@ func (g *generator) start(r *row) *row {
 	}
 	g.obey(r)
 	for _, goal := range g.goals {
-		if deal(goal.seed, r.n, 100)*37%100 < goal.rate {
+		if goal.applies(r.n) {
 			goal.puzzle.solve(r, true)
 		}
 	}

@@ -153,7 +153,10 @@ func (g *generator) admit(r *row, checks []*rule, verdict [][]byte, fields []*fi
 		}
 		g.blame(u.keys, "no more values were found for "+u.name)
 		g.problem.Full = true
-		if before := slices.Clone(r.choices); u.avoid == nil || !u.avoid.solve(r, true) || slices.Equal(before, r.choices) {
+		// Leaving one partial index can mean entering another, so later rounds shake the row up.
+		if round >= 3 && round%2 == 1 && u.avoid != nil {
+			g.redraw(r, u.fields, round)
+		} else if before := slices.Clone(r.choices); u.avoid == nil || !u.avoid.solve(r, true) || slices.Equal(before, r.choices) {
 			g.redraw(r, u.keys, round)
 		}
 		ok = false

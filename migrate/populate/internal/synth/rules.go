@@ -10,10 +10,9 @@ import (
 
 // goal is a condition that a share of the rows should meet.
 type goal struct {
-	rule   *rule
-	puzzle *puzzle
-	seed   uint64
-	rate   int // per cent
+	rule    *rule
+	puzzle  *puzzle
+	applies func(n int) bool
 }
 
 // addRules turns the table's constraints, indexes and partitions into rules.
@@ -57,9 +56,9 @@ func (g *generator) addRules() {
 	if g.Partitions != "" {
 		g.addCheck("the partition bounds", g.Partitions)
 	}
-	g.addGoal(g.Preferred, 90)
+	g.addGoal(g.Preferred, func(n int) bool { return n%10 != 0 })
 	for _, filter := range g.Filters {
-		g.addGoal(filter, 3)
+		g.addGoal(filter.SQL, func(n int) bool { return (n-1)%32 == filter.Group%32 })
 	}
 	for _, ix := range g.Table.Indexes {
 		g.addIndex(ix)
@@ -77,10 +76,11 @@ func (g *generator) addIndex(ix catalog.Index) {
 		}
 		g.addCheck("index "+ix.Name, sql)
 		if len(hintsIn(key.Expression).members) > 0 {
-			g.addGoal(computes(key.Expression), 100)
+			g.addGoal(computes(key.Expression), func(int) bool { return true })
 		}
 	}
-	predicate := g.addGoal(ix.Predicate, 6)
+	seed := hashText(ix.Predicate)
+	predicate := g.addGoal(ix.Predicate, func(n int) bool { return deal(seed, n, 16) == 0 })
 	if ix.Unique {
 		g.addUnique(ix, predicate)
 	}
@@ -95,13 +95,13 @@ func (g *generator) addCheck(name, sql string) {
 	}
 }
 
-func (g *generator) addGoal(sql string, rate int) *rule {
+func (g *generator) addGoal(sql string, applies func(n int) bool) *rule {
 	if sql == "" {
 		return nil
 	}
 	r := g.newRule("", sql)
 	if r != nil {
-		g.goals = append(g.goals, goal{rule: r, seed: hashText(sql), rate: rate})
+		g.goals = append(g.goals, goal{rule: r, applies: applies})
 	}
 	return r
 }

@@ -35,8 +35,9 @@ func deal(seed uint64, n, size int) int { return (n - 1 + below(seed, (n-1)/size
 // shuffle permutes the positive integers within blocks of 10,000.
 func shuffle(seed uint64, n int) int {
 	const block = 10000
-	// A multiplier that ends in 3 shares no factor with the block.
-	multiplier := 1003 + 10*below(seed, 0, 800)
+	// These share no factor with the block, and spread any run of rows evenly over it.
+	multipliers := [...]int{6181, 3819, 4143, 5857, 2929, 7071, 2763, 7237}
+	multiplier := multipliers[below(seed, 0, len(multipliers))]
 	return (n-1)/block*block + ((n-1)%block*multiplier+below(seed, 1, block))%block + 1
 }
 
