@@ -22,7 +22,11 @@ const (
 	loud  tone = "loud"
 )
 
-const labelValues = "values"
+const (
+	labelValues = "values"
+	// labelFinding is that of the Reason which says that a finding failed the query.
+	labelFinding = "finding"
+)
 
 // A row is one labelled line in the account of a query. Its text is the user's,
 // not yet cleaned.
@@ -49,10 +53,13 @@ func (v *view) facts(q *planguard.QueryResult) []row {
 	)
 }
 
+// reasonRows leaves a finding that fails the query to findingRows.
 func reasonRows(q *planguard.QueryResult) []row {
 	var rows []row
 	for _, r := range q.Reasons {
-		rows = append(rows, row{label: r.Label, text: r.Text})
+		if r.Label != labelFinding {
+			rows = append(rows, row{label: r.Label, text: r.Text})
+		}
 	}
 	return rows
 }

@@ -222,7 +222,9 @@ func (d *htmlData) pair(before, after *planguard.Measurement, changes []plan.Cha
 	}
 	named := map[*plan.Node]bool{}
 	for _, c := range changes {
-		named[c.BeforeNode], named[c.AfterNode] = true, true
+		for _, n := range slices.Concat(c.BeforeNodes, c.AfterNodes, []*plan.Node{c.BeforeNode, c.AfterNode}) {
+			named[n] = true
+		}
 	}
 	for _, e := range align(a, b) {
 		if e.before >= 0 && (e.after < 0 || named[a[e.before].Node]) {

@@ -82,7 +82,7 @@ func bullets(rows []row, room int) string {
 // markdownRow quotes a row for one line, with statements and values as code.
 func markdownRow(r row) string {
 	var lines []string
-	for line := range strings.SplitSeq(clipLines(strings.TrimSpace(r.text), maxRowLines), "\n") {
+	for line := range strings.SplitSeq(clip(clipLines(strings.TrimSpace(r.text), maxRowLines), 2*maxProse), "\n") {
 		if line = strings.TrimSpace(line); r.label == labelValues || strings.HasSuffix(line, ";") {
 			lines = append(lines, code(line))
 		} else {

@@ -133,14 +133,17 @@ func (s *sarifReport) query(q *planguard.QueryResult) {
 			}
 			add(rule, "error", append([]row{{text: q.Name + " was " + s.blame(b)}}, story...), b.File, b.Line)
 		}
-		byFinding := slices.ContainsFunc(q.Findings, s.fails) && (q.Before == nil || len(q.Reasons) == 0)
+		byFinding := slices.ContainsFunc(q.Findings, s.fails) && len(reasonRows(q)) == 0
 		if len(blames) == 0 && !byFinding {
 			add(ruleRegression, "error", append([]row{{text: q.Name + " failed"}}, story...), "", 0)
 		}
 	}
 	for _, f := range q.Findings {
-		rows := []row{{text: q.Name + ": " + f.Message}, {label: "fix", text: f.Fix}}
-		add(f.Rule, s.level(f), append(rows, adviceRows(q, false)...), f.File, f.Line)
+		fixes := adviceRows(q, false)
+		if len(fixes) == 0 || len(q.Findings) > 1 {
+			fixes = append([]row{{label: "fix", text: f.Fix}}, fixes...)
+		}
+		add(f.Rule, s.level(f), append([]row{{text: q.Name + ": " + f.Message}}, fixes...), f.File, f.Line)
 	}
 }
 

@@ -154,5 +154,5 @@ func (v *view) culprits() []*planguard.Migration {
 
 // acceptable reports whether there is a failure, and a command that accepts it.
 func (v *view) acceptable() bool {
-	return v.Accept != "" && v.Updated == "" && v.Status() != planguard.Passed
+	return v.Accept != "" && v.Updated == "" && v.Count(planguard.Failed) > 0
 }

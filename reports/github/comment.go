@@ -15,8 +15,8 @@ import (
 
 // pullRequest is the part of an event that the Action reads.
 type pullRequest struct {
-	Number     int
-	Head, Base struct {
+	Number int
+	Head   struct {
 		SHA string
 		// Repo is null for a fork that was deleted.
 		Repo struct {
