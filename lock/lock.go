@@ -36,7 +36,8 @@ type Environment struct {
 	Postgres int `json:"postgres"`
 	// Generator is the version of planguard's row generator.
 	Generator int `json:"generator"`
-	// Settings holds the server's planner settings that are not at their defaults.
+	// Settings holds the server's planner settings that are not at their
+	// defaults, and the database's collation.
 	Settings map[string]string `json:"settings,omitempty"`
 	// Data is a hash of the setup file, seeds and table settings, and Stats one
 	// of the production statistics.

@@ -33,13 +33,13 @@ func (tr trial) chapters(t *track) []chapter {
 	add := func(v visit) {
 		cause := planguard.CauseMigration
 		switch {
-		case v.stage.isStep, v.stage.parent == nil && len(tr.changed) > 0:
+		case v.stage.kind == isStep, v.stage.parent == nil && len(tr.changed) > 0:
 		case v.stage.parent != nil || !tr.sameData:
 			cause = planguard.CauseData
 		default:
 			cause = planguard.CauseEnvironment
 		}
-		all = append(all, chapter{event{cause, v.Measurement}, v})
+		all = append(all, chapter{event{cause, v.Measurement, v.stage.kind == isRefresh}, v})
 	}
 	if first := slices.IndexFunc(visits, func(v visit) bool { return v.Err == nil }); edited && first >= 0 {
 		if t.locked != nil {
@@ -52,11 +52,11 @@ func (tr trial) chapters(t *track) []chapter {
 		edit := visits[first]
 		cause := planguard.CauseQuery
 		// If the step that the edit was made for also took an index away, it is the step's doing.
-		if (len(all) == 0 || all[len(all)-1].stage != edit.stage) && edit.stage.isStep &&
+		if (len(all) == 0 || all[len(all)-1].stage != edit.stage) && edit.stage.kind == isStep &&
 			len(t.baseline.RemovedIndexes(edit.stage.catalog)) > len(t.baseline.RemovedIndexes(edit.stage.parent.catalog)) && len(edit.stage.lost) > 0 {
 			cause = planguard.CauseMigration
 		}
-		all, visits = append(all, chapter{event{cause, edit.Measurement}, edit}), visits[first+1:]
+		all, visits = append(all, chapter{event{cause: cause, after: edit.Measurement}, edit}), visits[first+1:]
 	}
 	for _, v := range visits {
 		add(v)
@@ -100,7 +100,7 @@ func (tr trial) tell(t *track, locked *planguard.Measurement, chapters []chapter
 			continue
 		}
 		// Only a gap between two migrations is one that production lives through.
-		if healer := chapters[c.healedBy]; at.stage.isStep && at.cause == planguard.CauseMigration && healer.cause == planguard.CauseMigration {
+		if healer := chapters[c.healedBy]; at.stage.kind == isStep && at.cause == planguard.CauseMigration && healer.cause == planguard.CauseMigration {
 			blame := tr.blames(t, c, chapters)[0]
 			blame.HealedBy = healer.stage.version()
 			finding := rules.Healed(at.stage.migration().Name, healer.stage.migration().Name)
@@ -116,7 +116,7 @@ func (tr trial) blames(t *track, c *culprit, chapters []chapter) []planguard.Bla
 	at := chapters[c.event]
 	blame := planguard.Blame{Cause: at.cause, Broke: c.broke}
 	for _, i := range c.contributors {
-		if chapters[i].stage.isStep {
+		if chapters[i].stage.kind == isStep {
 			blame.Contributors = append(blame.Contributors, chapters[i].stage.version())
 		}
 	}
@@ -131,7 +131,7 @@ func (tr trial) blames(t *track, c *culprit, chapters []chapter) []planguard.Bla
 		refusal = at.after.Estimated
 	}
 	objects, details := evidence(t.Probe, c, refusal, *tr.Limits)
-	if at.stage.isStep {
+	if at.stage.kind == isStep {
 		m := at.stage.migration()
 		blame.Version, blame.File = m.Version, m.File
 		if statement, ok := suspect(m, objects, details); ok {

@@ -129,7 +129,7 @@ func (p *project) trial(r route, env lock.Environment, result *planguard.Result)
 	case was.Generator != env.Generator:
 		note("The lock was made with another version of the row generator, %s.", fresh)
 	case !tr.sameServer:
-		note("The lock was made under other planner settings, %s.", fresh)
+		note("The lock was made under other planner settings or another collation, %s.", fresh)
 	}
 	if !tr.sameData {
 		note("The seeds, setup or table settings have changed since the lock.")

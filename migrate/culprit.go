@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/planguard/planguard/migrate/history"
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -41,18 +43,26 @@ func evidence(probe *planguard.Probe, c *culprit, refusal string, limits plangua
 	if c.after == nil {
 		return objects, details
 	}
-	for _, table := range harmedTables(c.before, c.after, limits) {
+	harmed := harmedTables(c.before, c.after, limits)
+	for _, table := range harmed {
 		objects.add(3, unqualified(table))
 		details.add(1, unqualified(table))
 	}
 	for _, b := range c.before.Tables {
 		for _, index := range b.Indexes {
-			if !slices.Contains(c.after.Access(b.Table).Indexes, index) {
+			if !slices.Contains(c.after.Access(b.Table).Indexes, index) && (len(harmed) == 0 || slices.Contains(harmed, b.Table)) {
 				_, keys, _ := strings.Cut(index.Definition, " (")
 				objects.add(8, index.Name)
 				details.add(6, index.Name)
 				details.add(2, query.Words(keys)...)
 			}
+		}
+	}
+	for _, trigger := range c.after.Plan.Triggers {
+		if name := cmp.Or(trigger.Constraint, trigger.Name); !slices.ContainsFunc(c.before.Plan.Triggers, func(t plan.Trigger) bool {
+			return cmp.Or(t.Constraint, t.Name) == name
+		}) {
+			details.add(4, name)
 		}
 	}
 	return objects, details

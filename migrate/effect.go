@@ -16,7 +16,8 @@ import (
 //go:embed signatures.sql
 var signaturesSQL string
 
-// signature changes whenever a relation's definition or rows do.
+// signature changes whenever an object's definition or rows do. Kind is a
+// relkind, or a word for what is no relation.
 type signature struct {
 	OID        uint32
 	Name, Kind string
@@ -24,6 +25,9 @@ type signature struct {
 	File       int64
 	Writes     int64
 }
+
+// stores reports whether the signature is a table's or a view's.
+func (s signature) stores() bool { return len(s.Kind) == 1 && s.Kind != "S" }
 
 func readSignatures(ctx context.Context, conn *pgconn.PgConn) (map[uint32]signature, error) {
 	rows, err := catalog.Rows[signature](ctx, conn, signaturesSQL)
@@ -41,8 +45,10 @@ func readSignatures(ctx context.Context, conn *pgconn.PgConn) (map[uint32]signat
 // migration's text, so it covers cascades, DO blocks and Go code alike.
 type effect struct {
 	// everything is set when more than relations changed: a function, a type, a
-	// role, a setting.
+	// role or a setting.
 	everything bool
+	// declares is set when there is a new function or type.
+	declares bool
 	// names holds the changed relations' names before and after, without their
 	// schemas, since one table may come to hide another on the search path.
 	names map[string]bool
@@ -56,14 +62,17 @@ func difference(before, after map[uint32]signature) (e effect, changed, rewritte
 		if now := after[oid]; now != was {
 			changed = append(changed, oid)
 			e.names[was.Name] = true
-			// A query does not list the sequences that it uses.
-			e.everything = e.everything || oid == 0 || was.Kind == "S" && now.Definition != was.Definition
+			// A query's outcome lists only the tables and views that it uses.
+			e.everything = e.everything || oid == 0 || !was.stores() && now.Definition != was.Definition
 		}
 	}
 	for oid, now := range after {
 		was, existed := before[oid]
 		if !existed {
 			changed = append(changed, oid)
+			// What is new changes no query that runs, unless it may be taken for something old.
+			e.everything = e.everything || now.Kind == "overload"
+			e.declares = e.declares || len(now.Kind) > 1
 		}
 		if now != was {
 			e.names[now.Name] = true
@@ -94,7 +103,7 @@ func (e effect) reaches(p *planguard.Probe, last planguard.Outcome) bool {
 			}
 		}
 		return false
-	case last.Err != nil || len(last.Relations) == 0:
+	case last.Err != nil || len(last.Relations) == 0 || last.Measurement.Refusal != "" && e.declares:
 		return true
 	}
 	return slices.ContainsFunc(last.Relations, func(name string) bool { return e.names[name] })

@@ -153,12 +153,16 @@ func (w *workbench) withConn(ctx context.Context, f func(*pgconn.PgConn) error) 
 	return f(conn)
 }
 
-// plannerSettings returns the server's settings that shape plans and are not at their defaults.
+// plannerSettings returns the server's settings that shape plans and are not at
+// their defaults, and the collation.
 func plannerSettings(ctx context.Context, conn *pgconn.PgConn) (map[string]string, error) {
 	rows, err := catalog.Rows[struct{ Name, Setting string }](ctx, conn, `
 		SELECT name, setting FROM pg_settings
 		WHERE setting <> boot_val AND name NOT LIKE 'jit%'
-		  AND (category LIKE 'Query Tuning%' OR name IN ('work_mem', 'hash_mem_multiplier', 'max_parallel_workers_per_gather'))`)
+		  AND (category LIKE 'Query Tuning%' OR name IN ('work_mem', 'hash_mem_multiplier', 'max_parallel_workers_per_gather'))
+		UNION ALL
+		SELECT 'collation', coalesce(to_jsonb(d) ->> 'datlocale', to_jsonb(d) ->> 'daticulocale', datcollate)
+		FROM pg_database d WHERE datname = current_database()`)
 	settings := map[string]string{}
 	for _, r := range rows {
 		settings[r.Name] = r.Setting

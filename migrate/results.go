@@ -1,8 +1,6 @@
 package migrate
 
 import (
-	"fmt"
-	"path"
 	"slices"
 
 	"github.com/planguard/planguard/planguard"
@@ -33,9 +31,9 @@ func (tr trial) compareResults(t *track, r *planguard.QueryResult) {
 			first, revalued = v.Measurement, len(changes) > 0
 		} else if now != nil {
 			if difference := digest.Compare(previous.Result, now.Result); difference != "" {
-				at := chapter{event{planguard.CauseMigration, now}, v}
+				at := chapter{event{cause: planguard.CauseMigration, after: now}, v}
 				for _, blame := range tr.blames(t, &culprit{before: previous, after: now}, []chapter{at}) {
-					finding := rules.New(rules.ChangedResult, fmt.Sprintf("%s changed its result: %s", path.Base(blame.File), difference))
+					finding := rules.New(rules.ChangedResult, "this migration changed its result: "+difference)
 					finding.File, finding.Line = blame.File, blame.Line
 					changes, findings = append(changes, blame), append(findings, finding)
 				}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 
 	"github.com/planguard/planguard/migrate/history"
 	"github.com/planguard/planguard/migrate/scratch"
@@ -115,33 +114,56 @@ func (s *Session) base(ctx context.Context, p *project, migrations []*history.Mi
 	return st, nil
 }
 
-// after returns the stage that follows parent: the migration's, or for nil the seeds'.
-func (s *Session) after(ctx context.Context, p *project, parent *stage, m *history.Migration) (*stage, error) {
-	st := parent.child("seeds", m)
-	if m != nil {
-		st.key = m.Key()
+// toward returns the stage that follows parent on the way to having m applied:
+// the step itself, or a refresh before it.
+func (s *Session) toward(ctx context.Context, p *project, parent *stage, m *history.Migration) (*stage, error) {
+	st := parent.child(isStep, m.Key(), m)
+	if kept := parent.next; kept.fits(p, st.key) {
+		if kept.kind == isStep {
+			kept.applied = st.applied
+		} else {
+			kept.applied = parent.applied
+		}
+		return kept, nil
 	}
-	if parent.next.fits(p, st.key) {
-		parent.next.applied = st.applied
+	// The base is dear to make, and a migration that was just edited will be again.
+	if s.bench.keeps && parent.next != nil || parent.kind == isBase && (s.bench.keeps || p.Timing > 0) {
+		if err := s.bench.keep(ctx, p, parent); err != nil {
+			return nil, err
+		}
+	}
+	if parent.kind == isRefresh {
+		st.rejection = parent.rejection
+	}
+	err := s.attach(ctx, p, st)
+	if errors.Is(err, errRejected) {
+		if !parent.remade {
+			st = &stage{kind: isRefresh, key: st.key, parent: parent, applied: parent.applied, rejection: st.rejection}
+		}
+		err = s.attach(ctx, p, st)
+	}
+	return st, err
+}
+
+// seeded returns the stage that has the seeds which parent made due.
+func (s *Session) seeded(ctx context.Context, p *project, parent *stage) (*stage, error) {
+	if parent.next != nil {
+		parent.next.applied = parent.applied
 		return parent.next, nil
 	}
-	edited := parent.next != nil
-	s.bench.discard(ctx, parent.next)
-	parent.next = nil
-	// The base is dear to make, and a migration that was just edited will be again.
-	if m != nil && (s.bench.keeps && edited || parent.parent == nil && (s.bench.keeps || p.Timing > 0)) {
-		if err := s.bench.reach(ctx, p, parent); err != nil {
-			return nil, err
-		}
-		if err := s.bench.keep(ctx); err != nil {
-			return nil, err
-		}
-	}
+	st := parent.child(isSeeding, "seeds", nil)
+	return st, s.attach(ctx, p, st)
+}
+
+// attach builds a stage in place of whatever followed its parent.
+func (s *Session) attach(ctx context.Context, p *project, st *stage) error {
+	s.bench.discard(ctx, st.parent.next)
+	st.parent.next = nil
 	if err := s.bench.build(ctx, p, st); err != nil {
-		return nil, err
+		return err
 	}
-	parent.next = st
-	return st, nil
+	st.parent.next = st
+	return nil
 }
 
 // prune drops the stages and outcomes that the last check had no use for.
@@ -164,7 +186,10 @@ func (s *Session) Prepare(ctx context.Context) error {
 	if s.last == nil {
 		return nil
 	}
-	err := s.bench.keep(ctx)
+	var err error
+	if s.bench.at != nil {
+		err = s.bench.keep(ctx, s.last, s.bench.at)
+	}
 	for _, base := range s.bases {
 		var stages []*stage
 		for st := base; st != nil; st = st.next {
@@ -174,12 +199,9 @@ func (s *Session) Prepare(ctx context.Context) error {
 			room := max(int(snapshotBudget/max(s.bench.snapshots[0].snapshot.Bytes(), 1))/len(s.bases)-2, 1)
 			stages = stages[max(len(stages)-room, 0):]
 		}
-		for _, st := range slices.DeleteFunc(stages, func(st *stage) bool { return st.snapshot != nil }) {
+		for _, st := range stages {
 			if err == nil {
-				err = s.bench.reach(ctx, s.last, st)
-			}
-			if err == nil {
-				err = s.bench.keep(ctx)
+				err = s.bench.keep(ctx, s.last, st)
 			}
 		}
 	}

@@ -1,6 +1,6 @@
--- One row for each relation, and one with OID 0 for everything else that can
--- change what a query does. A catalog row gets a new xmin whenever DDL changes
--- it, while VACUUM and ANALYZE leave xmin alone.
+-- One row for each relation, function and type, and one with OID 0 for
+-- everything else that can change what a query does. A catalog row gets a new
+-- xmin whenever DDL changes it, while VACUUM and ANALYZE leave xmin alone.
 WITH part (relation, version) AS (
     SELECT oid, xmin FROM pg_class WHERE oid >= 16384
     UNION ALL SELECT attrelid, xmin FROM pg_attribute WHERE attrelid >= 16384 AND attnum > 0
@@ -14,9 +14,6 @@ WITH part (relation, version) AS (
     UNION ALL SELECT inhparent, xmin FROM pg_inherits
     UNION ALL SELECT seqrelid, xmin FROM pg_sequence
     UNION ALL SELECT ftrelid, xmin FROM pg_foreign_table
-    UNION ALL SELECT 0, xmin FROM pg_proc WHERE oid >= 16384
-    UNION ALL SELECT 0, xmin FROM pg_type WHERE oid >= 16384 AND typrelid = 0 AND typcategory <> 'A'
-    UNION ALL SELECT 0, xmin FROM pg_enum
     UNION ALL SELECT 0, xmin FROM pg_operator WHERE oid >= 16384
     UNION ALL SELECT 0, xmin FROM pg_cast WHERE oid >= 16384
     UNION ALL SELECT 0, xmin FROM pg_amop WHERE oid >= 16384
@@ -35,9 +32,19 @@ WITH part (relation, version) AS (
     FROM summed s LEFT JOIN pg_class c ON c.oid = s.relation LEFT JOIN pg_index i ON i.indexrelid = s.relation
     GROUP BY 1
 )
-SELECT o.relation::int8 AS oid, c.relname AS name, c.relkind AS kind,
+SELECT o.relation::int8 AS oid, c.relname AS name, c.relkind::text AS kind,
        CASE WHEN o.relation = 0 THEN o.hash + (SELECT sum(hashtext(r::text)) FROM pg_roles r) ELSE o.hash END::int8 AS definition,
        c.relfilenode::int8 AS file,
        pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid) + pg_stat_get_tuples_deleted(c.oid) AS writes
 FROM owned o LEFT JOIN pg_class c ON c.oid = o.relation
 WHERE o.relation = 0 OR c.relkind <> 't' AND c.relpersistence <> 't'
+UNION ALL
+SELECT p.oid::int8, proname, CASE WHEN EXISTS (SELECT FROM pg_proc q WHERE q.proname = p.proname AND q.oid <> p.oid)
+                                  THEN 'overload' ELSE 'function' END,
+       hashtext(p.xmin::text), 0, 0
+FROM pg_proc p WHERE p.oid >= 16384
+UNION ALL
+SELECT t.oid::int8, typname, CASE WHEN EXISTS (SELECT FROM pg_type u WHERE u.typname = t.typname AND u.oid <> t.oid)
+                                  THEN 'overload' ELSE 'type' END,
+       hashtext(t.xmin::text) + (SELECT coalesce(sum(hashtext(xmin::text)), 0) FROM pg_enum WHERE enumtypid = t.oid), 0, 0
+FROM pg_type t WHERE t.oid >= 16384 AND typrelid = 0 AND (typcategory <> 'A' OR typtype = 'd')

@@ -12,16 +12,28 @@ import (
 	"github.com/planguard/planguard/planguard/rules"
 )
 
-// stage is one state of the scratch database: the base, the state after a
-// step, or that after seeds which a step made due. A [Session] keeps its stages
-// for as long as nothing that led to them changes.
+// A kind says how a stage came from its parent.
+type kind int
+
+const (
+	isBase kind = iota
+	isStep
+	// isSeeding has the seeds that the step before it made due.
+	isSeeding
+	// isRefresh has the same schema with rows made anew. It comes before a step
+	// that rejects the rows, so that the step is judged between like databases.
+	isRefresh
+)
+
+// stage is one state of the scratch database. A [Session] keeps its stages for
+// as long as nothing that led to them changes.
 type stage struct {
 	// key is a hash of what turns the parent into this stage.
 	key          string
 	parent, next *stage
 	// applied lists the migrations so far. The last is this stage's own, if it is a step.
 	applied []*history.Migration
-	isStep  bool
+	kind    kind
 
 	contents
 	catalog *catalog.Catalog
@@ -34,8 +46,8 @@ type stage struct {
 	wanted map[string]bool
 	// seedsDue is set when seeds can be loaded after this step.
 	seedsDue bool
-	// findings are about the step's migration.
-	findings []rules.Finding
+	// rejection says how the migration failed on rows, if it did.
+	rejection *rules.Finding
 	// unanalyzed lists the columns that the migration left without statistics.
 	unanalyzed []column
 	// lost lists the indexes that the migration removed.
@@ -93,10 +105,10 @@ func (st *stage) fits(p *project, key string) bool {
 	return true
 }
 
-// child returns an unbuilt stage after st. With a nil migration, it stands for seeds.
-func (st *stage) child(key string, m *history.Migration) *stage {
-	child := &stage{key: key, parent: st, applied: st.applied, isStep: m != nil}
-	if m != nil {
+// child returns an unbuilt stage after st. Only a step takes a migration.
+func (st *stage) child(kind kind, key string, m *history.Migration) *stage {
+	child := &stage{kind: kind, key: key, parent: st, applied: st.applied}
+	if kind == isStep {
 		child.applied = append(slices.Clip(st.applied), m)
 	}
 	return child

@@ -22,7 +22,10 @@ import (
 // database. On generated rows it gets one, and is then applied without them.
 const emptyTimeouts = 20
 
-var errSlow = errors.New("the migration ran for too long")
+var (
+	errSlow     = errors.New("the migration ran for too long")
+	errRejected = errors.New("a migration failed on generated rows that it has passed on before")
+)
 
 // migrationError is the failure of a migration that the run cannot get past.
 type migrationError struct {
@@ -60,9 +63,9 @@ func (w *workbench) step(ctx context.Context, p *project, st *stage) error {
 	if err != nil {
 		return err
 	}
-	w.at, w.opened, st.findings = nil, nil, nil
+	w.at, w.opened = nil, nil
 	if err := w.apply(ctx, p, m, max(p.Timeout, planguard.DefaultTimeout)); err != nil {
-		return w.recover(ctx, p, st, err)
+		return p.reject(ctx, st, err)
 	}
 	if err := awaitOthers(ctx, db.Conn()); err != nil {
 		return err
@@ -74,7 +77,7 @@ func (w *workbench) step(ctx context.Context, p *project, st *stage) error {
 
 	var changed, rewritten []uint32
 	st.effect, changed, rewritten = difference(before, after)
-	if st.effect.everything {
+	if st.effect.everything || st.effect.declares {
 		st.catalog, err = catalog.Load(ctx, db.Conn())
 	} else {
 		st.catalog, err = parent.catalog.Refresh(ctx, db.Conn(), changed)
@@ -133,15 +136,12 @@ func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgc
 	return err
 }
 
-// recover deals with a migration that failed on the rows. If it succeeds on an
-// empty database, that is a finding, and the run goes on with new rows.
-func (w *workbench) recover(ctx context.Context, p *project, st *stage, failure error) error {
+// reject deals with a migration that failed on the rows. Unless it would fail
+// without them too, the stage is marked to be built from nothing.
+func (p *project) reject(ctx context.Context, st *stage, failure error) error {
 	m := st.migration()
 	if ctx.Err() != nil || !mayDependOnRows(failure) {
 		return &migrationError{m, nil, failure}
-	}
-	if err := w.rebuild(ctx, p, st); err != nil {
-		return err
 	}
 	problem := planguard.NewProblem(p.Dir, failure)
 	cause, _, _ := strings.Cut(problem.Message, "\n")
@@ -150,8 +150,8 @@ func (w *workbench) recover(ctx context.Context, p *project, st *stage, failure 
 		finding = rules.New(rules.SlowMigration, "on generated rows "+cause)
 	}
 	finding.File, finding.Line = m.File, problem.Line
-	st.findings, st.unanalyzed, st.wanted, st.seedsDue = []rules.Finding{finding}, nil, nil, false
-	return nil
+	st.rejection = &finding
+	return errRejected
 }
 
 // mayDependOnRows reports whether a migration might have succeeded on an empty database.

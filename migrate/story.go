@@ -11,6 +11,9 @@ import (
 type event struct {
 	cause planguard.Cause
 	after *planguard.Measurement
+	// refresh is set when planguard only made its own rows anew. That neither
+	// harms nor heals.
+	refresh bool
 }
 
 // culprit is an event that made a query worse or broke it. Events are given by index.
@@ -45,6 +48,14 @@ func follow(reference *planguard.Measurement, events []event, limits planguard.L
 	for i, e := range events {
 		open := s.open()
 		switch {
+		case e.refresh && i > 0:
+			if s.states[i] = s.states[i-1]; e.after == nil || previous == nil {
+				continue
+			}
+			if previous = e.after; len(open) == 0 && (moving || planguard.Judge(s.reference, e.after, limits).Worse) {
+				s.reference = e.after
+			}
+			continue
 		case e.after == nil && previous == nil:
 			s.states[i] = planguard.StateInvalid
 			continue

@@ -101,8 +101,8 @@ func missingStatistics(st *stage, columns []column, growth string) rules.Finding
 		tables = append(tables, sqltext.Ident(strings.TrimSuffix(catalog.Label(c.Schema, ""), "."), c.Table))
 	}
 	m := st.migration()
-	finding := rules.New(rules.MissingStatistics, fmt.Sprintf("%s leaves %s without statistics; until the next ANALYZE, pages go %s",
-		m.Name, strings.Join(names, ", "), growth))
+	finding := rules.New(rules.MissingStatistics, fmt.Sprintf("this migration leaves %s without statistics; until the next ANALYZE, pages go %s",
+		strings.Join(names, ", "), growth))
 	finding.Fix = "end the migration with: ANALYZE " + strings.Join(slices.Compact(tables), ", ") + ";"
 	finding.File = m.File
 	if statement, ok := suspect(m, clues{columns[0].Table: 2, columns[0].Relation: 2}, clues{columns[0].Name: 1}); ok {

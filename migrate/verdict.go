@@ -8,6 +8,7 @@ import (
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/catalog"
 	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/rules"
 )
 
 // smallTable is the size in pages below which the planner may scan a table
@@ -93,7 +94,7 @@ func (tr trial) migrations(j journey, queries []planguard.QueryResult) []plangua
 	}
 	stages := map[int64]*stage{}
 	for _, st := range j.stages {
-		if st.isStep {
+		if st.kind == isStep {
 			stages[st.version()] = st
 		}
 	}
@@ -107,11 +108,9 @@ func (tr trial) migrations(j journey, queries []planguard.QueryResult) []plangua
 		switch st := stages[m.Version]; {
 		case st != nil:
 			entry.Status = planguard.Passed
-			for _, f := range st.findings {
-				if !slices.Contains(tr.Defaults.Off, f.Rule) {
-					entry.Findings = append(entry.Findings, f)
-					guilty[m.Version] = guilty[m.Version] || f.Severity.Reaches(tr.FailOn)
-				}
+			if f := st.rejection; f != nil && !slices.Contains(tr.Defaults.Off, f.Rule) {
+				entry.Findings = []rules.Finding{*f}
+				guilty[m.Version] = guilty[m.Version] || f.Severity.Reaches(tr.FailOn)
 			}
 		case entry.Step && j.failure.migration == m:
 			entry.Status, entry.Note = planguard.Errored, "it fails"

@@ -85,9 +85,12 @@ func (s *Session) walk(ctx context.Context, p *project, r route, tracks []*track
 	}
 	for i, m := range r.steps {
 		p.Progress(m.Name, i, len(r.steps))
-		err := arrive(s.after(ctx, p, j.end(), m))
+		err := arrive(s.toward(ctx, p, j.end(), m))
+		if err == nil && j.end().kind == isRefresh {
+			err = arrive(s.toward(ctx, p, j.end(), m))
+		}
 		if err == nil && j.end().seedsDue {
-			err = arrive(s.after(ctx, p, j.end(), nil))
+			err = arrive(s.seeded(ctx, p, j.end()))
 		}
 		if failure, ok := errors.AsType[*migrationError](err); ok && ctx.Err() == nil && failure.migration == m {
 			j.failure = failure

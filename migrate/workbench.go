@@ -97,6 +97,7 @@ func (w *workbench) reach(ctx context.Context, p *project, st *stage) error {
 	w.disconnect()
 	w.at = nil
 	if err := st.snapshot.Restore(ctx); err != nil {
+		w.release(ctx, st)
 		return fmt.Errorf("restore a snapshot: %w", err)
 	}
 	w.touch(st)
@@ -106,7 +107,7 @@ func (w *workbench) reach(ctx context.Context, p *project, st *stage) error {
 
 // build makes the stage in the working database.
 func (w *workbench) build(ctx context.Context, p *project, st *stage) (err error) {
-	if st.isStep {
+	if st.kind == isStep && st.rejection == nil {
 		if err = w.reach(ctx, p, st.parent); err == nil {
 			err = w.step(ctx, p, st)
 		}
@@ -120,11 +121,13 @@ func (w *workbench) build(ctx context.Context, p *project, st *stage) (err error
 	return w.bindStatistics(ctx, p, st)
 }
 
-// keep takes a snapshot of the working database's stage, if it has none.
-func (w *workbench) keep(ctx context.Context) (err error) {
-	st := w.at
-	if st == nil || st.snapshot != nil {
+// keep takes a snapshot of a stage, if it has none.
+func (w *workbench) keep(ctx context.Context, p *project, st *stage) (err error) {
+	if st.snapshot != nil {
 		return nil
+	}
+	if err := w.reach(ctx, p, st); err != nil {
+		return err
 	}
 	w.disconnect()
 	if st.snapshot, err = w.server.Snapshot(ctx); err != nil {

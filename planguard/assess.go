@@ -68,7 +68,7 @@ func (r *QueryResult) Assess(before, after *Measurement, policy Policy) {
 	switch {
 	case v.Worse:
 		r.Status = Failed
-	case after.TimedOut:
+	case after.TimedOut && (before == nil || policy.Update || !v.Inconclusive):
 		r.set(Errored, after.Estimated+"; raise --timeout, or skip the query")
 	case v.Inconclusive:
 		r.Status = Inconclusive

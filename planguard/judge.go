@@ -34,6 +34,9 @@ const (
 	qErrorFloor  = 10
 )
 
+// heavyRows is the number of rows whose reading takes seconds.
+const heavyRows = 20_000_000
+
 // Verdict is the outcome of comparing two measurements.
 type Verdict struct {
 	Worse bool
@@ -68,6 +71,11 @@ func (v *Verdict) fail(label, text string) {
 
 func (v *Verdict) compare(before, after *Measurement, limits Limits) {
 	switch {
+	case after.TimedOut && before.rowsRead() >= heavyRows && before.Shape == after.Shape:
+		// A slower machine is enough to push such a query over the limit.
+		v.Inconclusive, v.Reasons = true, []Reason{{Text: fmt.Sprintf(
+			"%s, and it read %d rows before, with the same plan; raise --timeout", after.Estimated, before.rowsRead())}}
+		return
 	case after.TimedOut && !before.TimedOut:
 		v.fail("timeout", after.Estimated)
 	case before.Executed && after.Refusal == codeNotNull:

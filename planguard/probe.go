@@ -42,7 +42,7 @@ func (s Selection) Probes(queries []query.Query) []*Probe {
 	var probes []*Probe
 	for _, q := range queries {
 		id := s.ID(q.File, q.Name)
-		q.Options = s.options(q.File, q.Name).Merge(q.Options)
+		q = q.WithDefaults(s.options(q.File, q.Name))
 		cases := q.Cases
 		if len(cases) == 0 {
 			cases = []query.Case{{}}

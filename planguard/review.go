@@ -50,8 +50,10 @@ func (s Subject) examine(cat *catalog.Catalog) {
 	for _, key := range advice.UnindexedKeys(in) {
 		if r.Before != nil && r.Before.Access(key.Table).HiddenRows == 0 {
 			finding := rules.UnindexedKey(key)
-			if i := slices.IndexFunc(r.Blame, Blame.Open); i >= 0 {
-				finding.File, finding.Line = r.Blame[i].File, r.Blame[i].Line
+			for _, b := range r.Blame {
+				if b.Open() && (finding.File == "" || strings.Contains(b.Statement, key.Table)) {
+					finding.File, finding.Line = b.File, b.Line
+				}
 			}
 			// It says what the general rule says, and names the migration too.
 			found = append(slices.DeleteFunc(found, func(f rules.Finding) bool {
