@@ -3,6 +3,7 @@ package populate
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -13,6 +14,9 @@ import (
 	"github.com/planguard/planguard/planguard/pin"
 )
 
+// maxAttempts bounds, at about five seconds, the wait for other transactions to end.
+const maxAttempts = 9
+
 // relationsSQL describes the partition trees that some tables belong to, largest relation first.
 const relationsSQL = `
 	SELECT c.oid::int8 AS oid, root::int8 AS root, c.oid::regclass::text AS name, c.relkind AS kind,
@@ -20,8 +24,10 @@ const relationsSQL = `
 	       pg_relation_size(c.oid) / current_setting('block_size')::int AS size,
 	       (SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum LIMIT 1) AS column,
 	       EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attstattarget >= 0) AS tuned,
-	       c.relkind = 'r' AND c.relhassubclass AS inherited
-	FROM (SELECT DISTINCT coalesce(pg_partition_root(oid)::oid, oid) FROM pg_class WHERE oid = ANY (%s)) roots (root),
+	       c.relkind = 'r' AND c.relhassubclass AS inherited,
+	       next::text::int8 AS nextxid, next::text::int8 + age(next::xid) - age(c.relfrozenxid) AS horizon
+	FROM pg_snapshot_xmax(pg_current_snapshot()) next,
+	     (SELECT DISTINCT coalesce(pg_partition_root(oid)::oid, oid) FROM pg_class WHERE oid = ANY (%s)) roots (root),
 	     LATERAL (SELECT root UNION SELECT relid FROM pg_partition_tree(root)) tree (oid)
 	JOIN pg_class c ON c.oid = tree.oid
 	WHERE c.relkind IN ('r', 'p', 'f') OR c.relkind = 'm' AND c.relispopulated
@@ -37,7 +43,11 @@ type relation struct {
 	Column         string // any one
 	Tuned          bool   // a column has a statistics target of its own
 	Inherited      bool   // ANALYZE also samples the tables that inherit from it
+	NextXID        int64  // every transaction that has ended is older
+	Horizon        int64  // after a rewrite: rows deleted by older transactions were left out
 }
+
+func (r relation) allVisible() bool { return r.Visible == r.Pages }
 
 func (r relation) stored() bool { return r.Kind == catalog.Ordinary || r.Kind == catalog.Materialized }
 
@@ -69,23 +79,13 @@ func settle(ctx context.Context, p *pool, tables []uint32) error {
 	if err != nil {
 		return err
 	}
-	// The steps must not overlap: the snapshot of a rewrite or an ANALYZE keeps a
-	// VACUUM beside it from marking pages. So can, briefly, a transaction in
-	// another database. What that spoils is done again, alone.
 	pending := slices.DeleteFunc(relations, func(r relation) bool { return !r.stored() })
 	for attempt := 0; len(pending) > 0; attempt++ {
-		if attempt > 0 {
-			if attempt > 8 {
-				return fmt.Errorf("vacuum %s: an open transaction or a replication slot on the server keeps its rows from becoming visible to all", pending[0].Name)
-			}
-			if err := pause(ctx, time.Duration(attempt*attempt-1)*25*time.Millisecond); err != nil {
-				return err
-			}
-			for _, r := range pending {
-				if err := vacuum(ctx, p, "INDEX_CLEANUP OFF", r); err != nil {
-					return err
-				}
-			}
+		if attempt == maxAttempts {
+			return fmt.Errorf("vacuum %s: an open transaction or a replication slot on the server keeps its rows from becoming visible to all", pending[0].Name)
+		}
+		if err := pause(ctx, time.Duration(attempt*(attempt-1))*30*time.Millisecond); err != nil {
+			return err
 		}
 		if pending, err = compact(ctx, p, pending, attempt > 0); err != nil {
 			return err
@@ -94,12 +94,19 @@ func settle(ctx context.Context, p *pool, tables []uint32) error {
 	return analyze(ctx, p, tables)
 }
 
-// compact rewrites and vacuums relations, and returns those that did not come out clean.
-func compact(ctx context.Context, p *pool, relations []relation, alone bool) ([]relation, error) {
-	var oids []uint32
+// compact rewrites and vacuums relations, and returns those that need it again.
+//
+// The steps must not overlap, since the snapshot of a rewrite keeps a VACUUM
+// beside it from marking pages. A transaction in another database can spoil
+// either step: it makes a rewrite copy dead rows, and it lends its age to the
+// brief snapshots of parallel VACUUMs. It cannot hold back a VACUUM that runs
+// alone, and after that there are no dead rows to copy.
+func compact(ctx context.Context, p *pool, relations []relation, again bool) ([]relation, error) {
+	before := map[uint32]relation{}
 	for _, r := range relations {
-		oids = append(oids, r.OID)
+		before[r.OID] = r
 	}
+	oids := slices.Collect(maps.Keys(before))
 	if err := vacuum(ctx, p, "FULL", relations...); err != nil {
 		return nil, err
 	}
@@ -107,12 +114,13 @@ func compact(ctx context.Context, p *pool, relations []relation, alone bool) ([]
 	if err != nil {
 		return nil, err
 	}
-	copied := map[uint32]float64{} // this counts dead rows that the rewrite had to keep
+	tight := map[uint32]bool{}
 	for _, r := range rewritten {
-		copied[r.OID] = r.Rows
+		old := before[r.OID]
+		tight[r.OID] = r.Horizon >= old.NextXID || again && old.allVisible()
 	}
 	size := len(relations)
-	if alone {
+	if again {
 		size = 1
 	}
 	for group := range slices.Chunk(relations, size) {
@@ -122,7 +130,8 @@ func compact(ctx context.Context, p *pool, relations []relation, alone bool) ([]
 	}
 	after, err := describe(ctx, p, oids)
 	return slices.DeleteFunc(after, func(r relation) bool {
-		return !slices.Contains(oids, r.OID) || r.Visible == r.Pages && r.Rows == copied[r.OID]
+		_, wanted := before[r.OID]
+		return !wanted || tight[r.OID] && r.allVisible()
 	}), err
 }
 

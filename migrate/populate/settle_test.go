@@ -61,7 +61,7 @@ func TestSettleBesideAnotherDatabase(t *testing.T) {
 	db := open(t)
 	other := scratchtest.Connect(t, scratchtest.URL(t))
 	scratchtest.Exec(t, other, "BEGIN; SELECT pg_current_xact_id()")
-	db.exec("CREATE TABLE a AS SELECT generate_series(1, 3000) n; CREATE TABLE b AS TABLE a; UPDATE b SET n = -n")
+	db.exec("CREATE TABLE a AS SELECT generate_series(1, 3000) n; CREATE TABLE b AS TABLE a; CREATE INDEX ON b (n); UPDATE b SET n = -n")
 	require.NoError(t, populate.Settle(t.Context(), db.connect, []uint32{db.oid("a"), db.oid("b")}, 2))
 	require.Equal(t, 2, db.count("pg_class WHERE relname IN ('a', 'b') AND relpages = 14 AND relallvisible = 14"))
 }

@@ -89,8 +89,11 @@ func (f *filler) refresh(ctx context.Context, t *table, stale bool) error {
 		statements = []string{"SET LOCAL statement_timeout = '" + refreshLimit + "'", resetChance, "REFRESH MATERIALIZED VIEW " + t.SQL()}
 	}
 	count, err := f.ask(ctx, append(statements, "SELECT count(*) FROM "+t.SQL())...)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	var refusal *pgconn.PgError
-	if errors.As(err, &refusal) && ctx.Err() == nil && (synth.Refusal(err) != nil || refusal.Code == queryCanceled) {
+	if errors.As(err, &refusal) && (synth.Refusal(refusal) != nil || refusal.Code == queryCanceled) {
 		t.entry.Problem = "it cannot be refreshed: " + pin.Restore(refusal.Message)
 		return nil
 	} else if err != nil {

@@ -3,6 +3,7 @@ package synth
 import (
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 )
 
@@ -126,7 +127,7 @@ func plainRunes(ranges []rune) []rune {
 	if len(letters) == 0 {
 		letters = within('A', 'Z')
 	}
-	if runes := append(letters, within('0', '9')...); len(runes) > 0 {
+	if runes := slices.Concat(letters, within('0', '9')); len(runes) > 0 {
 		return runes
 	}
 	runes := within(' ', 0xd7ff)

@@ -88,18 +88,17 @@ func (p *puzzle) search(start []int, variant int, certain bool) []int {
 		}
 		choices[f.index] = undecided
 	}
-	slices.SortStableFunc(lists, func(a, b *field) int {
-		if a.nullable() != b.nullable() && a.nullable() {
-			return 1
-		} else if a.nullable() != b.nullable() {
-			return -1
+	priority := func(f *field) int {
+		if f.nullable() {
+			return len(f.usual) - plenty
 		}
-		return len(b.usual) - len(a.usual)
-	})
+		return len(f.usual)
+	}
+	slices.SortStableFunc(lists, func(a, b *field) int { return priority(b) - priority(a) })
 	if !certain {
 		others = rotate(others, variant)
 	}
-	order := append(lists, others...)
+	order := slices.Concat(lists, others)
 
 	steps := 0
 	var descend func(depth int) bool
@@ -143,26 +142,26 @@ func (p *puzzle) promising(choices []int, f *field, certain bool) bool {
 
 // preferences returns the usable options in the order to try them.
 func (f *field) preferences(current, variant int) []int {
-	var before, listed, after []int
+	var before, related, listed, after []int
 	for _, choice := range f.usable {
 		switch t := f.options[choice].tier; {
 		case choice == current:
 		case t < tierListed:
 			before = append(before, choice)
-		case t == tierListed && (!f.hints.compared || f.listed() || f.shape.typ.Category == "S"):
+		case t == tierListed:
 			listed = append(listed, choice)
+		case t == tierRelated:
+			related = append(related, choice)
 		default:
 			after = append(after, choice)
 		}
 	}
+	if listed = rotate(listed, variant); f.listed() || f.shape.typ.Category == "S" {
+		return slices.Concat([]int{current}, before, listed, related, after)
+	}
 	// Between two measures, an order is better kept by values that vary than by a bound.
-	slices.SortStableFunc(after, func(a, b int) int {
-		return min(abs(int(f.options[a].tier-tierRelated)), 1) - min(abs(int(f.options[b].tier-tierRelated)), 1)
-	})
-	return slices.Concat([]int{current}, before, rotate(listed, variant), after)
+	return slices.Concat([]int{current}, before, related, listed, after)
 }
-
-func abs(x int) int { return max(x, -x) }
 
 func rotate[T any](list []T, by int) []T {
 	if len(list) == 0 {
