@@ -99,8 +99,8 @@ type htmlNode struct {
 func newHTMLData(v *view) *htmlData {
 	d := &htmlData{view: v, Queries: []htmlQuery{}, Plans: [][]htmlNode{{}}, columnOf: map[int64]int{}, planOf: map[string]int{}}
 	d.addColumns()
-	for i := range v.Result.Queries {
-		d.Queries = append(d.Queries, d.query(&v.Result.Queries[i]))
+	for i := range v.Queries {
+		d.Queries = append(d.Queries, d.query(&v.Queries[i]))
 	}
 	return d
 }

@@ -166,7 +166,8 @@ func (v *view) markdownFailedMigrations() string {
 
 func (v *view) markdownDetails(q *planguard.QueryResult) string {
 	var b strings.Builder
-	for _, blame := range q.Blame[max(0, len(q.Blame)-maxCulprits):] {
+	blames := append(open(q), slices.DeleteFunc(slices.Clone(q.Blame), planguard.Blame.Open)...)
+	for _, blame := range blames[:min(len(blames), maxCulprits)] {
 		b.WriteString(prose(capital(v.blame(blame))) + "\n\n")
 		if sql := statement(blame); sql != "" {
 			b.WriteString(fenced("sql", sql))

@@ -65,7 +65,7 @@ func (p *printer) rows(rows []row) {
 	}
 }
 
-// blames writes a query's culprits, each with its statement.
+// blames writes a query's culprits, with the statements of those that still count.
 func (p *printer) blames(blames []planguard.Blame) {
 	for _, b := range blames {
 		t := warn
@@ -73,7 +73,7 @@ func (p *printer) blames(blames []planguard.Blame) {
 			t = bad
 		}
 		p.line(indent, p.paint(t, p.blame(b)))
-		if sql := statement(b); sql != "" {
+		if sql := statement(b); sql != "" && (b.Open() || p.Verbose) {
 			deep := strings.Repeat(indent, 3)
 			p.hang(deep, len(deep), sql)
 		}

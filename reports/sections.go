@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -81,13 +82,25 @@ func (v *view) migrationNoteRows() []row {
 	return rows
 }
 
-// historyRows lists the harm done to queries that did not fail.
+// historyRows lists the harm done to queries that did not fail. Those that share
+// a culprit share a row.
 func (v *view) historyRows(qs []*planguard.QueryResult) []row {
-	var rows []row
+	var blames []planguard.Blame
+	harmed := map[string][]*planguard.QueryResult{}
 	for _, q := range qs {
 		for _, b := range q.Blame {
-			rows = append(rows, row{label: q.Name, text: join("\n"+indent+indent, v.blame(b), clip(oneLine(terminated(b.Statement)), 120))})
+			text := v.blame(b)
+			if harmed[text] == nil {
+				blames = append(blames, b)
+			}
+			harmed[text] = append(harmed[text], q)
 		}
+	}
+	slices.SortStableFunc(blames, func(a, b planguard.Blame) int { return cmp.Compare(a.Version, b.Version) })
+	var rows []row
+	for _, b := range blames {
+		text := v.blame(b)
+		rows = append(rows, row{text: join("\n"+indent+indent, text, clip(oneLine(statement(b)), 100), names(harmed[text], briefNames))})
 	}
 	return rows
 }

@@ -131,3 +131,15 @@ func BenchmarkWrite(b *testing.B) {
 		})
 	}
 }
+
+func TestHealedHarmDoesNotHideTheCulprit(t *testing.T) {
+	r := example()
+	for line := range 5 {
+		healed := planguard.Blame{Cause: planguard.CauseMigration, Version: 80, File: "80.sql", Line: line + 1, Statement: "INSERT INTO orders", HealedBy: 100}
+		for i := range 3 {
+			r.Queries[i].Blame = append(r.Queries[i].Blame, healed)
+		}
+	}
+	require.Contains(t, render(t, "md", r), "DROP INDEX CONCURRENTLY")
+	require.Equal(t, 5, strings.Count(render(t, "text", r), "healed by 00100_coupons.sql\n      INSERT INTO orders;\n      Steady0, Steady1\n"))
+}

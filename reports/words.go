@@ -222,9 +222,10 @@ func (v *view) outcome(m *planguard.Migration) string {
 		queries(v.healed[m.Version], "healed"), some(len(m.Findings), "finding"), m.Note)
 }
 
-// terminated ends a statement with a semicolon, ready to paste.
+// terminated ends a statement with a semicolon, ready to paste, unless it was cut short.
 func terminated(sql string) string {
-	if sql = strings.TrimSpace(sql); sql == "" || strings.Contains(sql[strings.LastIndexByte(sql, '\n')+1:], ";") {
+	sql = strings.TrimSpace(sql)
+	if last := sql[strings.LastIndexByte(sql, '\n')+1:]; sql == "" || strings.ContainsAny(last, ";…") {
 		return sql
 	}
 	return sql + ";"

@@ -36,7 +36,7 @@ function planPair(pair, beforeTitle, afterTitle, harm) {
   const most = before.concat(after).reduce((m, n) => Math.max(m, n.own ?? 0), 1);
   return el(harm ? "div.pair.plans.harm" : "div.pair.plans",
     pair.before && pair.before !== pair.after && panel(beforeTitle, planTree(before, pair.removed, "removed", most)),
-    panel(afterTitle, planTree(after, pair.added, "added", most)));
+    panel(pair.before === pair.after ? "Plan, unchanged" : afterTitle, planTree(after, pair.added, "added", most)));
 }
 
 function migrationSource(column, blame) {
@@ -68,7 +68,7 @@ function verdictDetail(query) {
   return [
     el("div.heading", el("h2", query.name), pill(query.status), el("span.soft", query.place)),
     el("div.pair", el("div.stack", (query.blame ?? []).map((b) => blameLine(b, true)), rowList(query.rows)), fixBoxes(query)),
-    planPair(query.verdict, "Before", query.verdict.before === query.verdict.after ? "Plan" : "After", failed),
+    planPair(query.verdict, "Before", query.verdict.before ? "After" : "Plan", failed),
     query.production && planPair(query.production, "Before, estimated under production statistics", "Now, estimated under production statistics", false),
     querySource(query),
   ];
@@ -88,7 +88,7 @@ function cellDetail(query, index, reveal) {
       button("button", `Verdict: ${query.status}`, () => reveal(query, -1))),
     el("div.pair",
       el("div.stack", blames.map((b) => blameLine(b, !column.sql)), rowList(point.rows)),
-      harmful(point) && fixBoxes(query)),
+      harmful(point) && blames.every((b) => b.open) && fixBoxes(query)),
     planPair(point, point.column ? `Before ${column.name}` : "Locked", point.column ? `After ${column.name}` : "At the base", harmful(point)),
     el("div.pair", migrationSource(column, blames[0]), querySource(query)),
   ];

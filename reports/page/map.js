@@ -182,7 +182,7 @@ if (ranked.length) {
   byId("overview").hidden = byId("detail").hidden = false;
   byId("eventful-steps").parentNode.hidden = data.columns.every((c) => !c.file);
   const first = ranked[0];
-  draw(first, first.points.findLast((p) => harmful(p) && onset(first, p))?.column ?? -1);
+  draw(first, first.blame?.find((b) => b.open)?.column ?? -1);
   byId("eventful-steps").checked = data.columns.length > 60 && eventfulColumns().length > 1;
   if (byId("eventful-steps").checked) draw();
   map.focus({ preventScroll: true, focusVisible: false });
