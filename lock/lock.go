@@ -27,6 +27,8 @@ type File struct {
 	Migrations  []Migration  `json:"migrations"`
 	// Queries are keyed by path relative to the lock, "#" and name.
 	Queries map[string]*planguard.Baseline `json:"queries"`
+	// Source names the file that was read, if one was.
+	Source []planguard.Input `json:"-"`
 }
 
 // Environment is what, beside migrations and queries, shaped the measurements

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,7 +39,7 @@ func Read(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{}
+	f := &File{Source: []planguard.Input{planguard.NewInput(filepath.Base(path), text)}}
 	err = json.Unmarshal([]byte(text), f)
 	switch {
 	case f.Version > Version:

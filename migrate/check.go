@@ -53,7 +53,7 @@ func (s *Session) check(ctx context.Context, p *project, result *planguard.Resul
 	if model := j.end().model; model != nil {
 		result.Notes = append(result.Notes, model.Notes()...)
 	}
-	result.Queries, result.Tables = queries, tables(j.end())
+	result.Queries, result.Tables, result.Evidence = queries, tables(j.end()), p.evidence(j.stages[0])
 	result.Migrations = tr.migrations(j, queries)
 	result.Gone = p.selection.Gone(result, p.lock.Queries, func(s planguard.Source) bool { return s != planguard.SourceCaptured })
 	result.Problems = append(result.Problems, p.leftovers(j, r)...)

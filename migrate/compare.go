@@ -126,7 +126,7 @@ func compare(ctx context.Context, a, b *side, result *planguard.Result) error {
 			return err
 		}
 	}
-	result.Queries, result.Tables = b.queries, tables(b.stage)
+	result.Queries, result.Tables, result.Evidence = b.queries, tables(b.stage), b.project.evidence(b.stage)
 	result.RequireVerdict()
 	return nil
 }

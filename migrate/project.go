@@ -3,7 +3,10 @@ package migrate
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/planguard/planguard/lock"
@@ -29,7 +32,9 @@ type project struct {
 	stats     *stats.File
 	statsHash string
 	lock      *lock.File
-	lockPath  string
+	// inputs lists the files of queries and statistics.
+	inputs   []planguard.Input
+	lockPath string
 	// words holds every identifier in the queries, once wants has been called.
 	words map[string]bool
 }
@@ -69,7 +74,7 @@ func load(cfg Config) (*project, error) {
 		Dir: p.Dir, Root: planguard.Absolute(p.lockPath, ".."), Paths: p.layout.Queries, Whole: len(p.Queries) == 0,
 		Defaults: p.Defaults, PerQuery: p.PerQuery,
 	}
-	if p.probes, err = p.selection.Load(); err != nil {
+	if p.probes, p.inputs, err = p.selection.Load(); err != nil {
 		return nil, err
 	}
 
@@ -88,6 +93,7 @@ func load(cfg Config) (*project, error) {
 		if p.stats, err = stats.Parse(p.relative(p.Stats), text); err != nil {
 			return nil, err
 		}
+		p.inputs = append(p.inputs, planguard.NewInput(p.relative(p.Stats), text))
 		p.statsHash = planguard.Digest(strings.TrimSpace(text))
 	}
 	if p.layout.Seeds != "" {
@@ -113,6 +119,21 @@ func (p *project) notes() []string {
 		notes = append(notes, fmt.Sprintf("The config has settings for %s, and there is no such query.", strings.Join(unused, ", ")))
 	}
 	return notes
+}
+
+// evidence lists what a run of the project rests on.
+func (p *project) evidence(base *stage) planguard.Evidence {
+	e := planguard.NewEvidence(*p.Limits, planguard.Options{Timeout: p.Timeout, NoAnalyze: p.NoAnalyze})
+	maps.Copy(e.Settings, base.Settings)
+	e.Settings["generator"], e.Settings["rows"] = strconv.Itoa(populate.Version), strconv.Itoa(cmp.Or(p.Rows, populate.DefaultRows))
+	for _, m := range p.history.Migrations {
+		e.Inputs = append(e.Inputs, planguard.NewInput(m.File, m.Text))
+	}
+	for _, seed := range slices.Concat(p.setup, p.seeds) {
+		e.Inputs = append(e.Inputs, planguard.NewInput(seed.File, seed.SQL))
+	}
+	e.Inputs = slices.Concat(e.Inputs, p.inputs, p.lock.Source)
+	return e
 }
 
 // wants reports whether a query mentions a column of that name.

@@ -88,7 +88,7 @@ func (w *workbench) migrateAndFill(ctx context.Context, p *project, st *stage) e
 	}
 	st.contents = contents{Rows: &populate.State{}, Waiting: map[string]planguard.Problem{}}
 	err := w.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
-		if st.Settings, err = plannerSettings(ctx, conn); err == nil {
+		if st.Settings, err = catalog.PlannerSettings(ctx, conn); err == nil {
 			_, err = conn.Exec(ctx, p.history.Prelude()).ReadAll()
 		}
 		return err
@@ -151,21 +151,4 @@ func (w *workbench) withConn(ctx context.Context, f func(*pgconn.PgConn) error) 
 	}
 	defer conn.Close(ctx)
 	return f(conn)
-}
-
-// plannerSettings returns the server's settings that shape plans and are not at
-// their defaults, and the collation.
-func plannerSettings(ctx context.Context, conn *pgconn.PgConn) (map[string]string, error) {
-	rows, err := catalog.Rows[struct{ Name, Setting string }](ctx, conn, `
-		SELECT name, setting FROM pg_settings
-		WHERE setting <> boot_val AND name NOT LIKE 'jit%'
-		  AND (category LIKE 'Query Tuning%' OR name IN ('work_mem', 'hash_mem_multiplier', 'max_parallel_workers_per_gather'))
-		UNION ALL
-		SELECT 'collation', coalesce(to_jsonb(d) ->> 'datlocale', to_jsonb(d) ->> 'daticulocale', datcollate)
-		FROM pg_database d WHERE datname = current_database()`)
-	settings := map[string]string{}
-	for _, r := range rows {
-		settings[r.Name] = r.Setting
-	}
-	return settings, err
 }

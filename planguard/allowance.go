@@ -12,6 +12,7 @@ import (
 
 const (
 	whyWider      = "the same rows, which became wider or moved"
+	whyMoreRows   = "the same plan, over generated rows that a migration added to"
 	whyUpkeep     = "the upkeep of new indexes"
 	whyForeignKey = "a new foreign key, which an index serves"
 	whyReplanned  = "the planner chose a plan that it rates cheaper and that reads no more rows"
@@ -66,6 +67,11 @@ func allow(before, after *Measurement, limits Limits, lostIndex bool) allowance 
 			al.grant(&heap, heap, whyWider)
 		} else {
 			al.grant(&heap, float64(b.HeapPages)*(heapWidening(b, a)-1), whyWider)
+		}
+		// How many rows a migration copies from generated tables is up to the generator.
+		if more := float64(a.TableRows) / float64(max(b.TableRows, 1)); a.Generated && b.TableRows > 0 && more > 1 && before.Shape == after.Shape {
+			al.grant(&heap, float64(b.HeapPages)*heapWidening(b, a)*(more-1), whyMoreRows)
+			al.grant(&index, float64(b.IndexPages)*min(more-1, float64(a.IndexRows)/float64(max(b.IndexRows, 1))-1), whyMoreRows)
 		}
 		if wider := indexWidening(b, a); wider > 1 {
 			// A larger index may also be one level deeper.

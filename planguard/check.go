@@ -30,7 +30,8 @@ type CheckConfig struct {
 func Check(ctx context.Context, cfg CheckConfig) *Result {
 	in := inputs{Selection: cfg.Selection, stdin: cfg.Stdin, live: cfg.Database != nil}
 	in.gather()
-	result := &Result{Command: "check", FailOn: cfg.FailOn, Problems: in.problems}
+	result := &Result{Command: "check", FailOn: cfg.FailOn, Problems: in.problems, Evidence: NewEvidence(cfg.Limits, cfg.Options)}
+	result.Evidence.Inputs = in.read
 	if len(in.passedOver) > 0 && len(in.plans) > 0 {
 		result.Notes = append(result.Notes, "No plan in "+strings.Join(in.passedOver, ", ")+".")
 	}
@@ -74,7 +75,18 @@ func (cfg CheckConfig) checkCaptured(c captured) QueryResult {
 		before = &b.Measurement
 	}
 	r.Assess(before, c.measurement, cfg.Policy)
-	Subject{Probe: c.probe, Result: &r, Measured: c.measurement}.examine(nil)
+	if r.Status == Inconclusive && (before == nil || cfg.Update) {
+		r.Status, r.Reasons = New, nil // with nothing to compare it with, its findings are the verdict
+	}
+	const abridged = "the plan's last steps were left out"
+	switch {
+	case !c.measurement.Plan.Abridged:
+		Subject{Probe: c.probe, Result: &r, Measured: c.measurement}.examine(nil)
+	case r.Status == Passed:
+		r.set(Inconclusive, abridged)
+	default:
+		r.Notes = append(r.Notes, abridged)
+	}
 	r.Enforce(c.probe, cfg.Policy)
 	if cfg.Update {
 		r.Baseline = NewBaseline(SourceCaptured, c.probe, c.measurement)
@@ -87,12 +99,13 @@ func (r *QueryResult) NotChecked() { r.set(Errored, "not checked, because the ru
 
 // Diff compares two captured plans, or the plans of two files pairwise.
 func Diff(dir, before, after string, stdin io.Reader, policy Policy) *Result {
-	result := &Result{Command: "diff", FailOn: policy.FailOn}
+	result := &Result{Command: "diff", FailOn: policy.FailOn, Evidence: NewEvidence(policy.Limits, Options{})}
 	var sides [2][]captured
 	for i, path := range []string{before, after} {
 		in := inputs{Selection: Selection{Dir: dir, Root: dir, Paths: []string{path}}, stdin: stdin}
 		in.gather()
 		sides[i], result.Problems = in.plans, append(result.Problems, in.problems...)
+		result.Evidence.Inputs = append(result.Evidence.Inputs, in.read...)
 		for _, q := range in.queries {
 			result.Problems = append(result.Problems, NewProblem(dir, q.Err))
 		}

@@ -30,6 +30,7 @@ type inputs struct {
 	plans    []captured
 	queries  []query.Query
 	problems []Problem
+	read     []Input
 	// passedOver lists the files in folders that turned out to hold no plan.
 	passedOver []string
 	seen       map[string]bool
@@ -110,6 +111,9 @@ func (in *inputs) add(file, text string, err error, required bool) {
 		return
 	}
 	in.seen[file] = true
+	if err == nil {
+		in.read = append(in.read, NewInput(file, text))
+	}
 	isSQL := strings.EqualFold(filepath.Ext(file), ".sql")
 	var plans []*plan.Plan
 	if err == nil && (!in.live || !isSQL) {
@@ -127,6 +131,6 @@ func (in *inputs) add(file, text string, err error, required bool) {
 		err = fmt.Errorf("%w%s", err, in.hint())
 		fallthrough
 	default:
-		in.queries = append(in.queries, query.Query{Name: stem(file), File: file, Err: err})
+		in.queries = append(in.queries, unreadable(file, err))
 	}
 }

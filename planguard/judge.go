@@ -82,7 +82,7 @@ func (v *Verdict) compare(before, after *Measurement, limits Limits) {
 		// The statement leaves out a column that is now required; no values mend that.
 		v.fail("error", after.Estimated)
 		v.Broken = true
-	case before.counted() && after.counted():
+	case before.counted() && after.counted() && before.Pages+after.Pages > 0:
 		v.comparePages(before, after, limits)
 	case limits.IgnoreCost && before.Shape != after.Shape && !limits.Strict:
 		v.Inconclusive, v.Reasons = true, []Reason{{Text: "its plan changed, it was not executed, and costs cannot be compared across versions"}}
@@ -190,8 +190,10 @@ func (m *Measurement) meaningless() string {
 	switch why := m.emptyTables(); {
 	case why != "":
 		return why
-	case m.Pages == 0 && len(m.Tables) == 0, m.counted() && m.Pages == 0 && m.Temp == 0 && m.Cost == 0:
+	case m.Pages == 0 && len(m.Tables) == 0:
 		return "the plan reads no table"
+	case m.Pages == 0 && m.counted():
+		return "the plan did no work"
 	case m.Pages == 0 && m.Cost == 0:
 		return "the plan shows neither buffers nor costs; capture it with EXPLAIN (ANALYZE, BUFFERS)"
 	}

@@ -3,11 +3,13 @@ package planguard
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/planguard/planguard/planguard/catalog"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -25,6 +27,11 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, subjects [
 	defer db.Close()
 	version, major := db.Version()
 	result.Server = "PostgreSQL " + version + ", live database"
+	settings, err := catalog.PlannerSettings(ctx, db.Conn())
+	if err != nil {
+		return err
+	}
+	maps.Copy(result.Evidence.Settings, settings)
 
 	tasks := make([]Task, len(subjects))
 	for i, s := range subjects {

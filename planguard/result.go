@@ -42,6 +42,7 @@ type Result struct {
 	Notes []string
 	// Problems are the errors that belong to no single query.
 	Problems []Problem
+	Evidence Evidence
 	// Updated is the lock file that the run wrote, if any.
 	Updated string
 	// FailOn is the severity from which findings fail; it is empty when none do.

@@ -18,32 +18,34 @@ import (
 )
 
 // Load reads the queries under the selection's paths.
-func (s Selection) Load() ([]*Probe, error) {
+func (s Selection) Load() ([]*Probe, []Input, error) {
 	paths := make([]string, len(s.Paths))
 	for i, path := range s.Paths {
 		paths[i] = Absolute(s.Dir, path)
 	}
 	files, err := query.Files(paths)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var queries []query.Query
-	for _, file := range files {
-		queries = append(queries, s.read(file)...)
+	var inputs []Input
+	for _, path := range files {
+		file := Relative(s.Dir, path)
+		if text, err := textfile.Read(path); err != nil {
+			queries = append(queries, unreadable(file, err))
+		} else {
+			queries, inputs = append(queries, query.Parse(file, text)...), append(inputs, NewInput(file, text))
+		}
 	}
 	if len(queries) == 0 {
-		return nil, fmt.Errorf("no queries in %s", strings.Join(s.Paths, ", "))
+		return nil, nil, fmt.Errorf("no queries in %s", strings.Join(s.Paths, ", "))
 	}
-	return s.Probes(queries), nil
+	return s.Probes(queries), inputs, nil
 }
 
-func (s Selection) read(path string) []query.Query {
-	file := Relative(s.Dir, path)
-	text, err := textfile.Read(path)
-	if err != nil {
-		return []query.Query{{Name: stem(file), File: file, Err: err}}
-	}
-	return query.Parse(file, text)
+// unreadable stands for a file from which no query could be read.
+func unreadable(file string, err error) query.Query {
+	return query.Query{Name: stem(file), File: file, Err: err}
 }
 
 // Gone lists the baselines that lie under the selection's paths, are of a kind

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html/template"
+	"maps"
 	"slices"
 	"strings"
 
@@ -104,6 +105,22 @@ func (v *view) headline() string {
 	return v.migrationName(culprits[0].Version) + ": " + v.outcome(culprits[0])
 }
 
+// evidenceRows lists what it takes to reproduce the run.
+func (v *view) evidenceRows() []row {
+	e := v.Evidence
+	if len(e.Inputs) == 0 {
+		return nil
+	}
+	rows := []row{{label: "command", text: e.Command}, {label: "planguard", text: v.Version}, {label: "server", text: v.Server}}
+	for _, name := range slices.Sorted(maps.Keys(e.Settings)) {
+		rows = append(rows, row{label: name, text: e.Settings[name]})
+	}
+	for _, input := range e.Inputs {
+		rows = append(rows, row{label: input.File, text: "sha256 " + input.SHA256})
+	}
+	return slices.DeleteFunc(rows, func(r row) bool { return r.text == "" })
+}
+
 func (v *view) htmlSections() []htmlSection {
 	var tables []row
 	for _, t := range v.Tables {
@@ -120,6 +137,7 @@ func (v *view) htmlSections() []htmlSection {
 		section{"Locked queries that are gone", textRows(v.Gone)},
 		section{"Notes", slices.Concat(textRows(v.Notes), v.migrationNoteRows(), textRows(v.Found))},
 		section{"Tables", tables},
+		section{"Evidence", v.evidenceRows()},
 	) {
 		if len(s.rows) > 0 {
 			sections = append(sections, htmlSection{s.title, i < len(urgent), htmlRows(s.rows)})

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
+	"maps"
 	"strings"
 
 	"github.com/planguard/planguard/planguard"
@@ -33,6 +34,7 @@ type jsonReport struct {
 	Errors     []planguard.Problem `json:"errors"`
 	Updated    string              `json:"updated,omitempty"`
 	Accept     string              `json:"accept,omitempty"`
+	Evidence   planguard.Evidence  `json:"evidence"`
 }
 
 type jsonMigration struct {
@@ -105,7 +107,9 @@ func writeJSON(w *bufio.Writer, v *view) error {
 		Migrations: []jsonMigration{}, Queries: []jsonQuery{},
 		Tables: list(v.Tables), Gone: list(v.Gone), Notes: list(v.Notes), Errors: list(v.Problems),
 		Updated: v.Updated, Accept: v.Accept,
+		Evidence: planguard.Evidence{Command: v.Evidence.Command, Settings: map[string]string{}, Inputs: list(v.Evidence.Inputs)},
 	}
+	maps.Copy(report.Evidence.Settings, v.Evidence.Settings)
 	for _, m := range v.Migrations {
 		report.Migrations = append(report.Migrations, jsonMigration{m.Version, m.File, m.Status, m.Step, m.Note, list(m.Findings)})
 	}

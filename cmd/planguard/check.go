@@ -78,7 +78,7 @@ func (s *settings) check(ctx context.Context, whole bool) (*planguard.Result, er
 		cfg.Database = &config.Config
 	}
 	result := planguard.Check(ctx, cfg)
-	result.Found = found
+	result.Found, result.Evidence.Inputs = found, append(result.Evidence.Inputs, locked.Source...)
 	if s.Update && len(result.Problems) == 0 {
 		if err := lock.Update(ctx, path, func(f *lock.File) { f.Accept(result) }); err != nil {
 			return result, err

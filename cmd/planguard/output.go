@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,6 +29,7 @@ func (s *settings) reportOptions() reports.Options {
 
 // report writes the result, and returns the exit code that it calls for.
 func (s *settings) report(result *planguard.Result) error {
+	result.Evidence.Command, result.Evidence.Inputs = s.command, slices.Concat(result.Evidence.Inputs, s.config)
 	out := bufio.NewWriter(os.Stdout)
 	if err := reports.Write(out, s.format, result, s.reportOptions()); err != nil {
 		return err
@@ -59,24 +61,44 @@ func (s *settings) report(result *planguard.Result) error {
 	return nil
 }
 
-// acceptCommand returns the command line that writes this run's plans into the
-// lock. It never repeats a database's URL.
+// acceptCommand returns the command line that writes this run's plans into the lock.
 func acceptCommand(cmd *cobra.Command, name string, args []string) string {
+	shapesLock := []string{"directory", "config", "database-url", "lock", "migrations", "goose-table", "setup", "seeds", "stats",
+		"rows", "postgres", "to", "no-analyze", "allow-dml"}
+	return commandLine(cmd, name, args, func(flag string) bool { return slices.Contains(shapesLock, flag) }) + " --update"
+}
+
+// commandLine writes a command for a shell, with those of its flags that keep
+// accepts. It never repeats a database's URL.
+func commandLine(cmd *cobra.Command, name string, args []string, keep func(flag string) bool) string {
 	words := []string{"planguard", name}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		switch flag.Name {
-		case "database-url":
-			words = append(words, "-d", "URL")
-		case "directory", "config", "lock", "migrations", "goose-table", "setup", "seeds", "stats", "rows", "postgres", "to":
-			words = append(words, "--"+flag.Name, shellQuote(flag.Value.String()))
-		case "no-analyze", "allow-dml":
-			words = append(words, "--"+flag.Name)
+		if !keep(flag.Name) {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			switch {
+			case flag.Name == "database-url" || looksLikeConnection(value):
+				words = append(words, "--"+flag.Name, "URL")
+			case flag.Name == "directory":
+				words = append(words, "-C", shellQuote(value))
+			case flag.NoOptDefVal == "":
+				words = append(words, "--"+flag.Name, shellQuote(value))
+			case flag.NoOptDefVal == value:
+				words = append(words, "--"+flag.Name)
+			default:
+				words = append(words, "--"+flag.Name+"="+shellQuote(value))
+			}
 		}
 	})
 	for _, arg := range args {
 		words = append(words, shellQuote(arg))
 	}
-	return strings.Join(append(words, "--update"), " ")
+	return strings.Join(words, " ")
 }
 
 func shellQuote(word string) string {

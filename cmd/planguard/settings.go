@@ -30,7 +30,10 @@ type settings struct {
 	sarif    string
 	verbose  bool
 	file     string
-	poll     time.Duration
+	// command is the command line, and config the config file if one was read.
+	command string
+	config  []planguard.Input
+	poll    time.Duration
 }
 
 // A flagGroup adds related flags to a command.
@@ -142,7 +145,7 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 		if len(args) > 0 {
 			s.Queries = args
 		}
-		s.Limits = &s.limits
+		s.Limits, s.command = &s.limits, commandLine(cmd, cmd.Name(), args, func(string) bool { return true })
 		s.Server.Log = func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "planguard:", message) }
 		return s, errors.Join(refuseConnections(args), s.validate(flags))
 	}

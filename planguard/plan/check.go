@@ -38,7 +38,15 @@ func checkWhole(p *Plan, closed bool) (*Node, error) {
 		subplans[name] = true
 		parallel = parallel || n.WorkersPlanned > 0
 	}
+	open := map[*Node]bool{}
+	for n := p.Root; p.Abridged && n != nil; n = n.last() {
+		least, _ := n.arity()
+		open[n] = len(n.Inputs()) < least
+	}
 	for n := range p.Nodes() {
+		if open[n] {
+			continue
+		}
 		err := n.checkInputs()
 		if err == nil && (n.Type == "Append" || n.Type == "Merge Append") {
 			err = n.checkMembers(!closed && !parallel)
@@ -54,6 +62,23 @@ func checkWhole(p *Plan, closed bool) (*Node, error) {
 		}
 	}
 	return nil, nil
+}
+
+// endsShort reports whether inputs are missing where the plan ends.
+func endsShort(n *Node) bool {
+	for ; n != nil; n = n.last() {
+		if least, _ := n.arity(); len(n.Inputs()) < least {
+			return true
+		}
+	}
+	return false
+}
+
+func (n *Node) last() *Node {
+	if len(n.Children) == 0 {
+		return nil
+	}
+	return n.Children[len(n.Children)-1]
 }
 
 // arity returns how many inputs the node can have.

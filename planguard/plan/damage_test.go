@@ -31,6 +31,11 @@ func refusedOrSame(t *testing.T, want *plan.Plan, damaged string) {
 	plans, err := plan.Read("plan.txt", damaged)
 	if err == nil {
 		require.Len(t, plans, 1, damaged)
+		if plans[0].Abridged {
+			require.Contains(t, damaged, "Time: ", "only a plan with its summary can be abridged")
+			require.Equal(t, want.Cost(), plans[0].Cost(), damaged)
+			return
+		}
 		require.Equal(t, tree(want), tree(plans[0]), damaged)
 		return
 	}

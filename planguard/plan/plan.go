@@ -13,6 +13,9 @@ type Plan struct {
 	ExecutionTime   float64           `json:"Execution Time,omitempty"`
 	// Line is where the plan starts in the text that it was read from.
 	Line int `json:"-"`
+	// Abridged is set for a text plan whose last steps were left out above its
+	// summary. Its totals hold, and its tree is only the start of the real one.
+	Abridged bool `json:"-"`
 }
 
 // Trigger is the summary of one trigger's calls. The text format gives a

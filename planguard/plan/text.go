@@ -212,6 +212,7 @@ func (r *textReader) finish() error {
 			}
 		}
 	}
+	r.plan.Abridged = r.summary && endsShort(r.plan.Root)
 	if n, err := checkWhole(&r.plan, closed); err != nil {
 		return r.lineOf[n].errorf("%w", err)
 	}
