@@ -89,14 +89,11 @@ func (f *filler) refresh(ctx context.Context, t *table, stale bool) error {
 		statements = []string{"SET LOCAL statement_timeout = '" + refreshLimit + "'", resetChance, "REFRESH MATERIALIZED VIEW " + t.SQL()}
 	}
 	count, err := f.ask(ctx, append(statements, "SELECT count(*) FROM "+t.SQL())...)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	var refusal *pgconn.PgError
-	if errors.As(err, &refusal) && (synth.Refusal(refusal) != nil || refusal.Code == queryCanceled) {
-		t.entry.Problem = "it cannot be refreshed: " + pin.Restore(refusal.Message)
+	if reason := refreshFailure(ctx, err); reason != "" {
+		t.entry.Problem = "it cannot be refreshed: " + reason
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	t.changed, t.entry.Problem, t.entry.Source = stale, "", ""
@@ -104,6 +101,15 @@ func (f *filler) refresh(ctx context.Context, t *table, stale bool) error {
 		t.entry.Source = SourceGenerated
 	}
 	return err
+}
+
+// refreshFailure returns the server's message if an error is the view's own fault.
+func refreshFailure(ctx context.Context, err error) string {
+	var refusal *pgconn.PgError
+	if ctx.Err() == nil && errors.As(err, &refusal) && (synth.Refusal(refusal) != nil || refusal.Code == queryCanceled) {
+		return pin.Restore(refusal.Message)
+	}
+	return ""
 }
 
 // moved reports whether the table's rows have changed since the last call.

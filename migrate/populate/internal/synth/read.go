@@ -28,16 +28,16 @@ func Read(ctx context.Context, conn *pgconn.PgConn, cat *catalog.Catalog, t *cat
 	for _, column := range columns {
 		list = append(list, sqltext.Ident(column)+"::text")
 	}
-	order := "ctid"
-	if t.Kind == catalog.Partitioned {
-		order += `, tableoid::regclass::text COLLATE "C"`
+	order := "r.ctid"
+	if t.Kind == catalog.Partitioned { // a row from each partition in turn
+		order = `row_number() OVER (PARTITION BY r.tableoid ORDER BY r.ctid), r.tableoid::regclass::text COLLATE "C"`
 	}
-	key := primaryColumn(t)
+	key := numberedColumn(cat, t)
 	if key != nil {
 		list = append(list, sqltext.Ident(key.Name)+"::text")
 	}
 	var rows [][]string
-	reader := conn.ExecParams(ctx, "SELECT "+strings.Join(list, ", ")+" FROM "+From(t)+" r ORDER BY r."+order, nil, nil, nil, nil)
+	reader := conn.ExecParams(ctx, "SELECT "+strings.Join(list, ", ")+" FROM "+From(t)+" r ORDER BY "+order, nil, nil, nil, nil)
 	for reader.NextRow() {
 		rows = append(rows, Texts(reader.Values()))
 	}
@@ -47,11 +47,9 @@ func Read(ctx context.Context, conn *pgconn.PgConn, cat *catalog.Catalog, t *cat
 
 	// Keys are looked for a little past the count, in case some rows are gone.
 	numbers := make(map[string]int, 2*len(rows))
-	s := newShape(cat, t, key, len(rows)+1)
-	if keys := s.natural(); keys.distinct && s.typ.Category != "D" {
-		for n := 2 * len(rows); n > 0; n-- {
-			numbers[keys.at(n)] = n
-		}
+	keys := newShape(cat, t, key, len(rows)+1).natural()
+	for n := 2 * len(rows); n > 0; n-- {
+		numbers[keys.at(n)] = n
 	}
 	slices.SortStableFunc(rows, func(a, b []string) int { return numbers[a[len(columns)]] - numbers[b[len(columns)]] })
 	for i := range rows {
@@ -60,10 +58,19 @@ func Read(ctx context.Context, conn *pgconn.PgConn, cat *catalog.Catalog, t *cat
 	return rows, nil
 }
 
-func primaryColumn(t *catalog.Table) *catalog.Column {
-	for _, ix := range t.Indexes {
-		if ix.Primary && len(ix.Keys) == 1 {
-			return t.Column(ix.Keys[0].Column)
+// numberedColumn returns a column of the primary key whose natural values give away the row number, or nil.
+func numberedColumn(cat *catalog.Catalog, t *catalog.Table) *catalog.Column {
+	for _, key := range t.Constraints {
+		for _, name := range key.Columns {
+			shared := len(key.Columns) > 1 && slices.ContainsFunc(t.Constraints, func(c catalog.Constraint) bool {
+				return (c.Kind == catalog.ForeignKey || c.Kind == catalog.Check) && slices.Contains(c.Columns, name)
+			})
+			if key.Kind != catalog.PrimaryKey || shared {
+				continue
+			}
+			if s := newShape(cat, t, t.Column(name), 1); s.natural().distinct && s.typ.Category != "D" {
+				return t.Column(name)
+			}
 		}
 	}
 	return nil
