@@ -100,7 +100,7 @@ func (s *Session) environment(p *project, base *stage) lock.Environment {
 	var data []string
 	for _, seed := range slices.Concat(p.setup, p.seeds) {
 		if slices.Contains(base.Loaded, seed.File) || slices.Contains(p.setup, seed) {
-			data = append(data, strings.TrimSpace(seed.SQL))
+			data = append(data, withoutComments(seed.SQL))
 		}
 	}
 	tables := p.Tables
@@ -111,6 +111,18 @@ func (s *Session) environment(p *project, base *stage) lock.Environment {
 		Postgres: s.bench.server.Version().Major, Generator: populate.Version, Settings: base.Settings,
 		Data: planguard.Digest(data, p.Rows, tables), Stats: p.statsHash,
 	}
+}
+
+// withoutComments drops blank lines and lines of comment. A seed is not scanned
+// into tokens, since it may be large and hold COPY data.
+func withoutComments(sql string) string {
+	var code strings.Builder
+	for line := range strings.Lines(sql) {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "--") {
+			code.WriteString(line + "\n")
+		}
+	}
+	return code.String()
 }
 
 // trial compares the run's circumstances with the lock's, and notes what differs.

@@ -22,6 +22,7 @@ type signature struct {
 	OID        uint32
 	Name, Kind string
 	Definition int64
+	Sampling   int64
 	File       int64
 	Writes     int64
 }
@@ -54,13 +55,16 @@ type effect struct {
 	names map[string]bool
 }
 
-// difference compares the signatures before and after a migration. It lists
-// the relations that changed in any way, and those whose rows did.
-func difference(before, after map[uint32]signature) (e effect, changed, rewritten []uint32) {
+// touched lists the relations that a migration changed: in any way, in their
+// rows, and in how their statistics are taken.
+type touched struct{ changed, rewritten, resampled []uint32 }
+
+// difference compares the signatures before and after a migration.
+func difference(before, after map[uint32]signature) (e effect, t touched) {
 	e.names = map[string]bool{}
 	for oid, was := range before {
 		if now := after[oid]; now != was {
-			changed = append(changed, oid)
+			t.changed = append(t.changed, oid)
 			e.names[was.Name] = true
 			// A query's outcome lists only the tables and views that it uses.
 			e.everything = e.everything || oid == 0 || !was.stores() && now.Definition != was.Definition
@@ -69,7 +73,7 @@ func difference(before, after map[uint32]signature) (e effect, changed, rewritte
 	for oid, now := range after {
 		was, existed := before[oid]
 		if !existed {
-			changed = append(changed, oid)
+			t.changed = append(t.changed, oid)
 			// What is new changes no query that runs, unless it may be taken for something old.
 			e.everything = e.everything || now.Kind == "overload"
 			e.declares = e.declares || len(now.Kind) > 1
@@ -78,13 +82,15 @@ func difference(before, after map[uint32]signature) (e effect, changed, rewritte
 			e.names[now.Name] = true
 		}
 		if now.File != was.File || now.Writes != was.Writes {
-			rewritten = append(rewritten, oid)
+			t.rewritten = append(t.rewritten, oid)
+		}
+		if now.Sampling != was.Sampling {
+			t.resampled = append(t.resampled, oid)
 		}
 	}
 	delete(e.names, "")
-	slices.Sort(changed)
-	slices.Sort(rewritten)
-	return e, changed, rewritten
+	slices.Sort(t.changed)
+	return e, t
 }
 
 // reaches reports whether the step may have changed a query's outcome.

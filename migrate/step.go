@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -75,18 +76,18 @@ func (w *workbench) step(ctx context.Context, p *project, st *stage) error {
 		return err
 	}
 
-	var changed, rewritten []uint32
-	st.effect, changed, rewritten = difference(before, after)
+	var t touched
+	st.effect, t = difference(before, after)
 	if st.effect.everything || st.effect.declares {
 		st.catalog, err = catalog.Load(ctx, db.Conn())
 	} else {
-		st.catalog, err = parent.catalog.Refresh(ctx, db.Conn(), changed)
+		st.catalog, err = parent.catalog.Refresh(ctx, db.Conn(), t.changed)
 	}
 	if err != nil {
 		return err
 	}
-	st.contents, st.lost = parent.contents, lostIndexes(parent.catalog, st.catalog, changed)
-	if err := w.refill(ctx, p, st, db.Conn(), p.stored(st.catalog, changed), p.stored(st.catalog, rewritten)); err != nil {
+	st.contents, st.lost = parent.contents, lostIndexes(parent.catalog, st.catalog, t.changed)
+	if err := w.refill(ctx, p, st, db.Conn(), t); err != nil {
 		return err
 	}
 	if st.seedsDue, err = p.seedsDue(ctx, st, db.Conn()); err != nil {
@@ -103,36 +104,52 @@ func (w *workbench) step(ctx context.Context, p *project, st *stage) error {
 }
 
 // refill gives rows to new tables and columns, and vacuums and analyzes what changed.
-func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgconn.PgConn, changed, rewritten []uint32) (err error) {
+func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgconn.PgConn, t touched) (err error) {
+	changed := p.stored(st.catalog, t.changed)
 	st.wanted = map[string]bool{}
 	if st.unanalyzed, err = unanalyzedColumns(ctx, conn, changed); err != nil {
 		return err
 	}
 	connect := connector(w.server.Config())
 	st.Rows = st.Rows.Clone()
-	filled, err := populate.Fill(ctx, connect, st.catalog, p.population(), st.Rows, func(column string) bool {
+	config, written := p.population(), p.stored(st.catalog, t.rewritten)
+	config.Touched = func(table uint32) bool { return slices.Contains(written, table) }
+	filled, err := populate.Fill(ctx, connect, st.catalog, config, st.Rows, func(column string) bool {
 		st.wanted[column] = p.wants(column)
 		return st.wanted[column]
 	})
 	if err != nil {
 		return fmt.Errorf("generate rows: %w", err)
 	}
-	rewritten = p.stored(st.catalog, append(rewritten, filled...))
+	rewritten := p.stored(st.catalog, append(written, filled...))
 	if err := populate.Settle(ctx, connect, rewritten, p.Jobs); err != nil {
 		return err
 	}
-	redefined := slices.DeleteFunc(slices.Clone(changed), func(oid uint32) bool { return slices.Contains(rewritten, oid) })
-	if err := populate.Analyze(ctx, connect, redefined, p.Jobs); err != nil {
+	stale, only := p.stored(st.catalog, t.resampled), map[uint32][]string{}
+	for _, c := range st.unanalyzed {
+		if oid := st.catalog.Find(c.Schema, c.Table).OID; c.Relation != c.Table {
+			stale = append(stale, oid) // an index's expression is analyzed only with its whole table
+		} else {
+			only[oid] = append(only[oid], c.Name)
+		}
+	}
+	maps.DeleteFunc(only, func(oid uint32, _ []string) bool { return slices.Contains(stale, oid) })
+	stale = slices.DeleteFunc(slices.AppendSeq(stale, maps.Keys(only)), func(oid uint32) bool { return slices.Contains(rewritten, oid) })
+	if err := populate.Analyze(ctx, connect, stale, only, p.Jobs); err != nil {
 		return err
 	}
 
-	var touched []uint32
-	for _, t := range st.catalog.Tables {
-		if root := st.catalog.Root(t).OID; slices.Contains(rewritten, root) || slices.Contains(redefined, root) {
-			touched, st.effect.names[t.Name] = append(touched, t.OID), true
+	// A change to one partition counts for its whole tree.
+	var resized []uint32
+	for _, table := range st.catalog.Tables {
+		root := st.catalog.Root(table).OID
+		if _, settled := slices.BinarySearch(rewritten, root); settled {
+			resized, st.effect.names[table.Name] = append(resized, table.OID), true
+		} else if _, redefined := slices.BinarySearch(changed, root); redefined {
+			st.effect.names[table.Name] = true
 		}
 	}
-	st.catalog, err = st.catalog.Refresh(ctx, conn, touched)
+	st.catalog, err = st.catalog.Refresh(ctx, conn, resized)
 	return err
 }
 

@@ -63,10 +63,7 @@ func (p *project) open(ctx context.Context, st *stage, config *pgx.ConnConfig) (
 	own := config.Copy()
 	own.RuntimeParams["application_name"] = measuring
 	db, err := planguard.Open(ctx, &own.Config, st.catalog, planguard.Options{
-		Timeout: p.Timeout, Jobs: p.Jobs, NoAnalyze: p.NoAnalyze, Progress: p.Progress,
-		Scratch: &planguard.Scratch{Repair: func(ctx context.Context, tables []uint32) error {
-			return populate.Settle(ctx, connector(config), tables, p.Jobs)
-		}},
+		Timeout: p.Timeout, Jobs: p.Jobs, NoAnalyze: p.NoAnalyze, Progress: p.Progress, Scratch: true,
 	})
 	if err == nil {
 		db.Enter(st.catalog, st.generated(), &st.memo)

@@ -30,8 +30,9 @@ type Options struct {
 	NoAnalyze bool
 	// AllowDML executes writes on a live database.
 	AllowDML bool
-	// Scratch is set for a database that planguard created. It is nil for a live one.
-	Scratch *Scratch
+	// Scratch is set for a database that planguard created. There the stand-ins
+	// of package pin exist, and writes are executed and cleaned up after.
+	Scratch bool
 	// Progress, if set, is called as queries finish.
 	Progress Progress
 }
@@ -39,14 +40,6 @@ type Options struct {
 // Progress is told what a run is doing and how far it is. It may be called from
 // several goroutines.
 type Progress func(what string, done, total int)
-
-// Scratch connects a [Database] to the owner of a scratch database, on which
-// the stand-ins of package pin exist and writes are executed.
-type Scratch struct {
-	// Repair returns tables to their settled state after a rolled-back write
-	// has made their files grow.
-	Repair func(ctx context.Context, tables []uint32) error
-}
 
 // Task asks for one measurement.
 type Task struct {
@@ -202,7 +195,7 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 	return outcomes, nil
 }
 
-func (d *Database) mayWrite() bool { return d.opts.Scratch != nil || d.opts.AllowDML }
+func (d *Database) mayWrite() bool { return d.opts.Scratch || d.opts.AllowDML }
 
 // exclusive reports whether a task needs the database to itself.
 func (d *Database) exclusive(t Task) bool {

@@ -19,7 +19,7 @@ const provenShare = 0.9
 func (d *Database) prove(ctx context.Context, subjects []Subject) ([]string, error) {
 	subjects = slices.DeleteFunc(slices.Clone(subjects), func(s Subject) bool { return len(trials(s.Result.Advice)) == 0 })
 	hypopg := ""
-	if d.opts.Scratch == nil && len(subjects) > 0 {
+	if !d.opts.Scratch && len(subjects) > 0 {
 		found, err := catalog.Rows[struct{ Schema string }](ctx, d.Conn(),
 			`SELECT extnamespace::regnamespace AS schema FROM pg_extension WHERE extname = 'hypopg'`)
 		if err != nil {
@@ -100,7 +100,7 @@ func helps(p advice.Proof) bool { return p.After <= p.Before*provenShare }
 
 // weigh records a suggestion's proof, and reports whether the suggestion stands.
 func (d *Database) weigh(suggestion *advice.Suggestion, r *QueryResult, with Outcome) bool {
-	live := d.opts.Scratch == nil
+	live := !d.opts.Scratch
 	switch {
 	case live && with.Err != nil:
 		r.Notes = append(r.Notes, fmt.Sprintf("HypoPG cannot try %s: %s", suggestion.SQL, with.Err.Message))

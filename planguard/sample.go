@@ -40,7 +40,7 @@ func (s *session) sample(ctx context.Context, run trial) (Outcome, error) {
 		return Outcome{Err: &QueryError{Code: "42601", Message: err.Error()}}, nil
 	}
 	// A live database is spared the second execution unless the first shows a need.
-	run.warm = !run.Estimate && (run.warm || run.writable || s.db.opts.Scratch != nil)
+	run.warm = !run.Estimate && (run.warm || run.writable || s.db.opts.Scratch)
 
 	var (
 		explained     []byte
@@ -66,7 +66,7 @@ func (s *session) sample(ctx context.Context, run trial) (Outcome, error) {
 	case run.writable:
 		body = append(body, step{sql: "SAVEPOINT warm_up"}, warmUp, before.step(), step{sql: "ROLLBACK TO warm_up"})
 	case run.warm:
-		if s.db.opts.Scratch != nil && run.Prelude == "" && !run.Generic && !run.Fresh {
+		if s.db.opts.Scratch && run.Prelude == "" && !run.Generic && !run.Fresh {
 			body = append(body, rows.steps(&warmUp, strings.TrimPrefix(prepare, prepareAs), s.db.catalog)...)
 		}
 		body = append(body, warmUp, before.step())
@@ -78,7 +78,7 @@ func (s *session) sample(ctx context.Context, run trial) (Outcome, error) {
 		body = append(body, step{sql: "EXPLAIN (ANALYZE, BUFFERS, SETTINGS, TIMING OFF, FORMAT JSON) " + execute, read: keep}, after.step())
 		closing = append(closing, step{sql: "SELECT pg_advisory_unlock_all()"})
 	}
-	tidies := run.writable && !run.Estimate && s.db.opts.Scratch != nil
+	tidies := run.writable && !run.Estimate && s.db.opts.Scratch
 	if tidies {
 		if s.sequences == nil {
 			if s.sequences, err = catalog.Sequences(ctx, s.conn); err != nil {

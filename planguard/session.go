@@ -29,7 +29,7 @@ var errWrites = errors.New("the query writes")
 // measure finds values that the task's query works with, and measures it.
 func (s *session) measure(ctx context.Context, task Task, writable bool) (Outcome, error) {
 	run := trial{Task: task, sql: task.SQL, writable: writable}
-	if s.db.opts.Scratch != nil {
+	if s.db.opts.Scratch {
 		run.sql = pin.Rewrite(run.sql)
 	}
 	switch {
@@ -182,7 +182,7 @@ func (s *session) request(run trial, types []uint32) values.Request {
 		SQL: run.sql, Params: run.Params, Types: types, Given: run.Given,
 		Begin: "BEGIN READ ONLY; " + s.settingsSQL(run), Now: time.Now(),
 	}
-	if s.db.opts.Scratch != nil {
+	if s.db.opts.Scratch {
 		request.Now = pin.Now()
 	}
 	return request

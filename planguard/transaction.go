@@ -165,7 +165,7 @@ func (s *session) settingsSQL(run trial) string {
 	if run.Role != "" {
 		set("role", run.Role)
 	}
-	if s.db.opts.Scratch != nil {
+	if s.db.opts.Scratch {
 		calls = append(calls, "setseed(0)")
 	}
 	return "SELECT " + strings.Join(calls, ", ")

@@ -36,14 +36,18 @@ func main() {
 		debug.SetMemoryLimit(350 << 20)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	root := newRootCommand()
-	root.SetArgs(hideSecrets(os.Args[1:]))
-	err := root.ExecuteContext(ctx)
+	args := hideSecrets(os.Args[1:])
+	err := refuseMisplaced(args)
+	if err == nil {
+		root := newRootCommand()
+		root.SetArgs(args)
+		err = root.ExecuteContext(ctx)
+	}
 	stop()
 	if code, ok := errors.AsType[exitCode](err); ok {
 		os.Exit(int(code))
 	} else if err != nil {
-		fmt.Fprintln(os.Stderr, "planguard:", reports.Clean(err.Error()))
+		fmt.Fprintln(os.Stderr, "planguard:", reports.Clean(withoutSecrets(err.Error(), args)))
 		os.Exit(int(exitError))
 	}
 }

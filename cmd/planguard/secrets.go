@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"unsafe"
 )
@@ -30,13 +32,26 @@ func hideSecrets(args []string) []string {
 	return kept
 }
 
-// refuseConnections keeps a connection string that was given in place of a path
-// out of the messages that would name that path.
-func refuseConnections(paths []string) error {
-	for _, path := range paths {
-		if looksLikeConnection(path) {
-			return errors.New("a database URL was given as a path; put -d before it")
+// refuseMisplaced keeps a connection string that stands where none belongs, as
+// after an unset variable, out of the messages that would quote it.
+func refuseMisplaced(args []string) error {
+	takesURL := []string{"-d", "--database-url", "--base", "--target"}
+	for i, arg := range args {
+		joined := slices.ContainsFunc(takesURL, func(flag string) bool { return strings.HasPrefix(arg, flag+"=") }) || strings.HasPrefix(arg, "-d")
+		follows := i > 0 && slices.Contains(takesURL, args[i-1])
+		if looksLikeConnection(arg) && !joined && !follows {
+			return errors.New("a database URL is in the wrong place; it belongs right after -d")
 		}
 	}
 	return nil
+}
+
+// withoutSecrets hides the arguments that hold connection strings in a message.
+func withoutSecrets(message string, args []string) string {
+	for _, arg := range args {
+		if looksLikeConnection(arg) {
+			message = strings.NewReplacer(arg, "URL", strconv.Quote(arg), "URL").Replace(message)
+		}
+	}
+	return message
 }

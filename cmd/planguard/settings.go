@@ -121,6 +121,11 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 	}
 	cmd.Flags().SortFlags = false
 	register(cmd.Flags())
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if choice, ok := flag.Value.(interface{ words() []string }); ok {
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(choice.words(), cobra.ShellCompDirectiveNoFileComp)) // the flag is there
+		}
+	})
 
 	return func(args []string) (*settings, error) {
 		flags := pflag.NewFlagSet(cmd.Name(), pflag.ContinueOnError)
@@ -147,7 +152,7 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 		}
 		s.Limits, s.command = &s.limits, commandLine(cmd, cmd.Name(), args, func(string) bool { return true })
 		s.Server.Log = func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "planguard:", message) }
-		return s, errors.Join(refuseConnections(args), s.validate(flags))
+		return s, s.validate(flags)
 	}
 }
 
@@ -155,6 +160,9 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 const mostRows, mostJobs, mostRuns = populate.MaxRows, 64, 10_000
 
 func (s *settings) validate(flags *pflag.FlagSet) error {
+	if slices.ContainsFunc(slices.Concat(s.Queries, []string{s.Lock, s.Migrations, s.Setup, s.Seeds, s.Stats, s.sarif, s.Server.Postgres}), looksLikeConnection) {
+		return errors.New("a database URL stands where a path belongs")
+	}
 	switch measures := flags.Lookup("jobs") != nil; {
 	case s.limits.Threshold < 0 || math.IsNaN(s.limits.Threshold) || math.IsInf(s.limits.Threshold, 0):
 		return errors.New("threshold must be a percentage, 0 or more")
@@ -185,10 +193,17 @@ type oneOf[T ~string] struct {
 func (o oneOf[T]) String() string { return string(*o.value) }
 func (o oneOf[T]) Type() string   { return "string" }
 
+func (o oneOf[T]) words() (words []string) {
+	for _, word := range o.allowed {
+		words = append(words, string(word))
+	}
+	return words
+}
+
 func (o oneOf[T]) Set(text string) error {
 	word := T(strings.ToLower(text))
 	if !slices.Contains(o.allowed, word) {
-		return fmt.Errorf("want one of %v", o.allowed)
+		return fmt.Errorf("want one of %s", strings.Join(o.words(), ", "))
 	}
 	*o.value = word
 	return nil

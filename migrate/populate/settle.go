@@ -6,12 +6,14 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/planguard/catalog"
 	"github.com/planguard/planguard/planguard/pin"
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // maxAttempts bounds, at about five seconds, the wait for other transactions to end.
@@ -91,7 +93,7 @@ func settle(ctx context.Context, p *pool, tables []uint32) error {
 			return err
 		}
 	}
-	return analyze(ctx, p, tables)
+	return analyze(ctx, p, tables, nil)
 }
 
 // compact rewrites and vacuums relations, and returns those that need it again.
@@ -155,13 +157,14 @@ func pause(ctx context.Context, d time.Duration) error {
 
 // Analyze renews the statistics of tables whose definition changed but whose
 // rows did not. Like [Settle], it reads every row rather than a random sample.
-func Analyze(ctx context.Context, connect Connect, tables []uint32, jobs int) error {
+// A table that is listed in only has just those columns analyzed.
+func Analyze(ctx context.Context, connect Connect, tables []uint32, only map[uint32][]string, jobs int) error {
 	p := newPool(connect, jobs)
 	defer p.close(ctx)
-	return analyze(ctx, p, tables)
+	return analyze(ctx, p, tables, only)
 }
 
-func analyze(ctx context.Context, p *pool, tables []uint32) error {
+func analyze(ctx context.Context, p *pool, tables []uint32, only map[uint32][]string) error {
 	relations, err := describe(ctx, p, tables)
 	if err != nil {
 		return err
@@ -174,7 +177,7 @@ func analyze(ctx context.Context, p *pool, tables []uint32) error {
 		}
 	}
 	return each(ctx, p, roots, func(ctx context.Context, conn *pgconn.PgConn, root relation) error {
-		if err := exec(ctx, conn, analyzeSQL(root, trees[root.OID])...); err != nil {
+		if err := exec(ctx, conn, analyzeSQL(root, trees[root.OID], only[root.OID])...); err != nil {
 			return fmt.Errorf("analyze %s: %w", root.Name, err)
 		}
 		return nil
@@ -184,7 +187,7 @@ func analyze(ctx context.Context, p *pool, tables []uint32) error {
 // analyzeSQL analyzes a partition tree. ANALYZE samples 300 rows for each unit
 // of the highest statistics target, so a passing statistics object with a high
 // target makes it read them all, and leaves the columns' own targets alone.
-func analyzeSQL(root relation, tree []relation) []string {
+func analyzeSQL(root relation, tree []relation, columns []string) []string {
 	const rowsPerUnit, defaultTarget, maxTarget, fullestPage = 300, 100, 10000, 291
 	// Partitions share a sample by their pages, so the densest decides its size.
 	var density, pages float64
@@ -212,5 +215,14 @@ func analyzeSQL(root relation, tree []relation) []string {
 			after = append(after, "DROP STATISTICS "+name)
 		}
 	}
-	return slices.Concat(before, []string{"ANALYZE " + root.Name}, after)
+	sql := "ANALYZE " + root.Name
+	// A statistics object enlarges the sample only if its own column is analyzed.
+	if len(columns) > 0 && len(before) == 0 {
+		quoted := make([]string, len(columns))
+		for i, column := range columns {
+			quoted[i] = sqltext.Ident(column)
+		}
+		sql += " (" + strings.Join(quoted, ", ") + ")"
+	}
+	return slices.Concat(before, []string{sql}, after)
 }

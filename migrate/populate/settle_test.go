@@ -47,11 +47,11 @@ func TestSettleGivesOneState(t *testing.T) {
 	require.NoError(t, populate.Settle(t.Context(), db.connect, tables, 1))
 	require.Equal(t, settled, db.physique())
 
-	require.NoError(t, populate.Analyze(t.Context(), db.connect, tables, 2))
+	require.NoError(t, populate.Analyze(t.Context(), db.connect, tables, nil, 2))
 	require.Equal(t, settled, db.physique())
 
 	db.exec("CREATE INDEX doubled ON big ((2 * x))")
-	require.NoError(t, populate.Analyze(t.Context(), db.connect, []uint32{db.oid("big")}, 2))
+	require.NoError(t, populate.Analyze(t.Context(), db.connect, []uint32{db.oid("big")}, nil, 2))
 	require.Equal(t, 1, db.count("pg_stats WHERE tablename = 'doubled'"))
 }
 
