@@ -77,7 +77,7 @@ func suspect(m *history.Migration, objects, details clues) (sqltext.Statement, b
 	}
 	var best sqltext.Statement
 	var bestTargets []string
-	top, clear := 0, false
+	top, alone := 0, false
 	for _, statement := range statements {
 		names, adds := targets(statement.Text)
 		score := strongest(objects, names)
@@ -89,12 +89,12 @@ func suspect(m *history.Migration, objects, details clues) (sqltext.Statement, b
 		}
 		switch {
 		case score > top:
-			best, bestTargets, top, clear = statement, names, score, true
+			best, bestTargets, top, alone = statement, names, score, true
 		case score == top && !slices.Equal(names, bestTargets):
-			clear = false
+			alone = false
 		}
 	}
-	return best, clear
+	return best, alone
 }
 
 func strongest(c clues, names []string) int {

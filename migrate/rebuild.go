@@ -57,6 +57,10 @@ func (w *workbench) rebuild(ctx context.Context, p *project, st *stage) error {
 		if err != nil {
 			return err
 		}
+		// A cached cluster takes the place of the one that held the snapshots.
+		for ok && len(w.snapshots) > 0 {
+			w.release(ctx, w.snapshots[0])
+		}
 		st.contents = contents{}
 		cached = ok && json.Unmarshal(meta, &st.contents) == nil
 	}

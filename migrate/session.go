@@ -56,7 +56,7 @@ func (s *Session) Check(ctx context.Context, cfg Config) *planguard.Result {
 func (s *Session) abandon(ctx context.Context, cfg Config, err error) planguard.Problem {
 	s.bench.distrust(ctx)
 	if ctx.Err() != nil {
-		return planguard.Problem{Message: "interrupted"}
+		return planguard.NewProblem(cfg.Dir, ctx.Err())
 	}
 	if s.bench.server != nil {
 		if explained := s.bench.server.Explain(err); explained.Error() != err.Error() {

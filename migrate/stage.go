@@ -50,6 +50,8 @@ type stage struct {
 	rejection *rules.Finding
 	// unanalyzed lists the columns that the migration left without statistics.
 	unanalyzed []column
+	// written names the tables whose rows the migration changed.
+	written []string
 	// lost lists the indexes that the migration removed.
 	lost []lostIndex
 

@@ -2,8 +2,10 @@ package migrate
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -105,14 +107,18 @@ func (w *workbench) step(ctx context.Context, p *project, st *stage) error {
 
 // refill gives rows to new tables and columns, and vacuums and analyzes what changed.
 func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgconn.PgConn, t touched) (err error) {
-	changed := p.stored(st.catalog, t.changed)
+	changed, written := p.stored(st.catalog, t.changed), p.stored(st.catalog, t.rewritten)
+	st.written = nil
+	for _, oid := range written {
+		st.written = append(st.written, st.catalog.ByOID(oid).Name)
+	}
 	st.wanted = map[string]bool{}
-	if st.unanalyzed, err = unanalyzedColumns(ctx, conn, changed); err != nil {
+	if st.unanalyzed, err = unanalyzedColumns(ctx, conn, st, changed, written); err != nil {
 		return err
 	}
 	connect := connector(w.server.Config())
 	st.Rows = st.Rows.Clone()
-	config, written := p.population(), p.stored(st.catalog, t.rewritten)
+	config := p.population()
 	config.Touched = func(table uint32) bool { return slices.Contains(written, table) }
 	filled, err := populate.Fill(ctx, connect, st.catalog, config, st.Rows, func(column string) bool {
 		st.wanted[column] = p.wants(column)
@@ -157,7 +163,7 @@ func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgc
 // without them too, the stage is marked to be built from nothing.
 func (p *project) reject(ctx context.Context, st *stage, failure error) error {
 	m := st.migration()
-	if ctx.Err() != nil || !mayDependOnRows(failure) {
+	if ctx.Err() != nil || !mayDependOnRows(m, failure) {
 		return &migrationError{m, nil, failure}
 	}
 	problem := planguard.NewProblem(p.Dir, failure)
@@ -172,14 +178,16 @@ func (p *project) reject(ctx context.Context, st *stage, failure error) error {
 }
 
 // mayDependOnRows reports whether a migration might have succeeded on an empty database.
-func mayDependOnRows(err error) bool {
+func mayDependOnRows(m *history.Migration, err error) bool {
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
+		// SQL fails with the server's error, or else the connection was lost.
 		_, ran := errors.AsType[*history.Failure](err)
-		return ran || errors.Is(err, errSlow)
+		return ran && m.Go && !errors.Is(err, driver.ErrBadConn) && !errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errSlow)
 	}
 	static := strings.HasPrefix(pgErr.Code, "42") && pgErr.Where == ""
-	return !static && !planguard.ServerFault(err)
+	cancelled := pgErr.Code == "57014" && !strings.Contains(pgErr.Message, "timeout")
+	return !static && !cancelled && !planguard.ServerFault(err)
 }
 
 // awaitOthers waits until the migration's sessions have ended. Only then do the

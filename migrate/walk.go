@@ -89,6 +89,10 @@ func (s *Session) walk(ctx context.Context, p *project, r route, tracks []*track
 		if err == nil && j.end().kind == isRefresh {
 			err = arrive(s.toward(ctx, p, j.end(), m))
 		}
+		// In a history, each migration was deployed on its own.
+		if err == nil && !r.locked {
+			err = s.reviewStatistics(ctx, p, j.end(), tracks, j.end().unanalyzed)
+		}
 		if err == nil && j.end().seedsDue {
 			err = arrive(s.seeded(ctx, p, j.end()))
 		}
@@ -101,7 +105,10 @@ func (s *Session) walk(ctx context.Context, p *project, r route, tracks []*track
 	}
 	s.bench.discard(ctx, j.end().next)
 	j.end().next = nil
-	return j, nil
+	if !r.locked {
+		return j, nil
+	}
+	return j, s.reviewStatistics(ctx, p, j.end(), tracks, stillUnanalyzed(j.stages))
 }
 
 // visit measures, at one stage, the tracks whose outcome it may have changed.
@@ -129,10 +136,7 @@ func (s *Session) visit(ctx context.Context, p *project, st *stage, tracks []*tr
 			t.last = m
 		}
 	}
-	if err := s.estimateProduction(ctx, p, st, due); err != nil {
-		return err
-	}
-	return s.reviewStatistics(ctx, p, st, due)
+	return s.estimateProduction(ctx, p, st, due)
 }
 
 // measure runs tasks at a stage. The stage is not even opened if it knows all their outcomes.

@@ -2,6 +2,7 @@ package planguard
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/planguard/planguard/planguard/plan"
 )
@@ -113,9 +114,17 @@ func heapWidening(b, a Access) float64 {
 	return perRowGrowth(b.TablePages, b.TableRows, a.TablePages, a.TableRows)
 }
 
-// indexWidening compares the searched indexes, when there are as many as before.
+// indexWidening compares the searched indexes, when they are the same ones or
+// stand in for them. Having to use an unrelated, larger index is no widening.
 func indexWidening(b, a Access) float64 {
-	if len(a.Indexes) != len(b.Indexes) {
+	lead := func(index Index) string {
+		_, keys, _ := strings.Cut(index.Definition, " USING ")
+		_, predicate, _ := strings.Cut(keys, " WHERE ")
+		return keys[:max(strings.IndexAny(keys, ",)"), 0)] + predicate
+	}
+	if len(a.Indexes) != len(b.Indexes) || slices.ContainsFunc(a.Indexes, func(now Index) bool {
+		return !slices.ContainsFunc(b.Indexes, func(was Index) bool { return was.Name == now.Name || lead(was) == lead(now) })
+	}) {
 		return 1
 	}
 	return perRowGrowth(b.IndexSize, b.TableRows, a.IndexSize, a.TableRows)

@@ -59,7 +59,7 @@ func (r *QueryResult) Assess(before, after *Measurement, policy Policy) {
 	}
 	r.Before, r.After, r.Reasons = before, after, v.Reasons
 	r.Notes = append(r.Notes, v.Notes...)
-	if after.Estimated != "" && !v.Worse {
+	if after.Estimated != "" && !v.Worse && !v.Inconclusive {
 		r.Notes = append(r.Notes, "judged on its estimate: "+after.Estimated)
 	}
 	if before != nil {
@@ -68,7 +68,7 @@ func (r *QueryResult) Assess(before, after *Measurement, policy Policy) {
 	switch {
 	case v.Worse:
 		r.Status = Failed
-	case after.TimedOut && (before == nil || policy.Update || !v.Inconclusive):
+	case after.TimedOut && !v.Inconclusive:
 		r.set(Errored, after.Estimated+"; raise --timeout, or skip the query")
 	case v.Inconclusive:
 		r.Status = Inconclusive

@@ -120,9 +120,8 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 	var tables []Access
 	for _, a := range byRoot {
 		slices.SortFunc(a.Indexes, func(a, b Index) int { return cmp.Compare(a.Name, b.Name) })
-		// A live table may have rows that no ANALYZE has counted yet. An empty
-		// index is one page.
-		a.Empty = a.TableRows == 0 && a.rowsRead() == 0 && a.IndexPages <= a.IndexScans
+		// A live table may have rows that no ANALYZE has counted yet.
+		a.Empty = a.TableRows == 0 && a.rowsRead() == 0
 		tables = append(tables, *a)
 	}
 	slices.SortFunc(tables, byTable)

@@ -1,6 +1,7 @@
 package planguard
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"strings"
@@ -80,6 +81,9 @@ func ErrorLine(err *pgconn.PgError, sql string) int {
 
 // NewProblem words an error for a report, with its file relative to dir.
 func NewProblem(dir string, err error) Problem {
+	if errors.Is(err, context.Canceled) {
+		return Problem{Message: "interrupted"}
+	}
 	if placed, ok := errors.AsType[*textfile.Error](err); ok && placed.Error() == err.Error() {
 		return Problem{File: Relative(dir, Absolute(dir, placed.File)), Line: placed.Line, Message: placed.Err.Error()}
 	}

@@ -70,6 +70,7 @@ func (v *Verdict) fail(label, text string) {
 }
 
 func (v *Verdict) compare(before, after *Measurement, limits Limits) {
+	empty := after.emptyTables() != ""
 	switch {
 	case after.TimedOut && before.rowsRead() >= heavyRows && before.Shape == after.Shape:
 		// A slower machine is enough to push such a query over the limit.
@@ -78,20 +79,25 @@ func (v *Verdict) compare(before, after *Measurement, limits Limits) {
 		return
 	case after.TimedOut && !before.TimedOut:
 		v.fail("timeout", after.Estimated)
-	case before.Executed && after.Refusal == codeNotNull:
-		// The statement leaves out a column that is now required; no values mend that.
+	case before.Executed && after.broken():
 		v.fail("error", after.Estimated)
 		v.Broken = true
 	case before.counted() && after.counted() && before.Pages+after.Pages > 0:
-		v.comparePages(before, after, limits)
+		if v.comparePages(before, after, limits); !v.Worse {
+			v.compareMisses(before, after, limits)
+		}
 	case limits.IgnoreCost && before.Shape != after.Shape && !limits.Strict:
 		v.Inconclusive, v.Reasons = true, []Reason{{Text: "its plan changed, it was not executed, and costs cannot be compared across versions"}}
 		return
-	case !limits.IgnoreCost:
+	case !limits.IgnoreCost && !empty:
 		v.compareCost(before, after, limits)
 	}
+	if before.Executed && after.Refusal != "" && !v.Worse {
+		v.Inconclusive, v.Reasons = true, []Reason{{Text: "it ran before, and now none of the values tried will do: " + after.Estimated}}
+		return
+	}
 
-	if before.Executed && after.Executed {
+	if before.Executed && after.Executed && !empty {
 		if limits.exceeded(float64(before.Temp), float64(after.Temp)) {
 			v.fail("temp", growth(float64(before.Temp), float64(after.Temp))+" pages written to temporary files")
 		}
@@ -112,7 +118,7 @@ func (v *Verdict) compare(before, after *Measurement, limits Limits) {
 }
 
 func (v *Verdict) comparePages(before, after *Measurement, limits Limits) {
-	lost := lostIndexAccess(before, after)
+	lost := len(lostIndexAccess(before, after)) > 0
 	counts := func(pages float64) bool {
 		return limits.exceeded(float64(before.Pages), pages) && (lost || pages-float64(before.Pages) >= float64(limits.MinPages))
 	}
@@ -132,6 +138,21 @@ func (v *Verdict) comparePages(before, after *Measurement, limits Limits) {
 			v.Reasons = append(v.Reasons, Reason{a.Table, fmt.Sprintf("Seq Scan of %d rows %s", a.HiddenRows, hidden)})
 		case !a.Planned && a.Pages()-b.Pages() >= limits.MinPages:
 			v.Reasons = append(v.Reasons, Reason{a.Table, fmt.Sprintf("%d → %d pages %s", b.Pages(), a.Pages(), hidden)})
+		}
+	}
+}
+
+// compareMisses looks at the tables that lost their index to a scan which
+// stopped early, as under LIMIT 1 or EXISTS. Its pages tell only where the row
+// happens to lie, so it is charged what a row at the end, or none, would cost.
+func (v *Verdict) compareMisses(before, after *Measurement, limits Limits) {
+	for _, a := range lostIndexAccess(before, after) {
+		// The planner's estimate knows when a scan is sure to stop early. It does not see into functions.
+		dearer := limits.exceeded(before.Cost, after.Cost) || a.HiddenRows > 0
+		worst := after.Pages - a.HeapPages + a.TablePages
+		if dearer && a.SeqRows < a.TableRows && limits.exceeded(float64(before.Pages), float64(worst)) && worst-before.Pages >= limits.MinPages {
+			v.fail("pages", fmt.Sprintf("%d → up to %d: the scan of %s stopped early only because its row lies near the start", before.Pages, worst, a.Table))
+			return
 		}
 	}
 }
@@ -159,16 +180,30 @@ func (v *Verdict) compareCost(before, after *Measurement, limits Limits) {
 	v.fail("cost", figures+", estimated")
 }
 
-// lostIndexAccess reports whether a table that was reached through an index is
-// now scanned instead. Scanning one small partition of it is the planner's
-// choice between two cheap plans, and no loss.
-func lostIndexAccess(before, after *Measurement) bool {
+// lostIndexAccess returns the work in the tables that were reached through an
+// index and are now scanned instead. Scanning one small partition of a table is
+// the planner's choice between two cheap plans, and no loss.
+func lostIndexAccess(before, after *Measurement) []Access {
+	var lost []Access
 	for _, b := range before.Tables {
 		if a := after.Access(b.Table); a.IndexScans < b.IndexScans && a.SeqScans > b.SeqScans && 2*a.TableRows >= b.TableRows {
-			return true
+			lost = append(lost, a)
 		}
 	}
-	return false
+	return lost
+}
+
+// broken reports whether the server's refusal to execute a query is the fault
+// of the query or the schema, rather than of the values that planguard chose.
+func (m *Measurement) broken() bool {
+	switch {
+	case m.Refusal == codeNotNull:
+		return true // it leaves out a column that is required
+	case m.Plan.Root.Type == "ModifyTable" && len(m.Values) > 0:
+		return false
+	}
+	// A failed CHECK, an exception in data or from a function, a subquery of several rows.
+	return hasClass(m.Refusal, "23514", "22", "P0", "2F", "21")
 }
 
 // counted reports whether the measurement's pages are known. A plan captured
@@ -190,6 +225,8 @@ func (m *Measurement) meaningless() string {
 	switch why := m.emptyTables(); {
 	case why != "":
 		return why
+	case m.TimedOut && m.Generated():
+		return m.Estimated + " on generated rows; raise --timeout, or set fewer rows for its tables in planguard.yaml"
 	case m.Pages == 0 && len(m.Tables) == 0:
 		return "the plan reads no table"
 	case m.Pages == 0 && m.counted():

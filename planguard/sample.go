@@ -37,7 +37,7 @@ type trial struct {
 func (s *session) sample(ctx context.Context, run trial) (Outcome, error) {
 	prepare, execute, err := run.statements()
 	if err != nil {
-		return Outcome{Err: &QueryError{Code: "42601", Message: err.Error()}}, nil
+		return unusable("%v", err), nil
 	}
 	// A live database is spared the second execution unless the first shows a need.
 	run.warm = !run.Estimate && (run.warm || run.writable || s.db.opts.Scratch)
@@ -102,7 +102,7 @@ func (s *session) sample(ctx context.Context, run trial) (Outcome, error) {
 
 	p, err := plan.FromJSON([]byte(pin.Restore(string(explained))))
 	if err != nil {
-		return Outcome{Err: &QueryError{Code: "0A000", Message: fmt.Sprintf("its plan cannot be read: %v", err)}}, nil
+		return unusable("its plan cannot be read: %v", err), nil
 	}
 	elapsed := time.Duration(p.ExecutionTime * float64(time.Millisecond))
 	maps.DeleteFunc(p.Settings, func(name, _ string) bool { return !strings.HasPrefix(name, "enable_") })
@@ -120,6 +120,11 @@ func (s *session) sample(ctx context.Context, run trial) (Outcome, error) {
 		}
 	}
 	return Outcome{Measurement: m, Relations: s.db.names(after), Elapsed: elapsed}, nil
+}
+
+// unusable is the outcome of a query that planguard itself cannot handle.
+func unusable(format string, args ...any) Outcome {
+	return Outcome{Err: &QueryError{Code: "0A000", Message: fmt.Sprintf(format, args...)}}
 }
 
 const prepareAs = "PREPARE planguard AS "

@@ -117,7 +117,9 @@ func changeRows(changes []plan.Change) []row {
 func evidenceRows(q *planguard.QueryResult, full bool) []row {
 	var rows []row
 	if m := q.After; m != nil {
-		if !m.Executed && m.Estimated != "" {
+		told := func(text string) bool { return strings.Contains(text, m.Estimated) }
+		if !m.Executed && !slices.ContainsFunc(q.Reasons, func(r planguard.Reason) bool { return told(r.Text) }) &&
+			m.Estimated != "" && (!full || !slices.ContainsFunc(q.Notes, told)) {
 			rows = append(rows, row{label: "estimate", text: "not executed: " + m.Estimated})
 		}
 		if full && len(m.Values) > 0 {

@@ -40,6 +40,13 @@ func newTextReport(p printer) *textReport {
 
 func (t *textReport) write() {
 	v := t.view
+	if v.Server == "" && len(v.Queries) == 0 && len(v.Problems) > 0 {
+		// Nothing was started, so there is nothing to count.
+		for _, problem := range v.Problems {
+			t.line(t.paint(bad, "error: ") + Clean(problem.String()))
+		}
+		return
+	}
 	t.line(t.paint(loud, v.header()))
 	for _, found := range v.Found {
 		t.line(t.paint(quiet, found))

@@ -67,7 +67,8 @@ func (h *hints) run(interval time.Duration, events <-chan fsnotify.Event, faults
 			case h.ready <- struct{}{}:
 			default:
 			}
-			if burst = (time.Time{}); h.refused.Load() {
+			burst = time.Time{}
+			if h.refused.Load() {
 				interval = fallback
 			}
 			timer.Reset(interval)
@@ -76,7 +77,11 @@ func (h *hints) run(interval time.Duration, events <-chan fsnotify.Event, faults
 			if event.Op == fsnotify.Chmod {
 				continue
 			}
-		case <-faults: // such as an overflow: events were lost, and a scan finds what they told of
+		case _, open := <-faults:
+			// After an overflow, a scan finds what the lost events told of.
+			if !open {
+				return
+			}
 		}
 		if burst.IsZero() {
 			burst = time.Now()

@@ -125,6 +125,7 @@ func (s *scanner) walk(root string, watch func(dir string), files map[string]fil
 	_ = filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
+			return fs.SkipDir
 		case path != start && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
 			if entry.IsDir() {
 				return fs.SkipDir

@@ -150,6 +150,11 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 		if len(args) > 0 {
 			s.Queries = args
 		}
+		for _, name := range []string{"timing", "poll"} {
+			if flag := cmd.Flags().Lookup(name); flag != nil && flag.Value.String() == flag.NoOptDefVal && len(args) > 0 && flags.Set(name, args[0]) == nil {
+				return nil, fmt.Errorf("write --%s=%s, with the equals sign", name, args[0])
+			}
+		}
 		s.Limits, s.command = &s.limits, commandLine(cmd, cmd.Name(), args, func(string) bool { return true })
 		s.Server.Log = func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "planguard:", message) }
 		return s, s.validate(flags)

@@ -46,7 +46,7 @@ func (p *project) dropIndexes(ctx context.Context, schema *catalog.Catalog, lock
 			}
 		}
 	}
-	fmt.Printf("indexes dropped: %d\nanother index took over at no more pages: %d\ncaught and blamed: %d of the other %d\n", trials, replaced, caught, trials-replaced)
+	fmt.Printf("indexes dropped: %d\nanother index took over, within the limits: %d\ncaught and blamed: %d of the other %d\n", trials, replaced, caught, trials-replaced)
 	return nil
 }
 

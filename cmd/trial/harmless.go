@@ -45,7 +45,7 @@ func harmlessKinds(schema *catalog.Catalog) []harmless {
 			// Booleans, dates, enums, numbers, strings and UUIDs have a B-tree order.
 			columns := slices.DeleteFunc(slices.Clone(t.Columns), func(c catalog.Column) bool {
 				base := schema.Base(c.Type)
-				return base == nil || !strings.Contains("BDENS", base.Category) && base.Name != "uuid"
+				return base == nil || !strings.ContainsAny(base.Category, "BDENS") && base.Name != "uuid"
 			})
 			if len(columns) == 0 {
 				return ""

@@ -50,7 +50,7 @@ func (m *Migration) failure(err error, started []string) error {
 	f.Message = partial.Err.Error()
 	pgErr, _ := errors.AsType[*pgconn.PgError](err)
 	if pgErr != nil {
-		f.Message = planguard.ServerMessage(pgErr, true) + extensionAdvice(pgErr)
+		f.Message = planguard.ServerMessage(pgErr, true) + advise(pgErr)
 	}
 	for _, variable := range m.variables() {
 		// A short value is no secret, and would match all over the message.
@@ -115,19 +115,28 @@ func (m *Migration) refusal(err error) error {
 			cause = strings.Replace(cause, quoted, "(not shown)", 1)
 		}
 	}
+	cause, _, _ = strings.Cut(strings.Replace(cause, "; stateMachine", ", stateMachine", 1), ", stateMachine")
+	if _, rest, ok := strings.Cut(cause, "unexpected unfinished SQL query: "); ok {
+		cause = "no semicolon ends a line of the statement " + strings.TrimSuffix(rest, ": missing semicolon?")
+	}
 	if strings.Contains(cause, "unexpected state 0") {
 		cause = "only comments may come before '-- +goose Up'"
 	}
 	return textfile.Errorf(m.File, line, "goose cannot read this migration: %s", cause)
 }
 
-// extensionAdvice says how to get a server that has a missing extension.
-func extensionAdvice(err *pgconn.PgError) string {
-	if err.Routine != "parse_extension_control_file" && err.Routine != "read_extension_control_file" {
-		return ""
+// advise says what to do about the commonest failures.
+func advise(err *pgconn.PgError) string {
+	switch {
+	case strings.HasSuffix(err.Routine, "_extension_control_file"):
+		return ". Install it for this server (on Debian, a package named like postgresql-18-pgvector), " +
+			"choose other binaries with --postgres, or give a server that has it with -d"
+	case err.Routine == "PreventInTransactionBlock":
+		return ". Give the statement a line of its own, in a file that starts with -- +goose NO TRANSACTION"
+	case strings.HasPrefix(err.Message, "unterminated dollar-quoted string"):
+		return ". goose splits at every semicolon that ends a line; put the statement between -- +goose StatementBegin and -- +goose StatementEnd"
 	}
-	return ". Install it for this server (on Debian, a package named like postgresql-18-pgvector), " +
-		"choose other binaries with --postgres, or give a server that has it with -d"
+	return ""
 }
 
 // Excerpt shortens a long statement to its first lines.

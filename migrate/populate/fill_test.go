@@ -167,6 +167,16 @@ func TestNewColumns(t *testing.T) {
 	require.Equal(t, []string{"never"}, db.state.Unfilled())
 }
 
+func TestACrossJoinedTableIsShort(t *testing.T) {
+	t.Parallel()
+	db := open(t, `CREATE TABLE shops (id int PRIMARY KEY); CREATE TABLE regions (name text PRIMARY KEY);
+		CREATE VIEW outlets AS SELECT * FROM shops CROSS JOIN regions`)
+	db.fill()
+	require.Equal(t, 20, db.count("regions"))
+	require.Equal(t, 20*db.count("shops"), db.count("outlets"))
+	require.Greater(t, db.count("shops"), 20)
+}
+
 func TestConfig(t *testing.T) {
 	t.Parallel()
 	db := open(t, shop, "CREATE SCHEMA audit; CREATE TABLE audit.log (id int); CREATE TABLE versions (id int)")

@@ -29,7 +29,7 @@ type Seed struct {
 func LoadSeeds(dir string) ([]Seed, error) {
 	files, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, fmt.Errorf("read seeds: %w", err)
+		return nil, err
 	}
 	var seeds []Seed
 	for _, file := range files {

@@ -49,7 +49,7 @@ type foreignKey struct {
 // list sets up the tables that Fill looks after.
 func (f *filler) list(state *State) {
 	f.byOID = map[uint32]*table{}
-	old := state.Clone().Entries
+	old, short := state.Clone().Entries, dimensions(f.cat)
 	for _, t := range f.cat.Tables {
 		if t.Parent != 0 || t.Extension || t.Kind == catalog.View || t.Kind == catalog.Foreign || slices.Contains(f.cfg.Ignore, t.String()) {
 			continue
@@ -59,6 +59,8 @@ func (f *filler) list(state *State) {
 		item.entry.OID, item.entry.Name = t.OID, t.String()
 		if item.config.Rows != nil {
 			item.target = *item.config.Rows
+		} else if short[t.OID] {
+			item.target = min(item.target, dimensionRows)
 		}
 		f.tables, f.byOID[t.OID] = append(f.tables, item), item
 	}

@@ -54,7 +54,7 @@ func expand(p string) ([]string, error) {
 	case strings.ContainsAny(p, "*?[{"):
 		err = s.glob(p)
 	case errors.Is(err, fs.ErrNotExist):
-		err = fmt.Errorf("%s: %w", p, fs.ErrNotExist)
+		err = &fs.PathError{Op: "open", Path: p, Err: fs.ErrNotExist}
 	}
 	return s.files, err
 }
