@@ -89,13 +89,14 @@ func awaitSleeper(t *testing.T, conn *pgconn.PgConn, expression, condition strin
 	})
 }
 
-func TestHangingQueryIsNotLocked(t *testing.T) {
+func TestHangingQueryIsNoPass(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	open := s.shut("query")
-	require.Contains(t, s.start("migrate-and-check", "--update", "--timeout", "1s", "--lock", "new.lock").exits(2), "raise --timeout")
-	require.Contains(t, s.read("new.lock"), "FindTicket")
-	require.NotContains(t, s.read("new.lock"), "gate.sql")
+	output := s.start("migrate-and-check", "--to", "4", "--timeout", "2s").exits(1)
+	require.Regexp(t, `gate  queries/gate.sql:1\n(.*\n)?  timeout +it ran for more than 2s`, output)
+	require.Contains(t, output, "1 failed, 5 passed")
+	s.requireTidy()
 	open()
 	s.requireRecovery()
 }
