@@ -37,6 +37,10 @@ type column struct {
 // unanalyzedColumns returns the columns without statistics in those of the
 // tables that have been analyzed before.
 func unanalyzedColumns(ctx context.Context, conn *pgconn.PgConn, st *stage, changed, rewritten []uint32) ([]column, error) {
+	changed = slices.DeleteFunc(slices.Clone(changed), func(oid uint32) bool {
+		was := st.parent.catalog.ByOID(oid)
+		return was == nil || was.Rows <= 0
+	})
 	if len(changed) == 0 {
 		return nil, nil
 	}
@@ -46,7 +50,7 @@ func unanalyzedColumns(ctx context.Context, conn *pgconn.PgConn, st *stage, chan
 		FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
 		JOIN pg_class r ON r.oid = ANY (t.oid || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = t.oid AND indexprs IS NOT NULL))
 		JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped
-		WHERE t.oid = ANY ($1::oid[]) AND t.reltuples > 0
+		WHERE t.oid = ANY ($1::oid[])
 		  AND (r.oid = t.oid OR (SELECT indkey[a.attnum - 1] = 0 FROM pg_index WHERE indexrelid = r.oid))
 		  AND NOT EXISTS (SELECT FROM pg_stats s WHERE s.schemaname = n.nspname AND s.tablename = r.relname AND s.attname = a.attname OFFSET 0)
 		ORDER BY 1, 2, 3, 4`, catalog.OIDs(changed), catalog.OIDs(rewritten))

@@ -82,7 +82,9 @@ func (v *Verdict) compare(before, after *Measurement, limits Limits) {
 	case before.Executed && after.broken():
 		v.fail("error", after.Estimated)
 		v.Broken = true
-	case before.counted() && after.counted() && before.Pages+after.Pages > 0:
+	case len(before.Tables)+len(after.Tables) == 0 && len(after.Plan.Scans()) > 0:
+		return // it reads the system's catalogs, which every migration changes
+	case before.counted() && after.counted() && len(before.Tables)+len(after.Tables) > 0:
 		if v.comparePages(before, after, limits); !v.Worse {
 			v.compareMisses(before, after, limits)
 		}
@@ -228,7 +230,7 @@ func (m *Measurement) meaningless() string {
 	case m.TimedOut && m.Generated():
 		return m.Estimated + " on generated rows; raise --timeout, or set fewer rows for its tables in planguard.yaml"
 	case m.Pages == 0 && len(m.Tables) == 0:
-		return "the plan reads no table"
+		return "the plan reads none of your tables"
 	case m.Pages == 0 && m.counted():
 		return "the plan did no work"
 	case m.Pages == 0 && m.Cost == 0:

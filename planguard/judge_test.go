@@ -64,6 +64,16 @@ func TestJudgeOnRealChanges(t *testing.T) {
 	}
 }
 
+func TestAQueryOfTheCatalogsIsNeverWorse(t *testing.T) {
+	const sql = "SELECT relname FROM pg_class WHERE relrowsecurity"
+	f := newFixture(t)
+	before := f.measure(sql)
+	f.change("DO 'BEGIN FOR n IN 1..150 LOOP EXECUTE format(''CREATE TABLE t%s (id int PRIMARY KEY)'', n); END LOOP; END'")
+	after := f.measure(sql)
+	require.Greater(t, after.Cost, 1.1*before.Cost)
+	require.True(t, planguard.Judge(before, after, planguard.DefaultLimits()).Inconclusive)
+}
+
 // scan returns the measurement of a plan that reads one table.
 func scan(pages int64, indexed bool) *planguard.Measurement {
 	a := planguard.Access{Table: "t", Planned: true, HeapPages: pages, SeqScans: 1, SeqRows: 50 * pages, TableRows: 1e6, TablePages: 1e4}
