@@ -121,11 +121,16 @@ func (d *Database) Conn() *pgconn.PgConn { return d.sessions[0].conn }
 
 // Close ends the connections.
 func (d *Database) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	for _, s := range d.sessions {
 		if s != nil {
 			_ = s.conn.Close(ctx) // the server cleans up after a connection that just drops
+			// An interrupted query is cancelled in the background, and must not outlive the program.
+			select {
+			case <-s.conn.CleanupDone():
+			case <-ctx.Done():
+			}
 		}
 	}
 }

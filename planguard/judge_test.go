@@ -25,7 +25,6 @@ func TestJudgeOnRealChanges(t *testing.T) {
 		"lost index, lucky row in a function": {
 			sql: "SELECT first_entry(2) FROM accounts WHERE id = 1", change: "DROP INDEX entries_account", worse: "pages",
 		},
-		"a larger index takes over":   {sql: "SELECT count(*) FROM entries WHERE account_id > 0 AND account_id < 900", change: "DROP INDEX entries_account; CREATE INDEX ON entries (id, account_id, cents)", worse: "pages"},
 		"renamed index":               {sql: lookup, change: "ALTER INDEX entries_account RENAME TO other"},
 		"key no longer leads":         {sql: "SELECT cents FROM entries WHERE account_id = 7", change: "DROP INDEX entries_account; CREATE INDEX ON entries (cents, account_id)", worse: "pages"},
 		"wider rows":                  {sql: "SELECT sum(cents) FROM entries", change: widen, note: "wider"},
@@ -97,27 +96,36 @@ func TestJudgeAtTheLimits(t *testing.T) {
 	estimate := func(m *M) { m.Executed, m.Pages = false, 0 }
 	misestimate := func(q float64) func(*M) { return func(m *M) { m.QError = q } }
 	timeOut := func(m *M) { m.Executed, m.Pages, m.TimedOut = false, 0, true }
+	through := func(column string, size int64) func(*M) {
+		return func(m *M) {
+			a := &m.Tables[0]
+			m.Pages, a.IndexPages, a.IndexSize = size, size, size
+			a.Indexes = []planguard.Index{{Name: "t_" + column, Definition: "CREATE INDEX ON t USING btree (" + column + ")"}}
+		}
+	}
 	empty := func(m *M) { m.Tables[0].Empty = true }
 	for name, c := range map[string]struct {
 		before, after *M
 		want          string
 	}{
-		"exactly 10%":              {scan(200, true), scan(220, true), "ok"},
-		"above 10%":                {scan(200, true), scan(221, true), "worse"},
-		"nine pages":               {scan(3, true), scan(12, true), "ok"},
-		"ten pages":                {scan(3, true), scan(13, true), "worse"},
-		"no floor without index":   {scan(7, true), scan(9, false), "worse"},
-		"a spill on fewer pages":   {scan(90, false), with(scan(10, false), func(m *M) { m.Temp = 1 }), "worse"},
-		"cost of an estimate":      {with(scan(100, true), estimate), scan(111, true), "worse"},
-		"cost of an execution":     {scan(100, true), with(scan(100, true), func(m *M) { m.Cost = 900 }), "ok"},
-		"misestimate":              {with(scan(9, true), misestimate(5)), with(scan(9, true), misestimate(10)), "worse"},
-		"misestimate, not doubled": {with(scan(9, true), misestimate(6)), with(scan(9, true), misestimate(11)), "ok"},
-		"misestimate under 10":     {scan(9, true), with(scan(9, true), misestimate(9.9)), "ok"},
-		"misestimate, generated":   {scan(9, true), with(scan(9, true), func(m *M) { m.QError, m.Tables[0].Generated = 99, true }), "ok"},
-		"timeout":                  {scan(9, true), with(scan(9, true), timeOut), "worse"},
-		"timeout of a heavy query": {scan(1e6, false), with(scan(1e6, false), timeOut), "inconclusive"},
-		"empty now":                {scan(9, true), with(scan(1, true), empty), "inconclusive"},
-		"empty before":             {with(scan(1, true), empty), scan(90, false), "inconclusive"},
+		"exactly 10%":               {scan(200, true), scan(220, true), "ok"},
+		"above 10%":                 {scan(200, true), scan(221, true), "worse"},
+		"nine pages":                {scan(3, true), scan(12, true), "ok"},
+		"ten pages":                 {scan(3, true), scan(13, true), "worse"},
+		"no floor without index":    {scan(7, true), scan(9, false), "worse"},
+		"the same index, wider":     {with(scan(0, true), through("a", 13)), with(scan(0, true), through("a", 41)), "ok"},
+		"a larger index takes over": {with(scan(0, true), through("a", 13)), with(scan(0, true), through("b", 41)), "worse"},
+		"a spill on fewer pages":    {scan(90, false), with(scan(10, false), func(m *M) { m.Temp = 1 }), "worse"},
+		"cost of an estimate":       {with(scan(100, true), estimate), scan(111, true), "worse"},
+		"cost of an execution":      {scan(100, true), with(scan(100, true), func(m *M) { m.Cost = 900 }), "ok"},
+		"misestimate":               {with(scan(9, true), misestimate(5)), with(scan(9, true), misestimate(10)), "worse"},
+		"misestimate, not doubled":  {with(scan(9, true), misestimate(6)), with(scan(9, true), misestimate(11)), "ok"},
+		"misestimate under 10":      {scan(9, true), with(scan(9, true), misestimate(9.9)), "ok"},
+		"misestimate, generated":    {scan(9, true), with(scan(9, true), func(m *M) { m.QError, m.Tables[0].Generated = 99, true }), "ok"},
+		"timeout":                   {scan(9, true), with(scan(9, true), timeOut), "worse"},
+		"timeout of a heavy query":  {scan(1e6, false), with(scan(1e6, false), timeOut), "inconclusive"},
+		"empty now":                 {scan(9, true), with(scan(1, true), empty), "inconclusive"},
+		"empty before":              {with(scan(1, true), empty), scan(90, false), "inconclusive"},
 	} {
 		v := planguard.Judge(c.before, c.after, planguard.DefaultLimits())
 		got := "ok"

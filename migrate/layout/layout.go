@@ -149,6 +149,11 @@ func (p *project) choose(l Layout) (database, error) {
 		holders[0].source = "it goes with the queries given"
 		return holders[0], nil
 	}
+	// A folder with no queries has nothing to check.
+	if holders = slices.DeleteFunc(holders, func(db database) bool { return len(db.queries) == 0 }); len(holders) == 1 {
+		holders[0].source = "the only goose folder with queries"
+		return holders[0], nil
+	}
 	var choices []string
 	for _, db := range p.databases {
 		queries := "no queries found"

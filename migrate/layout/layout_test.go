@@ -161,6 +161,13 @@ func TestSeveralDatabases(t *testing.T) {
 	}
 }
 
+func TestAFolderWithoutQueriesIsNoRival(t *testing.T) {
+	dir := files{"db/migrations/1_a.sql": goose, "db/queries/a.sql": named, "drafts/2_b.sql": goose}.write(t)
+	l, err := layout.Discover(dir, layout.Layout{}, nil)
+	require.NoError(t, err)
+	require.Equal(t, "db/migrations | db/queries", paths(l))
+}
+
 func TestGivenPathsWin(t *testing.T) {
 	given := layout.Layout{Migrations: "x", Queries: []string{"y"}, Seeds: "z", Table: "t"}
 	l, err := layout.Discover(files{"sqlc.yaml": "{", ".env": "GOOSE_TABLE=other"}.write(t), given, nil)

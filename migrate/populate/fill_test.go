@@ -144,7 +144,7 @@ func TestNewColumns(t *testing.T) {
 
 	require.Equal(t, []string{"customers"}, db.fill(added), "a foreign key is filled at once")
 	require.Equal(t, []string{"code", "phone", "since", "tier"}, db.state.Unfilled())
-	require.Equal(t, 499, db.count("customers WHERE mentor <> id"))
+	require.Equal(t, 480, db.count("customers WHERE mentor <> id"), "all but the roots")
 	require.Empty(t, db.fill("ALTER TABLE customers RENAME phone TO mobile"))
 
 	db.fill("CREATE INDEX ON customers (abs(code))")

@@ -207,7 +207,7 @@ func (g *generator) resolve(l *link, r *row) bool {
 // with r on the known columns, or nil.
 func (g *generator) parent(l *link, r *row, known uint64, n int) []string {
 	parents := len(l.Keys)
-	if l.Self && g.completing {
+	if l.Self && (g.completing || n == r.n) {
 		parents = min(parents, levelAbove(r.n, g.Rows))
 	}
 	switch {

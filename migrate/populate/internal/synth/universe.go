@@ -59,15 +59,17 @@ func referenced(seed uint64, n, span, usable int) int {
 }
 
 // levelAbove returns how many rows form the levels above row n, when span rows
-// are arranged as a tree. It is 0 for the root.
+// are arranged as trees of three levels. It is 0 for a root. In one deep tree,
+// a recursive query or a cascade from the first row would cover the whole table.
 func levelAbove(n, span int) int {
-	for span >= n {
-		span /= fanOut
+	roots := max(span/fanOut/fanOut, 1)
+	switch {
+	case n <= roots:
+		return 0
+	case n <= span/fanOut:
+		return roots
 	}
-	if span == 0 && n > 1 {
-		return 1
-	}
-	return span
+	return max(span/fanOut, roots)
 }
 
 // word returns the text key of row n. Its first k letters differ among the
