@@ -33,6 +33,7 @@ func (w *workbench) bindStatistics(ctx context.Context, p *project, st *stage) e
 	if err != nil {
 		return fmt.Errorf("%s: %w", p.relative(p.Stats), err)
 	}
+	st.model.Lacking = slices.DeleteFunc(st.model.Lacking, func(table string) bool { return table == p.history.Table() })
 	return nil
 }
 
@@ -139,7 +140,7 @@ func (tr trial) judgeProduction(t *track, r *planguard.QueryResult) {
 	estimated.Assess(reference, last.Measurement, tr.policy())
 	r.Production = &planguard.Estimates{Before: estimated.Before, After: estimated.After, Changes: estimated.Changes}
 	if estimated.Status == planguard.Failed && r.Status != planguard.Errored {
-		r.Fail(planguard.Reason{Label: "production", Text: estimated.Reasons[0].Label + " " + estimated.Reasons[0].Text})
+		r.Fail(planguard.Reason{Label: "cost", Text: "its plan is worse under production's statistics"})
 		addBlame(r, slices.DeleteFunc(estimated.Blame, func(b planguard.Blame) bool { return !b.Open() }))
 	}
 }

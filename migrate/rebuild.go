@@ -101,7 +101,7 @@ func (w *workbench) migrateAndFill(ctx context.Context, p *project, st *stage) e
 		return fmt.Errorf("prepare the scratch database: %w", err)
 	}
 	for _, setup := range p.setup {
-		if _, err := w.run(ctx, setup); err != nil {
+		if _, err := w.run(ctx, setup, false); err != nil {
 			return err
 		}
 	}

@@ -24,13 +24,18 @@ func (p *project) placeSeeds() {
 	}
 }
 
-// run runs a seed or setup file in a session of its own, and returns the tables that it wrote.
-func (w *workbench) run(ctx context.Context, seed populate.Seed) (tables []uint32, err error) {
+// run runs a seed or setup file in a session of its own, and returns the tables
+// that it wrote. Last says that no migration follows.
+func (w *workbench) run(ctx context.Context, seed populate.Seed, last bool) (tables []uint32, err error) {
 	if err := w.server.Guard(seed.SQL); err != nil {
 		return nil, history.InFile(seed.File, err)
 	}
 	err = w.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
-		tables, err = seed.Run(ctx, conn)
+		if last {
+			tables, err = seed.RunLast(ctx, conn)
+		} else {
+			tables, err = seed.Run(ctx, conn)
+		}
 		return err
 	})
 	return tables, err
@@ -52,7 +57,7 @@ func (w *workbench) loadSeeds(ctx context.Context, p *project, st *stage, after 
 				err = w.withConn(ctx, func(conn *pgconn.PgConn) error { return p.needs(seed).Check(ctx, conn) })
 			}
 			if err == nil {
-				tables, err = w.run(ctx, seed)
+				tables, err = w.run(ctx, seed, after == st.migration())
 			}
 			switch {
 			case err == nil:

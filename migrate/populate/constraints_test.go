@@ -167,7 +167,7 @@ func TestKeys(t *testing.T) {
 			holds: []string{
 				"WITH RECURSIVE r AS (SELECT id FROM nodes WHERE up IS NULL UNION SELECT n.id FROM nodes n JOIN r ON up = r.id) SELECT count(*) = 500 FROM r",
 				"WITH RECURSIVE r AS ((SELECT id FROM nodes ORDER BY ctid LIMIT 1) UNION SELECT n.id FROM nodes n JOIN r ON up = r.id) SELECT count(*) = 25 FROM r",
-				"SELECT count(up) = 499 FROM nodes", "SELECT count(*) = 499 FROM rooted WHERE up < id", "SELECT count(*) = 499 FROM evident WHERE parent_id < id",
+				"SELECT count(up) = 480 FROM nodes", "SELECT count(*) = 480 FROM rooted WHERE up < id", "SELECT count(*) = 480 FROM evident WHERE parent_id < id",
 				"WITH RECURSIVE r AS (SELECT a, b FROM edges UNION SELECT r.a, e.b FROM r JOIN edges e ON e.a = r.b) SELECT NOT bool_or(a = b) FROM r",
 				"SELECT count(*) > 450 FROM edges",
 			}},

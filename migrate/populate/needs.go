@@ -2,6 +2,7 @@ package populate
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -24,38 +25,46 @@ func (s Seed) Needs() Needs {
 	statements, _ := splitScript(s.File, s.SQL) // Run reports a script that does not split
 	seen := map[string]bool{}
 	for _, st := range statements {
-		// The head ends before the first value, which may be long.
-		head, _, _ := strings.Cut(st.sql[:min(len(st.sql), 8<<10)], "'")
-		tokens, _ := sqltext.Code(head)
-		if len(tokens) < 3 {
-			continue
-		}
-		switch tokens[0].Word() {
-		case "insert":
-			tokens = tokens[2:]
-		case "copy":
-			tokens = tokens[1:]
-		case "create", "alter", "do", "call":
+		table, columns, adds := st.target()
+		switch verb := st.verb(); {
+		case slices.Contains([]string{"create", "alter", "do", "call"}, verb), verb == "set" && strings.Contains(strings.ToLower(st.sql), "search_path"):
 			return needs
-		case "set":
-			if tokens[1].Word() == "search_path" || tokens[2].Word() == "search_path" {
-				return needs
+		case adds:
+			if probe := "SELECT " + strings.Join(columns, ", ") + " FROM " + table; !seen[probe] {
+				seen[probe] = true
+				needs.probes = append(needs.probes, statement{sql: probe, line: st.line})
 			}
-			continue
-		default:
-			continue
-		}
-		if probe := selectFrom(tokens); !seen[probe] {
-			seen[probe] = true
-			needs.probes = append(needs.probes, statement{sql: probe, line: st.line})
 		}
 	}
 	return needs
 }
 
-// selectFrom turns "table (columns) ..." into a SELECT of those columns.
-func selectFrom(tokens []sqltext.Token) string {
-	table, columns := tokens[0].Text, ""
+// head returns a statement's tokens up to its first value, which may be long.
+func (st statement) head() []sqltext.Token {
+	head, _, _ := strings.Cut(st.sql[:min(len(st.sql), 8<<10)], "'")
+	tokens, _ := sqltext.Code(head) // what does not scan is left to the server
+	return tokens
+}
+
+func (st statement) verb() string {
+	for t := range sqltext.Tokens(st.sql[:min(len(st.sql), 16)]) {
+		return t.Word()
+	}
+	return ""
+}
+
+// target returns the table that an INSERT or COPY adds rows to, and the columns that it lists.
+func (st statement) target() (table string, columns []string, adds bool) {
+	tokens := st.head()
+	switch {
+	case len(tokens) > 2 && st.verb() == "insert":
+		tokens = tokens[2:]
+	case len(tokens) > 2 && st.copies:
+		tokens = tokens[1:]
+	default:
+		return "", nil, false
+	}
+	table = tokens[0].Text
 	for tokens = tokens[1:]; len(tokens) > 1 && tokens[0].Text == "."; tokens = tokens[2:] {
 		table += "." + tokens[1].Text
 	}
@@ -63,9 +72,9 @@ func selectFrom(tokens []sqltext.Token) string {
 		if after := tokens[i+2].Text; tokens[i+1].Word() == "" || after != "," && after != ")" {
 			break
 		}
-		columns += ", " + tokens[i+1].Text
+		columns = append(columns, tokens[i+1].Text)
 	}
-	return "SELECT 1" + columns + " FROM " + table
+	return table, columns, true
 }
 
 // Check returns the server's complaint about the first thing that is missing.

@@ -71,11 +71,16 @@ func (s Seed) Run(ctx context.Context, conn *pgconn.PgConn) (tables []uint32, er
 	if err != nil {
 		return nil, err
 	}
+	return s.run(ctx, conn, statements, nil)
+}
+
+// run loads the statements: in bulk, if it is given the tables that they fill.
+func (s Seed) run(ctx context.Context, conn *pgconn.PgConn, statements []statement, bulk []uint32) (tables []uint32, err error) {
 	positions, err := catalog.Sequences(ctx, conn)
 	if err != nil {
 		return nil, s.locate(0, err)
 	}
-	if tables, err = s.load(ctx, conn, statements); err != nil {
+	if tables, err = s.load(ctx, conn, statements, bulk); err != nil {
 		undo := []string{"ROLLBACK"}
 		for _, position := range positions {
 			undo = append(undo, position.Restore())
@@ -88,7 +93,7 @@ func (s Seed) Run(ctx context.Context, conn *pgconn.PgConn) (tables []uint32, er
 	return tables, nil
 }
 
-func (s Seed) load(ctx context.Context, conn *pgconn.PgConn, statements []statement) ([]uint32, error) {
+func (s Seed) load(ctx context.Context, conn *pgconn.PgConn, statements []statement, bulk []uint32) ([]uint32, error) {
 	restore, err := firstColumn(ctx, conn, `
 		SELECT format('SELECT set_config(%L, %L, false)', name, current_setting(name))
 		FROM (SELECT name FROM pg_settings WHERE source = 'session' AND name NOT LIKE 'transaction\_%' UNION ALL SELECT 'role') s`,
@@ -97,6 +102,9 @@ func (s Seed) load(ctx context.Context, conn *pgconn.PgConn, statements []statem
 		return nil, s.locate(0, err)
 	}
 	before, err := catalog.Rows[writes](ctx, conn, writesSQL)
+	if err == nil && bulk != nil {
+		err = exec(ctx, conn, suspendIndexes(bulk), "SET LOCAL session_replication_role = replica")
+	}
 	if err != nil {
 		return nil, s.locate(0, err)
 	}
@@ -127,6 +135,11 @@ func (s Seed) load(ctx context.Context, conn *pgconn.PgConn, statements []statem
 	for _, w := range after {
 		if w.Rows != earlier[w.OID] {
 			tables = append(tables, w.OID)
+		}
+	}
+	if bulk != nil {
+		if err := checkBulk(ctx, conn, bulk, tables); err != nil {
+			return nil, err
 		}
 	}
 	if err := advanceSequences(ctx, conn, tables); err != nil {

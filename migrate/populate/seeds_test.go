@@ -117,3 +117,44 @@ func TestAFailedSeedNamesItsLineAndLeavesNothing(t *testing.T) {
 	}
 	require.Equal(t, "1", db.text("SELECT nextval('t_id_seq')"))
 }
+
+func TestABulkLoadEndsLikeAnOrdinaryOne(t *testing.T) {
+	t.Parallel()
+	const (
+		schema = `CREATE TABLE teams (id serial PRIMARY KEY, name text); CREATE INDEX ON teams (name);
+			CREATE TABLE players (id serial PRIMARY KEY, team int REFERENCES teams); CREATE INDEX ON players (team);
+			CREATE TABLE log (team int); CREATE TABLE cups (team int);
+			CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO log VALUES (NEW.team); RETURN NEW; END';
+			CREATE TRIGGER noted AFTER INSERT ON cups FOR EACH ROW EXECUTE FUNCTION note();
+			CREATE FUNCTION win(team int) RETURNS int LANGUAGE sql AS 'INSERT INTO cups VALUES (team) RETURNING team'`
+		teams = "INSERT INTO teams (name) SELECT n FROM generate_series(1, 50) n;\n"
+	)
+	for name, c := range map[string]struct {
+		sql       string
+		suspended int
+		fault     string
+	}{
+		"plain":            {teams + "COPY players (team) FROM stdin;\n7\n\\N\n\\.\n", 2, ""},
+		"a trigger":        {teams + "INSERT INTO cups VALUES (1);", 0, ""},
+		"a hidden trigger": {teams + "INSERT INTO players (team) VALUES (win(1));", 0, ""},
+		"a lookup":         {teams + "INSERT INTO players (team) SELECT id FROM teams WHERE name = '7';", 0, ""},
+		"an orphan":        {teams + "INSERT INTO players (team) VALUES (51);", 0, "seed.sql:2: "},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			seed, plain, bulk := populate.Seed{File: "seed.sql", SQL: c.sql}, open(t, schema), open(t, schema)
+			want, _ := seed.Run(t.Context(), plain.conn)
+			tables, err := seed.RunLast(t.Context(), bulk.conn)
+			if c.fault != "" {
+				require.ErrorContains(t, err, c.fault)
+			} else {
+				require.NoError(t, err)
+			}
+			require.Len(t, tables, len(want))
+			require.Equal(t, c.suspended, bulk.count("pg_index WHERE NOT indisvalid"))
+			require.NoError(t, populate.Settle(t.Context(), bulk.connect, tables, 1))
+			require.Zero(t, bulk.count("pg_index WHERE NOT indisvalid"))
+			require.Equal(t, plain.contents(), bulk.contents())
+		})
+	}
+}

@@ -41,10 +41,7 @@ func (w *writer) transaction(ctx context.Context, write func() error) error {
 	w.touched = true
 	begin := []string{"BEGIN", "SET CONSTRAINTS ALL IMMEDIATE"}
 	if w.superuser {
-		begin = append(begin, `
-			UPDATE pg_index SET indisvalid = false, indisready = false
-			WHERE indrelid = ANY (`+oidArray(w.table.oids())+`) AND indisvalid AND NOT indisunique AND NOT indisexclusion
-			  AND indexprs IS NULL AND indpred IS NULL AND (SELECT relkind FROM pg_class WHERE oid = indexrelid) = 'i'`)
+		begin = append(begin, suspendIndexes(w.table.oids()))
 	}
 	if w.superuser && w.trusted && !w.table.deferrableKeys() {
 		begin = append(begin, "SET LOCAL session_replication_role = replica")
