@@ -62,11 +62,13 @@ func (w *workbench) step(ctx context.Context, p *project, st *stage) error {
 	if err != nil {
 		return err
 	}
-	before, err := readSignatures(ctx, db.Conn())
-	if err != nil {
-		return err
+	before := w.signatures
+	if before == nil || db.Wrote() || p.stats != nil {
+		if before, err = readSignatures(ctx, db.Conn()); err != nil {
+			return err
+		}
 	}
-	w.at, w.opened = nil, nil
+	w.at, w.opened, w.signatures = nil, nil, nil
 	if err := w.apply(ctx, p, m, max(p.Timeout, planguard.DefaultTimeout)); err != nil {
 		return p.reject(ctx, st, err)
 	}
@@ -89,8 +91,11 @@ func (w *workbench) step(ctx context.Context, p *project, st *stage) error {
 		return err
 	}
 	st.contents, st.lost = parent.contents, lostIndexes(parent.catalog, st.catalog, t.changed)
-	if err := w.refill(ctx, p, st, db.Conn(), t); err != nil {
+	settled, err := w.refill(ctx, p, st, db.Conn(), t)
+	if err != nil {
 		return err
+	} else if !settled {
+		w.signatures = after
 	}
 	if st.seedsDue, err = p.seedsDue(ctx, st, db.Conn()); err != nil {
 		return err
@@ -105,8 +110,9 @@ func (w *workbench) step(ctx context.Context, p *project, st *stage) error {
 	return nil
 }
 
-// refill gives rows to new tables and columns, and vacuums and analyzes what changed.
-func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgconn.PgConn, t touched) (err error) {
+// refill gives rows to new tables and columns, and vacuums and analyzes what
+// changed. It reports whether it rewrote any table.
+func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgconn.PgConn, t touched) (settled bool, err error) {
 	changed, written := p.stored(st.catalog, t.changed), p.stored(st.catalog, t.rewritten)
 	st.written = nil
 	for _, oid := range written {
@@ -114,7 +120,7 @@ func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgc
 	}
 	st.wanted = map[string]bool{}
 	if st.unanalyzed, err = unanalyzedColumns(ctx, conn, st, changed, written); err != nil {
-		return err
+		return false, err
 	}
 	connect := connector(w.server.Config())
 	st.Rows = st.Rows.Clone()
@@ -125,11 +131,11 @@ func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgc
 		return st.wanted[column]
 	})
 	if err != nil {
-		return fmt.Errorf("generate rows: %w", err)
+		return false, fmt.Errorf("generate rows: %w", err)
 	}
 	rewritten := p.stored(st.catalog, append(written, filled...))
 	if err := populate.Settle(ctx, connect, rewritten, p.Jobs); err != nil {
-		return err
+		return false, err
 	}
 	stale, only := p.stored(st.catalog, t.resampled), map[uint32][]string{}
 	for _, c := range st.unanalyzed {
@@ -142,7 +148,7 @@ func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgc
 	maps.DeleteFunc(only, func(oid uint32, _ []string) bool { return slices.Contains(stale, oid) })
 	stale = slices.DeleteFunc(slices.AppendSeq(stale, maps.Keys(only)), func(oid uint32) bool { return slices.Contains(rewritten, oid) })
 	if err := populate.Analyze(ctx, connect, stale, only, p.Jobs); err != nil {
-		return err
+		return false, err
 	}
 
 	// A change to one partition counts for its whole tree.
@@ -156,7 +162,7 @@ func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgc
 		}
 	}
 	st.catalog, err = st.catalog.Refresh(ctx, conn, resized)
-	return err
+	return len(rewritten) > 0, err
 }
 
 // reject deals with a migration that failed on the rows. Unless it would fail

@@ -25,6 +25,8 @@ type workbench struct {
 	// db is open on the stage called opened: on its snapshot, or on the working database.
 	db     *planguard.Database
 	opened *stage
+	// signatures are the working database's, if nothing but reads has happened on db since they were taken.
+	signatures map[uint32]signature
 	// keeps is set when stages are worth a snapshot, because checks will follow.
 	keeps bool
 	// snapshots lists the stages that have one, least recently used first.
@@ -79,7 +81,7 @@ func (w *workbench) disconnect() {
 	if w.db != nil {
 		w.db.Close()
 	}
-	w.db, w.opened = nil, nil
+	w.db, w.opened, w.signatures = nil, nil, nil
 }
 
 // reach brings the working database to a stage that was built before: from its

@@ -85,6 +85,7 @@ type Database struct {
 	chooser   *values.Chooser
 	generated func(table uint32) bool
 	memo      *Memo
+	wrote     bool
 }
 
 // Open connects to a database. A nil catalog is loaded from it.
@@ -110,8 +111,11 @@ func Open(ctx context.Context, config *pgconn.Config, cat *catalog.Catalog, opts
 // catalog keeps the present one.
 func (d *Database) Enter(cat *catalog.Catalog, generated func(table uint32) bool, memo *Memo) {
 	d.catalog, d.generated, d.memo = cmp.Or(cat, d.catalog), generated, memo
-	d.chooser = values.New(d.catalog)
+	d.chooser, d.wrote = values.New(d.catalog), false
 }
+
+// Wrote reports whether a task has written, if only to roll back, since [Database.Enter].
+func (d *Database) Wrote() bool { return d.wrote }
 
 // Catalog returns the schema that the Database works with.
 func (d *Database) Catalog() *catalog.Catalog { return d.catalog }
@@ -190,6 +194,7 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 	s.sequences = nil
 	for i, task := range tasks {
 		if serial[i] {
+			d.wrote = true
 			o, err := s.measure(ctx, task, d.mayWrite())
 			if err != nil {
 				return nil, err

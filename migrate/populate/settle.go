@@ -30,8 +30,8 @@ const relationsSQL = `
 	       next::text::int8 AS nextxid, next::text::int8 + age(next::xid) - age(c.relfrozenxid) AS horizon
 	FROM pg_snapshot_xmax(pg_current_snapshot()) next,
 	     (SELECT DISTINCT coalesce(pg_partition_root(oid)::oid, oid) FROM pg_class WHERE oid = ANY (%s)) roots (root),
-	     LATERAL (SELECT root UNION SELECT relid FROM pg_partition_tree(root)) tree (oid)
-	JOIN pg_class c ON c.oid = tree.oid
+	     LATERAL (SELECT root UNION SELECT relid FROM pg_partition_tree(root)) tree (oid),
+	     LATERAL (SELECT * FROM pg_class WHERE oid = tree.oid OFFSET 0) c
 	WHERE c.relkind IN ('r', 'p', 'f') OR c.relkind = 'm' AND c.relispopulated
 	ORDER BY size DESC, name`
 
