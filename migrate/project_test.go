@@ -10,8 +10,11 @@ import (
 
 	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/migrate/scratch"
+	"github.com/planguard/planguard/migrate/scratch/scratchtest"
 	"github.com/planguard/planguard/planguard"
 )
+
+func TestMain(m *testing.M) { os.Exit(scratchtest.Main(m)) }
 
 // project is a goose project in a temporary folder.
 type project struct {

@@ -13,9 +13,12 @@ import (
 
 	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/migrate/scratch"
+	"github.com/planguard/planguard/migrate/scratch/scratchtest"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/watch"
 )
+
+func TestMain(m *testing.M) { os.Exit(scratchtest.Main(m)) }
 
 const (
 	schema = "-- +goose Up\nCREATE TABLE seats (id serial PRIMARY KEY, label text NOT NULL, note text);\nCREATE INDEX seats_label ON seats (label);\n"

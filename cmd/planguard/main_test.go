@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 type suite struct{ *testing.M }
 
 func (s suite) Run() int {
+	scratchtest.Provide()
 	cache, err := os.MkdirTemp("", "planguard-test-cache")
 	if err != nil {
 		log.Fatal(err)

@@ -15,7 +15,10 @@ import (
 	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/migrate/migratetest"
 	"github.com/planguard/planguard/migrate/scratch"
+	"github.com/planguard/planguard/migrate/scratch/scratchtest"
 )
+
+func TestMain(m *testing.M) { os.Exit(scratchtest.Main(m)) }
 
 // spy keeps the report of a check that is meant to fail.
 type spy struct {

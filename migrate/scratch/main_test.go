@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/planguard/planguard/migrate/scratch"
+	"github.com/planguard/planguard/migrate/scratch/scratchtest"
 )
 
 const (
@@ -27,6 +28,7 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
+	scratchtest.Provide()
 	dir, err := os.MkdirTemp("", "scratch-test-")
 	if err != nil {
 		log.Fatal(err)

@@ -37,6 +37,7 @@ const (
 type private struct {
 	*admin
 	cluster  *cluster.Cluster
+	programs string
 	cache    *cache.Cache // nil when there is none
 	identity string       // of all but the caller's key that determines a cached cluster
 	copies   map[string]sharedState
@@ -62,7 +63,7 @@ func openPrivate(ctx context.Context, config Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &private{cluster: cluster.New(folder, programs), copies: map[string]sharedState{}}
+	p := &private{cluster: cluster.New(folder, programs), programs: programs.Bin, copies: map[string]sharedState{}}
 	if !config.NoCache && cacheDir != "" {
 		build, err := programs.Identity()
 		if err != nil {

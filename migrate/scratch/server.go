@@ -95,6 +95,14 @@ func (s *Server) DataDir() string {
 	return s.private.cluster.DataDir()
 }
 
+// Programs returns the folder of a private server's programs, or "".
+func (s *Server) Programs() string {
+	if s.private == nil {
+		return ""
+	}
+	return s.private.programs
+}
+
 // Config returns a fresh copy of the settings that connect to the working
 // database. They stay valid until Close.
 func (s *Server) Config() *pgx.ConnConfig { return s.session.Copy() }

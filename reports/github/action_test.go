@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/planguard/planguard/migrate/scratch/scratchtest"
 	"github.com/planguard/planguard/reports"
 	"github.com/planguard/planguard/reports/github"
 	"github.com/planguard/planguard/reports/github/githubtest"
@@ -34,7 +35,7 @@ func TestMain(m *testing.M) {
 		code, _ := strconv.Atoi(os.Getenv("CHECK_EXIT"))
 		os.Exit(code)
 	}
-	os.Exit(m.Run())
+	os.Exit(scratchtest.Main(m))
 }
 
 type job struct {

@@ -3,12 +3,14 @@
 // The server is the one that PLANGUARD_TEST_URL names, as a superuser's URL.
 // Without that it is a private one, started when a test first needs it, from
 // the programs that PLANGUARD_POSTGRES names or else the newest installed.
-// Nothing is ever downloaded.
+// With none installed, [Provide] downloads one.
 package scratchtest
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log"
 	"net/url"
 	"os"
 	"sync"
@@ -29,6 +31,7 @@ var shared struct {
 // Main runs a package's tests and returns their exit code. Call it from
 // TestMain in any package that uses this one.
 func Main(m *testing.M) int {
+	Provide()
 	code := m.Run()
 	if shared.server != nil {
 		if err := shared.server.Close(); err != nil {
@@ -113,5 +116,24 @@ func Exec(t testing.TB, conn *pgconn.PgConn, scripts ...string) {
 		if _, err := conn.Exec(context.Background(), sql).ReadAll(); err != nil {
 			t.Fatalf("%v in:\n%s", err, sql)
 		}
+	}
+}
+
+// Provide sets PLANGUARD_POSTGRES, unless it or PLANGUARD_TEST_URL is set, to
+// the programs that planguard itself would use. On a machine with no PostgreSQL
+// those are downloaded into the user's cache, once for all packages, unless
+// PLANGUARD_NO_DOWNLOAD is set. [Main] calls it.
+func Provide() {
+	if os.Getenv("PLANGUARD_POSTGRES") != "" || os.Getenv("PLANGUARD_TEST_URL") != "" {
+		return
+	}
+	server, err := scratch.Open(context.Background(), scratch.Config{
+		NoDownload: os.Getenv("PLANGUARD_NO_DOWNLOAD") != "", Log: func(message string) { log.Print(message) },
+	})
+	if err == nil {
+		err = errors.Join(os.Setenv("PLANGUARD_POSTGRES", server.Programs()), server.Close())
+	}
+	if err != nil {
+		log.Print(err) // each test that needs a server fails with what to install
 	}
 }
