@@ -57,6 +57,8 @@ type Migration struct {
 	Version int64  `json:"version"`
 	File    string `json:"file"` // its name, without the folder
 	Hash    string `json:"hash"`
+	// Up is a hash of what the migration does, which an edit may leave as it was.
+	Up string `json:"up"`
 	// Objects names what its statements create or change. When several locked
 	// migrations are edited, it tells which of them held a lost index.
 	Objects string `json:"objects,omitempty"`
@@ -67,12 +69,14 @@ func New() *File {
 	return &File{Version: Version, Migrations: []Migration{}, Queries: map[string]*planguard.Baseline{}}
 }
 
-// Accept stores the result's baselines and drops the queries that are gone.
-// Every other entry is kept.
+// Accept stores the result's baselines and drops the queries that are gone or
+// skipped. Every other entry is kept.
 func (f *File) Accept(r *planguard.Result) {
 	for i := range r.Queries {
 		if q := &r.Queries[i]; q.Baseline != nil {
 			f.Queries[q.ID] = q.Baseline
+		} else if q.Status == planguard.Skipped {
+			delete(f.Queries, q.ID)
 		}
 	}
 	for _, id := range r.Gone {

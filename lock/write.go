@@ -17,14 +17,14 @@ import (
 )
 
 // Update applies change to the lock at path, or to a new one, and replaces the
-// file atomically. Runs that update one lock at the same time take turns, so
+// file atomically. Runs that update locks at the same time take turns, so
 // none loses another's entries. A lock that cannot be read is left as it is.
 func Update(ctx context.Context, path string, change func(*File)) error {
 	path = planguard.Absolute("", path)
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	turn := flock.New(filepath.Join(os.TempDir(), "planguard-"+planguard.Digest(path, os.Getuid())+".turn"))
+	turn := flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("planguard-%d.turn", os.Getuid())))
 	if _, err := turn.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return fmt.Errorf("wait for the lock file: %w", err)
 	}

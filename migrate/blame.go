@@ -6,6 +6,7 @@ import (
 
 	"github.com/planguard/planguard/migrate/history"
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/advice"
 	"github.com/planguard/planguard/planguard/rules"
 )
 
@@ -51,9 +52,8 @@ func (tr trial) chapters(t *track) []chapter {
 		}
 		edit := visits[first]
 		cause := planguard.CauseQuery
-		// If the step that the edit was made for also took an index away, it is the step's doing.
-		if (len(all) == 0 || all[len(all)-1].stage != edit.stage) && edit.stage.kind == isStep &&
-			len(t.baseline.RemovedIndexes(edit.stage.catalog)) > len(t.baseline.RemovedIndexes(edit.stage.parent.catalog)) && len(edit.stage.lost) > 0 {
+		// If the migration that the edit was made for also took its index away, it is the migration's doing.
+		if (len(all) == 0 || all[len(all)-1].stage != edit.stage) && tr.tookIndex(edit.stage, &t.baseline.Measurement) {
 			cause = planguard.CauseMigration
 		}
 		all, visits = append(all, chapter{event{cause: cause, after: edit.Measurement}, edit}), visits[first+1:]
@@ -62,6 +62,20 @@ func (tr trial) chapters(t *track) []chapter {
 		add(v)
 	}
 	return all
+}
+
+// tookIndex reports whether a stage's migrations removed an index that the locked plan used.
+func (tr trial) tookIndex(st *stage, locked *planguard.Measurement) bool {
+	if st.kind == isBase {
+		// One that is still there under its name has only had a column renamed.
+		return len(tr.changed) > 0 && slices.ContainsFunc(locked.RemovedIndexes(st.catalog), func(removed advice.Removed) bool {
+			_, index := st.catalog.Index(removed.Name)
+			return index == nil
+		})
+	}
+	return slices.ContainsFunc(st.lost, func(lost lostIndex) bool {
+		return slices.ContainsFunc(locked.Indexes(lost.table), func(used planguard.Index) bool { return used.Name == lost.Name })
+	})
 }
 
 // reference returns what a query's chapters are judged against. It is nil where

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -146,10 +147,15 @@ func (p *project) trial(r route, env lock.Environment, result *planguard.Result)
 	if !tr.sameData {
 		note("The seeds, setup or table settings have changed since the lock.")
 	}
+	if slices.ContainsFunc(p.probes, func(probe *planguard.Probe) bool {
+		return p.lock.Queries[probe.ID] != nil && p.lock.Queries[probe.ID].Source == planguard.SourceLive
+	}) {
+		note("Some of the lock's figures come from a live database, %s.", fresh)
+	}
 	if was.Stats != "" && env.Stats == "" {
 		note("The lock holds estimates from production statistics, which are not checked without --stats.")
 	}
-	for _, c := range r.changed {
+	for _, c := range r.edited {
 		if c.now == nil {
 			note("The locked migration %s was removed.", c.was.File)
 		} else {
@@ -171,14 +177,14 @@ func (s *Session) review(ctx context.Context, tr trial, j journey, tracks []*tra
 	if err != nil {
 		return err
 	}
-	notes, err := db.Review(ctx, subjects, tr.policy())
+	notes, err := db.Review(ctx, subjects, tr.Policy())
 	if err != nil {
 		return err
 	}
-	result.Notes = append(result.Notes, notes...)
+	result.Notes = slices.Concat(result.Notes, notes, bypassedPolicies(j.end().catalog, subjects))
 	for _, subject := range subjects {
 		r := subject.Result
-		if r.Enforce(subject.Probe, tr.policy()); tr.Update && r.Status != planguard.Errored {
+		if r.Enforce(subject.Probe, tr.Policy()); tr.Update && r.Status != planguard.Errored {
 			r.Baseline = planguard.NewBaseline(planguard.SourceScratch, subject.Probe, r.After)
 			if r.Production != nil {
 				r.Baseline.Production = r.Production.After.Stable()
@@ -233,9 +239,17 @@ func (p *project) failed(err error, r route, result *planguard.Result) error {
 
 // accept writes the result into the lock.
 func (p *project) accept(ctx context.Context, r route, env lock.Environment, result *planguard.Result) error {
+	if was := p.lock.Environment; was != nil && (len(r.changed) > 0 || !was.Comparable(env) || was.Data != env.Data) {
+		for _, id := range slices.Sorted(maps.Keys(p.lock.Queries)) {
+			inRun := func(q planguard.QueryResult) bool { return q.ID == id }
+			if p.lock.Queries[id].Source == planguard.SourceScratch && !slices.Contains(result.Gone, id) && !slices.ContainsFunc(result.Queries, inRun) {
+				return fmt.Errorf("the lock was not written: the server, the data or a locked migration has changed, and %s would keep figures from before; update all queries", id)
+			}
+		}
+	}
 	migrations := make([]lock.Migration, len(r.base))
 	for i, m := range r.base {
-		migrations[i] = lock.Migration{Version: m.Version, File: m.Name, Hash: m.Hash, Objects: strings.Join(objects(m), " ")}
+		migrations[i] = lock.Migration{Version: m.Version, File: m.Name, Hash: m.Hash, Up: m.UpHash(), Objects: strings.Join(objects(m), " ")}
 	}
 	err := lock.Update(ctx, p.lockPath, func(f *lock.File) {
 		f.Advance(env, migrations)

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -95,7 +98,7 @@ func compare(ctx context.Context, a, b *side, result *planguard.Result) error {
 	}
 
 	sameMajor := a.session.bench.server.Version().Major == b.session.bench.server.Version().Major
-	policy := b.project.policy()
+	policy := b.project.Policy()
 	policy.Update, policy.IgnoreCost = false, !sameMajor
 	var sides [2]planguard.Side
 	var timed []*planguard.QueryResult
@@ -107,19 +110,20 @@ func compare(ctx context.Context, a, b *side, result *planguard.Result) error {
 		}
 	}
 
-	var statistics [2]string
+	var hashes [2]map[string]string
 	for i, s := range []*side{a, b} {
 		db, err := s.session.bench.open(ctx, s.project, s.stage)
 		if err == nil {
-			statistics[i], err = statisticsDigest(ctx, db)
+			hashes[i], err = statistics(ctx, db)
 		}
 		if err != nil {
 			return err
 		}
 		sides[i].Database = db
 	}
-	if statistics[0] != statistics[1] {
-		result.Notes = append(result.Notes, "The servers' statistics of the same rows differ, as they do under other collations; that may explain a changed plan.")
+	maps.DeleteFunc(hashes[0], func(column, hash string) bool { return hashes[1][column] == hash })
+	if columns := slices.Sorted(maps.Keys(hashes[0])); len(columns) > 0 {
+		result.Notes = append(result.Notes, "The servers' statistics of the same rows differ for "+strings.Join(columns, ", ")+"; that may explain a changed plan.")
 	}
 	if b.project.Timing > 0 {
 		if err := planguard.Time(ctx, sides[0], sides[1], b.project.Timing, timed); err != nil {
@@ -160,14 +164,15 @@ func judgeSides(base, target *track, r *planguard.QueryResult, policy planguard.
 	return before.Err == nil && after.Err == nil
 }
 
-// statisticsDigest hashes the statistics that the planner has of the user's tables.
-func statisticsDigest(ctx context.Context, db *planguard.Database) (string, error) {
-	rows, err := catalog.Rows[struct{ Hash string }](ctx, db.Conn(), `
-		SELECT sum(hashtext(concat_ws('|', tablename, attname, inherited, null_frac, avg_width, n_distinct,
-		                              most_common_vals, most_common_freqs, histogram_bounds, correlation)))::text AS hash
-		FROM pg_stats WHERE schemaname NOT IN ('pg_catalog', 'information_schema')`)
-	if err != nil {
-		return "", err
+// statistics returns a hash of each column's statistics, by table and column.
+func statistics(ctx context.Context, db *planguard.Database) (map[string]string, error) {
+	rows, err := catalog.Rows[struct{ Name, Hash string }](ctx, db.Conn(), `
+		SELECT tablename || '.' || attname AS name,
+		       md5(concat_ws('|', null_frac, n_distinct, most_common_vals, most_common_freqs, histogram_bounds, round(correlation::numeric, 3))) AS hash
+		FROM pg_stats WHERE schemaname NOT IN ('pg_catalog', 'information_schema') ORDER BY schemaname, inherited`)
+	hashes := map[string]string{}
+	for _, r := range rows {
+		hashes[r.Name] += r.Hash
 	}
-	return rows[0].Hash, nil
+	return hashes, err
 }

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"io/fs"
 	"runtime"
 	"time"
@@ -26,6 +27,8 @@ type Config struct {
 	// globs. What is left empty is found from sqlc's config or the folder layout.
 	Migrations string
 	Queries    []string
+	// Partial is set when Queries are only some of the project's.
+	Partial bool
 	// Located, if set, is what [Config.Layout] returned, and spares a second search.
 	Located *layout.Layout
 	// FS, if set, holds the migration files at its top level, and Migrations
@@ -82,9 +85,8 @@ type Config struct {
 func DefaultJobs() int { return min(runtime.GOMAXPROCS(0), 8) }
 
 func (c Config) withDefaults() Config {
-	if c.Limits == nil {
-		c.Limits = new(planguard.DefaultLimits())
-	}
+	c.Limits = new(c.Policy().Limits)
+	c.Rows = cmp.Or(c.Rows, populate.DefaultRows)
 	if c.Timeout == 0 {
 		c.Timeout = planguard.DefaultTimeout
 	}
@@ -98,6 +100,7 @@ func (c Config) withDefaults() Config {
 	return c
 }
 
-func (c Config) policy() planguard.Policy {
-	return planguard.Policy{Limits: *c.Limits, FailOn: c.FailOn, Prove: c.Prove, Update: c.Update}
+// Policy returns what fails a query under this configuration.
+func (c Config) Policy() planguard.Policy {
+	return planguard.Policy{Limits: *cmp.Or(c.Limits, new(planguard.DefaultLimits())), FailOn: c.FailOn, Prove: c.Prove, Update: c.Update}
 }

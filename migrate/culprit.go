@@ -40,8 +40,17 @@ func evidence(probe *planguard.Probe, c *culprit, refusal string, limits plangua
 			details.add(4, word)
 		}
 	}
+	if strings.Contains(refusal, "ON CONFLICT") {
+		for n := range c.before.Plan.Nodes() {
+			objects.add(8, n.ConflictIndexes...)
+			details.add(6, n.ConflictIndexes...)
+		}
+	}
 	if c.after == nil {
 		return objects, details
+	}
+	if strings.Contains(refusal, `constraint "`) {
+		details.add(1, "add") // a constraint that is violated was added, not dropped
 	}
 	harmed := harmedTables(c.before, c.after, limits)
 	for _, table := range harmed {
@@ -49,8 +58,8 @@ func evidence(probe *planguard.Probe, c *culprit, refusal string, limits plangua
 		details.add(1, unqualified(table))
 	}
 	for _, b := range c.before.Tables {
-		for _, index := range b.Indexes {
-			if !slices.Contains(c.after.Access(b.Table).Indexes, index) && (len(harmed) == 0 || slices.Contains(harmed, b.Table)) {
+		for _, index := range c.before.Indexes(b.Table) {
+			if !slices.Contains(c.after.Indexes(b.Table), index) && (len(harmed) == 0 || slices.Contains(harmed, b.Table)) {
 				_, keys, _ := strings.Cut(index.Definition, " (")
 				objects.add(8, index.Name)
 				details.add(6, index.Name)
@@ -83,6 +92,9 @@ func suspect(m *history.Migration, objects, details clues) (sqltext.Statement, b
 		score := strongest(objects, names)
 		if score > 0 {
 			score = 2 * (score + strongest(details, query.Words(statement.Text)))
+		}
+		if words := query.Words(statement.Text); details["add"] > 0 && score > 0 && slices.Contains(words, "add") {
+			score += 2
 		}
 		if adds {
 			score-- // what only adds is less often at fault than what removes or replaces

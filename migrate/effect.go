@@ -11,6 +11,7 @@ import (
 
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/query"
 )
 
 //go:embed signatures.sql
@@ -93,6 +94,17 @@ func difference(before, after map[uint32]signature) (e effect, t touched) {
 	return e, t
 }
 
+// namedIn reports whether the SQL may name something that changed.
+func (e effect) namedIn(sql string) bool {
+	sql = strings.ToLower(sql)
+	for name := range e.names {
+		if strings.Contains(sql, strings.ToLower(name)) {
+			return true
+		}
+	}
+	return false
+}
+
 // reaches reports whether the step may have changed a query's outcome.
 func (e effect) reaches(p *planguard.Probe, last planguard.Outcome) bool {
 	switch {
@@ -100,17 +112,13 @@ func (e effect) reaches(p *planguard.Probe, last planguard.Outcome) bool {
 		return true
 	case len(e.names) == 0:
 		return false
-	case last.Err != nil && last.Err.Static:
-		// It failed on its text alone, which only a relation that it names can mend.
-		text := strings.ToLower(p.SQL)
-		for name := range e.names {
-			if strings.Contains(text, strings.ToLower(name)) {
-				return true
-			}
-		}
-		return false
-	case last.Err != nil || len(last.Relations) == 0 || last.Measurement.Refusal != "" && e.declares:
+	case last.Err != nil && last.Err.Static && last.Err.Code == "42P01":
+		// It names a table that does not exist, which only a table of that name can mend.
+		return e.namedIn(p.SQL)
+	case last.Err != nil || len(last.Relations) == 0:
 		return true
+	case last.Measurement.Refusal != "" && (!last.Measurement.TimedOut || p.Kind == query.Write):
+		return true // its estimate did not show what its triggers and functions use
 	}
 	return slices.ContainsFunc(last.Relations, func(name string) bool { return e.names[name] })
 }

@@ -137,7 +137,7 @@ func (tr trial) judgeProduction(t *track, r *planguard.QueryResult) {
 		tr.sameData = tr.sameData && (tr.lock.Environment == nil || tr.lock.Environment.Stats == tr.statsHash)
 		reference = tr.tell(t, reference, tr.chapters(t), &estimated).reference
 	}
-	estimated.Assess(reference, last.Measurement, tr.policy())
+	estimated.Assess(reference, last.Measurement, tr.Policy())
 	r.Production = &planguard.Estimates{Before: estimated.Before, After: estimated.After, Changes: estimated.Changes}
 	if estimated.Status == planguard.Failed && r.Status != planguard.Errored {
 		r.Fail(planguard.Reason{Label: "cost", Text: "its plan is worse under production's statistics"})

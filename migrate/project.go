@@ -71,7 +71,7 @@ func load(cfg Config) (*project, error) {
 	}
 
 	p.selection = planguard.Selection{
-		Dir: p.Dir, Root: planguard.Absolute(p.lockPath, ".."), Paths: p.layout.Queries, Whole: len(p.Queries) == 0,
+		Dir: p.Dir, Root: planguard.Absolute(p.lockPath, ".."), Paths: p.layout.Queries, Whole: !p.Partial,
 		Defaults: p.Defaults, PerQuery: p.PerQuery,
 	}
 	if p.probes, p.inputs, err = p.selection.Load(); err != nil {
@@ -125,7 +125,7 @@ func (p *project) notes() []string {
 func (p *project) evidence(base *stage) planguard.Evidence {
 	e := planguard.NewEvidence(*p.Limits, planguard.Options{Timeout: p.Timeout, NoAnalyze: p.NoAnalyze})
 	maps.Copy(e.Settings, base.Settings)
-	e.Settings["generator"], e.Settings["rows"] = strconv.Itoa(populate.Version), strconv.Itoa(cmp.Or(p.Rows, populate.DefaultRows))
+	e.Settings["generator"], e.Settings["rows"] = strconv.Itoa(populate.Version), strconv.Itoa(p.Rows)
 	for _, m := range p.history.Migrations {
 		e.Inputs = append(e.Inputs, planguard.NewInput(m.File, m.Text))
 	}

@@ -126,7 +126,7 @@ func (w *workbench) migrateAndFill(ctx context.Context, p *project, st *stage) e
 	}
 	connect := connector(w.server.Config())
 	if _, err := populate.Fill(ctx, connect, cat, p.population(), st.Rows, p.wants); err != nil {
-		return fmt.Errorf("generate rows: %w", err)
+		return err
 	}
 	var all []uint32
 	for _, t := range cat.Tables {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/planguard/planguard/lock"
 	"github.com/planguard/planguard/migrate/history"
+	"github.com/planguard/planguard/planguard"
 )
 
 // route is the order in which a check meets the migrations.
@@ -16,8 +17,9 @@ type route struct {
 	// locked is set when the base is what the lock has accepted, so that the
 	// lock's entries apply.
 	locked bool
-	// changed lists the locked migrations that were edited or removed since.
-	changed []change
+	// edited lists the locked migrations that were edited or removed since, and
+	// changed those of them that now do something else.
+	edited, changed []change
 	// early is set when the route stops short of the last migration.
 	early bool
 }
@@ -36,7 +38,7 @@ func (p *project) route() (route, error) {
 		accepted[m.Version] = m
 	}
 	for _, probe := range p.probes {
-		if b := p.lock.Queries[probe.ID]; b != nil && probe.Skip == "" {
+		if b := p.lock.Queries[probe.ID]; b != nil && len(b.Unchecked) > 0 && planguard.NewQueryResult(p.Dir, probe).Status == "" {
 			for _, version := range b.Unchecked {
 				delete(accepted, version)
 			}
@@ -55,7 +57,10 @@ func (p *project) route() (route, error) {
 	}
 	for _, was := range p.lock.Migrations {
 		if _, ok := accepted[was.Version]; ok && (present[was.Version] == nil || present[was.Version].Hash != was.Hash) {
-			r.changed = append(r.changed, change{was, present[was.Version]})
+			c := change{was, present[was.Version]}
+			if r.edited = append(r.edited, c); c.now == nil || c.now.UpHash() != was.Up {
+				r.changed = append(r.changed, c)
+			}
 		}
 	}
 	if p.To == 0 {
@@ -82,7 +87,7 @@ func (p *project) route() (route, error) {
 // note says what is unusual about a migration on the route.
 func (r route) note(m *history.Migration) string {
 	switch {
-	case slices.ContainsFunc(r.changed, func(c change) bool { return c.now == m }):
+	case slices.ContainsFunc(r.edited, func(c change) bool { return c.now == m }):
 		return "edited since it was locked"
 	case len(r.base) > 0 && m.Version < r.base[len(r.base)-1].Version && !slices.Contains(r.base, m):
 		return "out of order: older than a locked migration"

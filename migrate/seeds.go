@@ -91,7 +91,7 @@ func (p *project) seedsDue(ctx context.Context, st *stage, conn *pgconn.PgConn) 
 		case slices.Contains(st.Loaded, seed.File):
 		case seed.Version == st.migration().Version:
 			return true, nil
-		case seed.Version == 0:
+		case seed.Version == 0 && (st.effect.everything || st.effect.namedIn(seed.SQL)):
 			if err := p.needs(seed).Check(ctx, conn); err == nil {
 				return true, nil
 			} else if planguard.ServerFault(err) {

@@ -205,6 +205,9 @@ func (s *Session) Prepare(ctx context.Context) error {
 			}
 		}
 	}
+	if err != nil {
+		s.bench.distrust(ctx)
+	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return nil
 	}

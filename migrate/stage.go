@@ -55,7 +55,7 @@ type stage struct {
 	// lost lists the indexes that the migration removed.
 	lost []lostIndex
 
-	memo     planguard.Memo
+	memo     *planguard.Memo
 	snapshot *scratch.Snapshot
 }
 

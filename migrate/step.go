@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -105,7 +104,7 @@ func (w *workbench) step(ctx context.Context, p *project, st *stage) error {
 		w.disconnect()
 		return nil
 	}
-	db.Enter(st.catalog, st.generated(), &st.memo)
+	db.Enter(st.catalog, st.generated(), st.memo)
 	w.opened = st
 	return nil
 }
@@ -131,7 +130,7 @@ func (w *workbench) refill(ctx context.Context, p *project, st *stage, conn *pgc
 		return st.wanted[column]
 	})
 	if err != nil {
-		return false, fmt.Errorf("generate rows: %w", err)
+		return false, err
 	}
 	rewritten := p.stored(st.catalog, append(written, filled...))
 	if err := populate.Settle(ctx, connect, rewritten, p.Jobs); err != nil {
@@ -214,8 +213,11 @@ func awaitOthers(ctx context.Context, conn *pgconn.PgConn) error {
 	}
 }
 
-// lostIndex is an index that a step removed, by its table's label and leading key.
-type lostIndex struct{ table, name, key string }
+// lostIndex is an index that a step removed and left no equal of, with its table's label.
+type lostIndex struct {
+	table string
+	catalog.Index
+}
 
 func lostIndexes(before, after *catalog.Catalog, changed []uint32) []lostIndex {
 	var lost []lostIndex
@@ -225,15 +227,18 @@ func lostIndexes(before, after *catalog.Catalog, changed []uint32) []lostIndex {
 			continue
 		}
 		for _, index := range was.Indexes {
-			if !leads(now, index.Keys[0].Expression) {
-				lost = append(lost, lostIndex{now.String(), index.Name, index.Keys[0].Expression})
+			if !replaces(now, index) {
+				lost = append(lost, lostIndex{now.String(), index})
 			}
 		}
 	}
 	return lost
 }
 
-// leads reports whether one of the table's indexes starts with that key.
-func leads(t *catalog.Table, key string) bool {
-	return slices.ContainsFunc(t.Indexes, func(index catalog.Index) bool { return index.Keys[0].Expression == key })
+// replaces reports whether the table has the index, or one that starts with the same key and covers its rows.
+func replaces(t *catalog.Table, was catalog.Index) bool {
+	return slices.ContainsFunc(t.Indexes, func(now catalog.Index) bool {
+		return now.OID == was.OID || now.Valid && now.Method == was.Method && now.Keys[0].Expression == was.Keys[0].Expression &&
+			(now.Predicate == "" || now.Predicate == was.Predicate)
+	})
 }

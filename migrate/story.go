@@ -45,6 +45,7 @@ func follow(reference *planguard.Measurement, events []event, limits planguard.L
 	s := story{reference: reference, states: make([]planguard.State, len(events))}
 	moving, previous := reference == nil, reference
 	var creeping []int
+	doubted := false
 	for i, e := range events {
 		open := s.open()
 		switch {
@@ -105,7 +106,7 @@ func follow(reference *planguard.Measurement, events []event, limits planguard.L
 		default:
 			s.states[i] = planguard.StateOK
 		}
-		if total.Inconclusive && !planguard.Judge(nil, previous, limits).Inconclusive {
+		if doubted = total.Inconclusive && !planguard.Judge(nil, previous, limits).Inconclusive; doubted {
 			continue
 		}
 		if previous = e.after; moving && !total.Worse {
@@ -116,7 +117,7 @@ func follow(reference *planguard.Measurement, events []event, limits planguard.L
 	if moving {
 		// Today's query may be valid by accident early in a history.
 		s.culprits = slices.DeleteFunc(s.culprits, func(c *culprit) bool { return c.broke && c.healedBy != 0 })
-		if len(s.open()) == 0 {
+		if len(s.open()) == 0 && !doubted {
 			s.reference = nil
 		}
 	}

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func (tr trial) judge(t *track, j journey, r *planguard.QueryResult) {
 
 	switch {
 	case end.Err == nil:
-		r.Assess(reference, end.Measurement, tr.policy())
+		r.Assess(reference, end.Measurement, tr.Policy())
 		tr.explain(t, j, r)
 		tr.judgeProduction(t, r)
 		if !tr.Update {
@@ -62,11 +63,11 @@ func (tr trial) explain(t *track, j journey, r *planguard.QueryResult) {
 	for _, st := range j.stages {
 		for _, lost := range st.lost {
 			a, table := r.After.Access(lost.table), j.end().catalog.Labelled(lost.table)
-			if a.Planned && a.SeqScans > 0 && a.TablePages < smallTable && table != nil && !leads(table, lost.key) &&
-				filtersOn(r.After, j.end().catalog, table, query.Words(lost.key)) {
+			if a.Planned && a.SeqScans > 0 && a.TablePages < smallTable && table != nil && !replaces(table, lost.Index) &&
+				filtersOn(r.After, j.end().catalog, table, query.Words(lost.Keys[0].Expression)) {
 				r.Status, r.Reasons = planguard.Inconclusive, []planguard.Reason{{Text: fmt.Sprintf(
 					"%s removed %s, and the %d rows of %s are too few to show whether that matters; set tables.%s.rows in planguard.yaml",
-					st.migration().Name, lost.name, a.TableRows, lost.table, lost.table)}}
+					st.migration().Name, lost.Name, a.TableRows, lost.table, lost.table)}}
 			}
 		}
 	}
@@ -82,6 +83,23 @@ func filtersOn(m *planguard.Measurement, cat *catalog.Catalog, table *catalog.Ta
 		}
 	}
 	return false
+}
+
+// bypassedPolicies says which tables' row-level security had no effect on the check.
+func bypassedPolicies(cat *catalog.Catalog, subjects []planguard.Subject) []string {
+	bypassed := map[string]bool{}
+	for _, s := range subjects {
+		for _, a := range s.Measured.Tables {
+			if t := cat.Labelled(a.Table); s.Role == "" && a.Planned && t != nil && t.RowSecurity {
+				bypassed[a.Table] = true
+			}
+		}
+	}
+	if len(bypassed) == 0 {
+		return nil
+	}
+	return []string{"The row-level security of " + strings.Join(slices.Sorted(maps.Keys(bypassed)), ", ") +
+		" is not checked, because the queries ran as the database's owner. Set role in planguard.yaml."}
 }
 
 // migrations lists the route's migrations with what came of each.

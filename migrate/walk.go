@@ -116,7 +116,9 @@ func (s *Session) visit(ctx context.Context, p *project, st *stage, tracks []*tr
 	var due []*track
 	var tasks []planguard.Task
 	add := func(t *track) {
-		if len(t.visits) == 0 || p.Exhaustive || st.effect.reaches(t.Probe, t.latest().Outcome) {
+		// A timeout is too dear to repeat at every step, but the last must settle it.
+		final := t.last != nil && t.last.TimedOut && st.migration() == p.history.Migrations[len(p.history.Migrations)-1]
+		if len(t.visits) == 0 || p.Exhaustive || final || st.effect.reaches(t.Probe, t.latest().Outcome) {
 			due, tasks = append(due, t), append(tasks, planguard.Task{Probe: t.Probe, Last: t.last})
 		}
 	}

@@ -68,7 +68,7 @@ func (p *project) open(ctx context.Context, st *stage, config *pgx.ConnConfig) (
 		Timeout: p.Timeout, Jobs: p.Jobs, NoAnalyze: p.NoAnalyze, Progress: p.Progress, Scratch: true,
 	})
 	if err == nil {
-		db.Enter(st.catalog, st.generated(), &st.memo)
+		db.Enter(st.catalog, st.generated(), st.memo)
 	}
 	return db, err
 }
@@ -91,7 +91,15 @@ func (w *workbench) reach(ctx context.Context, p *project, st *stage) error {
 	case w.at == st:
 		return nil
 	case st.snapshot == nil:
-		return w.build(ctx, p, st)
+		// A replay that is cut short must not leave the stage half rewritten.
+		whole := *st
+		err := w.build(ctx, p, st)
+		if err != nil {
+			*st = whole
+			w.disconnect()
+			w.at = nil
+		}
+		return err
 	}
 	w.disconnect()
 	w.at = nil
@@ -106,6 +114,9 @@ func (w *workbench) reach(ctx context.Context, p *project, st *stage) error {
 
 // build makes the stage in the working database.
 func (w *workbench) build(ctx context.Context, p *project, st *stage) (err error) {
+	if st.memo == nil {
+		st.memo = &planguard.Memo{}
+	}
 	if st.kind == isStep && st.rejection == nil {
 		if err = w.reach(ctx, p, st.parent); err == nil {
 			err = w.step(ctx, p, st)

@@ -118,7 +118,7 @@ func heapWidening(b, a Access) float64 {
 // stand in for them. Having to use an unrelated, larger index is no widening.
 func indexWidening(b, a Access) float64 {
 	lead := func(index Index) string {
-		_, keys, _ := strings.Cut(index.Definition, " USING ")
+		keys := index.Keys()
 		_, predicate, _ := strings.Cut(keys, " WHERE ")
 		return keys[:max(strings.IndexAny(keys, ",)"), 0)] + predicate
 	}

@@ -1,7 +1,10 @@
 package planguard
 
 import (
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
@@ -23,6 +26,11 @@ type Policy struct {
 // probe is to be measured.
 func NewQueryResult(dir string, p *Probe) QueryResult {
 	r := QueryResult{ID: p.ID, Name: p.Name, File: p.File, Line: p.Line, SQL: p.SQL}
+	for _, name := range slices.Sorted(maps.Keys(p.Settings)) {
+		if _, fixed := pinned(0)[strings.ToLower(name)]; fixed {
+			r.Notes = append(r.Notes, "the setting "+name+" is ignored, because measuring depends on it")
+		}
+	}
 	switch {
 	case p.Skip != "":
 		r.set(Skipped, p.Skip)
@@ -64,6 +72,9 @@ func (r *QueryResult) Assess(before, after *Measurement, policy Policy) {
 	}
 	if before != nil {
 		r.Changes = plan.Diff(before.Plan, after.Plan)
+	}
+	if i := slices.Index(r.Notes, noWorse); i >= 0 && len(r.Changes) > 0 {
+		r.Notes[i] += fmt.Sprintf(" (%s: %s → %s)", r.Changes[0].Subject, r.Changes[0].Before, r.Changes[0].After)
 	}
 	switch {
 	case v.Worse:

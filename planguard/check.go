@@ -52,7 +52,7 @@ func Check(ctx context.Context, cfg CheckConfig) *Result {
 			result.Problems = append(result.Problems, NewProblem(cfg.Dir, err))
 			for _, s := range subjects {
 				*s.Result = NewQueryResult(cfg.Dir, s.Probe)
-				s.Result.NotChecked()
+				s.Result.set(Errored, "not checked, because the run ended early")
 			}
 		}
 	} else if cfg.Prove {
@@ -93,9 +93,6 @@ func (cfg CheckConfig) checkCaptured(c captured) QueryResult {
 	}
 	return r
 }
-
-// NotChecked marks a query that the run did not get to.
-func (r *QueryResult) NotChecked() { r.set(Errored, "not checked, because the run ended early") }
 
 // Diff compares two captured plans, or the plans of two files pairwise.
 func Diff(dir, before, after string, stdin io.Reader, policy Policy) *Result {

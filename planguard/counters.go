@@ -103,6 +103,11 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 			a.HiddenRows += max(c.rows-int64(seqRows[t.Name]), 0)
 			a.Written += c.written
 			a.TablePages += t.Pages
+			for _, index := range t.Indexes {
+				if index.Valid && c.scans > 0 {
+					a.available = append(a.available, Index{Definition: index.Definition}.Keys())
+				}
+			}
 			a.TableRows += int64(max(t.Rows, 0))
 		case c.scans == 0:
 			a.UpkeepPages += c.pages

@@ -2,6 +2,7 @@ package planguard
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -60,7 +61,7 @@ func Judge(before, after *Measurement, limits Limits) Verdict {
 		v.compare(before, after, limits)
 	}
 	if why := after.meaningless(); why != "" && !v.Worse {
-		v.Inconclusive, v.Reasons = true, []Reason{{Text: why}}
+		return Verdict{Inconclusive: true, Reasons: []Reason{{Text: why}}}
 	}
 	return v
 }
@@ -94,6 +95,12 @@ func (v *Verdict) compare(before, after *Measurement, limits Limits) {
 	case !limits.IgnoreCost && !empty:
 		v.compareCost(before, after, limits)
 	}
+	if !v.Worse && after.Refusal == "" {
+		v.compareOrder(before, after)
+	}
+	if v.Worse {
+		v.Reasons = append(v.Reasons, redefinedIndexes(before, after)...)
+	}
 	if before.Executed && after.Refusal != "" && !v.Worse {
 		v.Inconclusive, v.Reasons = true, []Reason{{Text: "it ran before, and now none of the values tried will do: " + after.Estimated}}
 		return
@@ -115,7 +122,7 @@ func (v *Verdict) compare(before, after *Measurement, limits Limits) {
 	case limits.Strict:
 		v.fail("shape", "the plan changed, which --strict does not allow")
 	case len(v.Notes) == 0:
-		v.Notes = append(v.Notes, "the plan changed and is no worse")
+		v.Notes = append(v.Notes, noWorse)
 	}
 }
 
@@ -138,10 +145,26 @@ func (v *Verdict) comparePages(before, after *Measurement, limits Limits) {
 		switch {
 		case a.HiddenRows > b.HiddenRows:
 			v.Reasons = append(v.Reasons, Reason{a.Table, fmt.Sprintf("Seq Scan of %d rows %s", a.HiddenRows, hidden)})
-		case !a.Planned && a.Pages()-b.Pages() >= limits.MinPages:
+		case !a.Planned && 5*(a.Pages()-b.Pages()) >= after.Pages-before.Pages:
 			v.Reasons = append(v.Reasons, Reason{a.Table, fmt.Sprintf("%d → %d pages %s", b.Pages(), a.Pages(), hidden)})
 		}
 	}
+}
+
+// redefinedIndexes names the indexes that kept their name and changed their
+// keys, which a plan does not show.
+func redefinedIndexes(before, after *Measurement) []Reason {
+	var reasons []Reason
+	for _, b := range before.Tables {
+		for _, was := range b.Indexes {
+			for _, now := range after.Access(b.Table).Indexes {
+				if now.Name == was.Name && now.Keys() != was.Keys() {
+					reasons = append(reasons, Reason{"index", was.Name + ": " + was.Keys() + " → " + now.Keys()})
+				}
+			}
+		}
+	}
+	return reasons
 }
 
 // compareMisses looks at the tables that lost their index to a scan which
@@ -149,8 +172,9 @@ func (v *Verdict) comparePages(before, after *Measurement, limits Limits) {
 // happens to lie, so it is charged what a row at the end, or none, would cost.
 func (v *Verdict) compareMisses(before, after *Measurement, limits Limits) {
 	for _, a := range lostIndexAccess(before, after) {
-		// The planner's estimate knows when a scan is sure to stop early. It does not see into functions.
-		dearer := limits.exceeded(before.Cost, after.Cost) || a.HiddenRows > 0
+		// While the index is there, the planner has chosen the scan because it is sure to stop early.
+		removed := !slices.ContainsFunc(before.Access(a.Table).Indexes, func(was Index) bool { return slices.Contains(a.available, was.Keys()) })
+		dearer := removed || limits.exceeded(before.Cost, after.Cost) || a.HiddenRows > 0
 		worst := after.Pages - a.HeapPages + a.TablePages
 		if dearer && a.SeqRows < a.TableRows && limits.exceeded(float64(before.Pages), float64(worst)) && worst-before.Pages >= limits.MinPages {
 			v.fail("pages", fmt.Sprintf("%d → up to %d: the scan of %s stopped early only because its row lies near the start", before.Pages, worst, a.Table))
@@ -167,6 +191,8 @@ func PagesGrew(before, after *Measurement, limits Limits) (string, bool) {
 	}
 	return growth(float64(before.Pages), float64(after.Pages)), grew
 }
+
+const noWorse = "the plan changed and is no worse"
 
 const hidden = "inside a trigger, foreign-key check or function"
 
@@ -227,6 +253,8 @@ func (m *Measurement) meaningless() string {
 	switch why := m.emptyTables(); {
 	case why != "":
 		return why
+	case m.Refusal == codeNotNull:
+		return "it cannot run: " + m.Estimated
 	case m.TimedOut && m.Generated():
 		return m.Estimated + " on generated rows; raise --timeout, or set fewer rows for its tables in planguard.yaml"
 	case m.Pages == 0 && len(m.Tables) == 0:

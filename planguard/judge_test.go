@@ -19,11 +19,15 @@ func TestJudgeOnRealChanges(t *testing.T) {
 			"INSERT INTO tags SELECT n % 1000 + 1, md5(n::text) FROM generate_series(1, 20000) n"
 		widen = "ALTER TABLE entries ADD memo text; UPDATE entries SET memo = repeat(md5(id::text), 4)"
 	)
-	for name, c := range map[string]struct{ sql, change, worse, note string }{
+	for name, c := range map[string]struct{ setup, sql, change, worse, note string }{
 		"lost index":            {sql: lookup, change: "DROP INDEX entries_account", worse: "pages"},
 		"lost index, lucky row": {sql: "SELECT cents FROM entries WHERE account_id = 2 LIMIT 1", change: "DROP INDEX entries_account", worse: "pages"},
 		"lost index, lucky row in a function": {
 			sql: "SELECT first_entry(2) FROM accounts WHERE id = 1", change: "DROP INDEX entries_account", worse: "pages",
+		},
+		"lost expression index, lucky row": {
+			setup: "CREATE UNIQUE INDEX folded ON accounts (lower(email))",
+			sql:   "SELECT id FROM accounts WHERE lower(email) = 'a1@example.com' LIMIT 1", change: "DROP INDEX folded", worse: "pages",
 		},
 		"renamed index":               {sql: lookup, change: "ALTER INDEX entries_account RENAME TO other"},
 		"key no longer leads":         {sql: "SELECT cents FROM entries WHERE account_id = 7", change: "DROP INDEX entries_account; CREATE INDEX ON entries (cents, account_id)", worse: "pages"},
@@ -50,6 +54,9 @@ func TestJudgeOnRealChanges(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
+			if c.setup != "" {
+				f.change(c.setup)
+			}
 			before := f.measure(c.sql)
 			f.change(c.change)
 			v := planguard.Judge(before, f.measure(c.sql), planguard.DefaultLimits())
@@ -152,8 +159,8 @@ func TestJudgeProperties(t *testing.T) {
 		v := planguard.Judge(a, b, limits)
 		require.False(t, planguard.Judge(a, a, limits).Worse, "nothing is worse than itself")
 		require.Equal(t, v.Worse, len(v.Reasons) > 0, "a failure has a reason")
-		if b.Pages <= a.Pages && b.Temp <= a.Temp {
-			require.False(t, v.Worse, "less work is not worse")
+		if lostIndex := a.Shape == "index" && b.Shape == "seq"; b.Pages <= a.Pages && b.Temp <= a.Temp && !lostIndex {
+			require.False(t, v.Worse, "less work is not worse, unless it was luck")
 		}
 
 		loose, strict := limits, limits

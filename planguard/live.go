@@ -25,7 +25,7 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, subjects [
 		return err
 	}
 	defer db.Close()
-	version, major := db.Version()
+	version, major := db.version()
 	result.Server = "PostgreSQL " + version + ", live database"
 	settings, err := catalog.PlannerSettings(ctx, db.Conn())
 	if err != nil {
@@ -55,6 +55,9 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, subjects [
 		return err
 	}
 	result.Notes = append(result.Notes, notes...)
+	if cfg.Update && slices.ContainsFunc(measured, func(s Subject) bool { return cfg.Baselines[s.ID] != nil && cfg.Baselines[s.ID].Source == SourceScratch }) {
+		result.Notes = append(result.Notes, "These figures replace those of migrate-and-check in the lock. To keep both, give this database its own with --lock.")
+	}
 	for _, s := range measured {
 		s.Result.Enforce(s.Probe, cfg.Policy)
 		if cfg.Update && s.Result.Status != Errored {
@@ -65,8 +68,8 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, subjects [
 	return nil
 }
 
-// Version returns the server's version, such as "18.6", and its major part.
-func (d *Database) Version() (full string, major int) {
+// version returns the server's version, such as "18.6", and its major part.
+func (d *Database) version() (full string, major int) {
 	full, _, _ = strings.Cut(d.Conn().ParameterStatus("server_version"), " ")
 	major, _ = strconv.Atoi(full[:len(full)-len(strings.TrimLeft(full, "0123456789"))])
 	return full, major

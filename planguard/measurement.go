@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/planguard/planguard/planguard/digest"
 	"github.com/planguard/planguard/planguard/plan"
@@ -37,6 +38,8 @@ type Measurement struct {
 	// Result fingerprints a read's rows. It is nil on a live database, and where
 	// SQL leaves open which rows come back.
 	Result *digest.Result `json:"result,omitempty"`
+	// Order is set on generated rows, for a query that takes the first rows in some order.
+	Order *Order `json:"order,omitempty"`
 	// Tables is sorted by name.
 	Tables []Access   `json:"tables,omitempty"`
 	Plan   *plan.Plan `json:"plan"`
@@ -73,12 +76,21 @@ type Access struct {
 	TableRows  int64 `json:"table_rows,omitempty"`
 	TablePages int64 `json:"table_pages,omitempty"`
 	IndexSize  int64 `json:"index_size,omitempty"`
+
+	// available holds the keys of the indexes that a scanned table has.
+	available []string
 }
 
 // Index is an index that a query searched.
 type Index struct {
 	Name       string `json:"name"`
 	Definition string `json:"definition"`
+}
+
+// Keys returns the definition from its method on, which leaves out the names of the index and its table.
+func (i Index) Keys() string {
+	_, keys, _ := strings.Cut(i.Definition, " USING ")
+	return keys
 }
 
 // Pages returns all the pages read in the table and its indexes.
@@ -95,6 +107,15 @@ func (m *Measurement) Access(table string) Access {
 }
 
 func byTable(a, b Access) int { return cmp.Compare(a.Table, b.Table) }
+
+// Indexes returns the indexes of a table that the query searches or relies on for its order.
+func (m *Measurement) Indexes(table string) []Index {
+	indexes := m.Access(table).Indexes
+	if o := m.Order; o != nil && o.Table == table && !slices.Contains(indexes, o.Index) {
+		return append(slices.Clip(indexes), o.Index)
+	}
+	return indexes
+}
 
 // Generated reports whether any of the rows were made by planguard.
 func (m *Measurement) Generated() bool {

@@ -112,6 +112,8 @@ func (d *Database) weigh(suggestion *advice.Suggestion, r *QueryResult, with Out
 	switch proof := proof(r.After, with.Measurement); {
 	case helps(proof):
 		suggestion.Proved, suggestion.Proof = true, &proof
+	case r.Before != nil && r.Before.Order != nil && with.Measurement.Order != nil && (r.After.Order == nil || r.After.Order.Keys < with.Measurement.Order.Keys):
+		suggestion.Proved = true // the planner can do without the sort again
 	case live && len(r.After.hiddenScans()) > 0:
 		r.Notes = append(r.Notes, "HypoPG cannot try "+suggestion.SQL+", since the scan happens "+hidden)
 	default:

@@ -74,18 +74,16 @@ func (m *Measurement) RemovedIndexes(cat *catalog.Catalog) []advice.Removed {
 	if cat == nil {
 		return nil
 	}
-	keys := func(definition string) string {
-		_, keys, _ := strings.Cut(definition, " USING ")
-		return keys
-	}
 	var removed []advice.Removed
 	for _, a := range m.Tables {
 		t := cat.Labelled(a.Table)
 		if t == nil {
 			continue
 		}
-		for _, used := range a.Indexes {
-			same := func(index catalog.Index) bool { return index.Valid && keys(index.Definition) == keys(used.Definition) }
+		for _, used := range m.Indexes(a.Table) {
+			same := func(index catalog.Index) bool {
+				return index.Valid && Index{Definition: index.Definition}.Keys() == used.Keys()
+			}
 			if !slices.ContainsFunc(t.Indexes, same) {
 				removed = append(removed, advice.Removed{Table: a.Table, Name: used.Name, Definition: used.Definition})
 			}

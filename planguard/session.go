@@ -83,10 +83,14 @@ func (s *session) measure(ctx context.Context, task Task, writable bool) (Outcom
 	if o.Revalued = best > 0 && run.keepsValues(); o.Revalued {
 		o.Stale = tried[0].Measurement
 	}
-	if run.Fit != nil && o.Err == nil {
+	if o.Err != nil {
+		return o, nil
+	}
+	if run.Fit != nil {
 		o.Measurement = conceal(run.Probe, o.Measurement)
 	}
-	return o, nil
+	o.Measurement.Order, err = s.findOrder(ctx, run, o.Measurement)
+	return o, err
 }
 
 const whyNotExecuted = "it writes; --allow-dml executes writes and rolls them back"

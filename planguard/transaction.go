@@ -80,6 +80,14 @@ func (s *session) transact(ctx context.Context, run trial, body, after []step) (
 		fault.Message = "it ran for more than " + s.db.opts.Timeout.String()
 	case body[at].own:
 		fault.Line, fault.Static = ErrorLine(pgErr, body[at].sql), fault.invalid()
+	default:
+		// The context may quote rows, but not in the line that names a function.
+		for line := range strings.Lines(pgErr.Where) {
+			if strings.HasPrefix(line, "PL/pgSQL function ") || strings.HasPrefix(line, "SQL function ") {
+				fault.Message += " (in " + strings.TrimSpace(line) + ")"
+				break
+			}
+		}
 	}
 	return fault, nil
 }
@@ -137,21 +145,28 @@ func (s *session) configure(run trial) []step {
 	return append(steps, step{sql: s.settingsSQL(run)})
 }
 
-// settingsSQL sets the query's role and settings for the transaction, and pins
-// what would make pages differ from run to run or hide them from the counters.
-func (s *session) settingsSQL(run trial) string {
-	settings := maps.Clone(run.Settings)
-	if settings == nil {
-		settings = map[string]string{}
-	}
-	maps.Copy(settings, map[string]string{
-		"statement_timeout":    strconv.FormatInt(max(s.db.opts.Timeout.Milliseconds(), 1), 10),
+// pinned returns the settings that would make pages differ from run to run or
+// hide them from the counters, with the values that planguard insists on.
+func pinned(timeout time.Duration) map[string]string {
+	return map[string]string{
+		"statement_timeout":    strconv.FormatInt(max(timeout.Milliseconds(), 1), 10),
 		"max_parallel_workers": "0",
-		"jit":                  "off",
 		"synchronize_seqscans": "off",
 		// Otherwise a function's statements change plans at their sixth call in a session.
 		"plan_cache_mode": "force_custom_plan",
-	})
+	}
+}
+
+// settingsSQL gives the transaction the query's role and settings. SET ROLE
+// does not bring the role's own settings, as logging in would.
+func (s *session) settingsSQL(run trial) string {
+	settings := map[string]string{}
+	maps.Copy(settings, s.db.catalog.RoleSettings[run.Role])
+	settings["jit"] = "off"
+	for name, value := range run.Settings {
+		settings[strings.ToLower(name)] = value
+	}
+	maps.Copy(settings, pinned(s.db.opts.Timeout))
 	if run.Generic {
 		settings["plan_cache_mode"] = "force_generic_plan"
 	}

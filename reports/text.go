@@ -57,7 +57,7 @@ func (t *textReport) write() {
 	t.section("Errors", bad, v.problemRows())
 	t.queries(v.with(planguard.Errored))
 	if v.Verbose || v.comparing() {
-		t.queries(v.with(planguard.Passed, planguard.New))
+		t.passing()
 	}
 	t.unjudged("Inconclusive", planguard.Inconclusive)
 	t.unjudged("Skipped", planguard.Skipped)
@@ -71,6 +71,20 @@ func (t *textReport) write() {
 	t.estimates()
 	t.timings()
 	t.closing()
+}
+
+// passing gives the account of each query that did not fail. Between two
+// servers, those that are the same on both are only counted.
+func (t *textReport) passing() {
+	all := t.with(planguard.Passed, planguard.New)
+	shown := slices.DeleteFunc(slices.Clone(all), func(q *planguard.QueryResult) bool {
+		return t.Command == "compare" && !t.Verbose && q.Before != nil && len(q.Changes) == 0 && q.Before.Pages == q.After.Pages
+	})
+	t.queries(shown)
+	if same := len(all) - len(shown); same > 0 {
+		t.line()
+		t.line(count(same, "query") + " with the same plan and pages on both")
+	}
 }
 
 // steps writes a line for each migration after which the queries were checked,

@@ -82,11 +82,11 @@ func TestTextKeepsAFailureInSight(t *testing.T) {
 func TestAComparisonShowsWhatPassed(t *testing.T) {
 	better := regressed("Better")
 	better.Status, better.Reasons, better.Blame, better.After = planguard.Passed, nil, nil, scanned(4)
-	for _, command := range []string{"diff", "compare"} {
+	for command, same := range map[string]string{"diff": "plan   unchanged", "compare": "1 query with the same plan and pages on both"} {
 		text := render(t, "text", &planguard.Result{Command: command, Queries: []planguard.QueryResult{better, steady("Same")}})
 		require.Contains(t, text, "5 → 4 (-20%)")
 		require.Contains(t, text, "→ Seq Scan")
-		require.Contains(t, text, "plan   unchanged")
+		require.Contains(t, text, same)
 	}
 }
 

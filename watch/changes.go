@@ -14,9 +14,9 @@ type Change struct {
 
 func (c Change) String() string { return c.Name + ": " + c.Before + " → " + c.After }
 
-// changes compares two checks. One that judged no query has none to show.
+// changes compares two checks.
 func changes(last, now *planguard.Result) []Change {
-	if last == nil || len(now.Queries) == 0 {
+	if last == nil {
 		return nil
 	}
 	before := map[string]*planguard.QueryResult{}

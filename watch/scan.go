@@ -88,7 +88,7 @@ func (s *scanner) scan(watch func(dir string)) []string {
 
 // without drops the lock from a list of changes, on condition.
 func (s *scanner) without(changed []string, condition bool) []string {
-	return slices.DeleteFunc(changed, func(path string) bool { return condition && path == s.lock })
+	return slices.DeleteFunc(slices.Clone(changed), func(path string) bool { return condition && path == s.lock })
 }
 
 // roots returns the files and folders that a check reads, and a digest of how they were found.

@@ -152,11 +152,16 @@ func (w *watcher) finish(ctx context.Context, result *planguard.Result) {
 	w.job.result = nil
 	w.scanner.checked()
 	if w.job.command == Accept && result.Updated != "" {
-		w.start(ctx, Rerun, w.scan())
-		return
+		// If some query could not be accepted, that is what the user needs to see.
+		if changed := w.scan(); result.Status() != planguard.Errored || len(w.scanner.without(changed, true)) > 0 {
+			w.start(ctx, Rerun, changed)
+			return
+		}
 	}
-	w.Finished(Outcome{Result: result, Changes: changes(w.last, result), Elapsed: time.Since(w.job.started)})
-	if len(result.Queries) > 0 {
-		w.last = result
+	outcome := Outcome{Result: result, Elapsed: time.Since(w.job.started)}
+	// A check that ended early says nothing of what changed.
+	if len(result.Problems) == 0 {
+		outcome.Changes, w.last = changes(w.last, result), result
 	}
+	w.Finished(outcome)
 }

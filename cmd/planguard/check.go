@@ -30,9 +30,9 @@ is rolled back. Writes are only estimated, unless you give --allow-dml.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := load(args)
 		if err != nil {
-			return err
+			return s.refuse(cmd, err)
 		}
-		result, err := s.check(cmd.Context(), len(args) == 0)
+		result, err := s.check(cmd.Context())
 		if err != nil {
 			result.Problems = append(result.Problems, planguard.NewProblem(".", err))
 		}
@@ -43,7 +43,7 @@ is rolled back. Writes are only estimated, unless you give --allow-dml.`,
 }
 
 // check returns a result even with an error.
-func (s *settings) check(ctx context.Context, whole bool) (*planguard.Result, error) {
+func (s *settings) check(ctx context.Context) (*planguard.Result, error) {
 	failed := &planguard.Result{Command: "check"}
 	var found []string
 	if len(s.Queries) == 0 {
@@ -65,9 +65,9 @@ func (s *settings) check(ctx context.Context, whole bool) (*planguard.Result, er
 	defer finish()
 	cfg := planguard.CheckConfig{
 		Selection: planguard.Selection{
-			Dir: ".", Root: planguard.Absolute(path, ".."), Paths: s.Queries, Whole: whole, Defaults: s.Defaults, PerQuery: s.PerQuery,
+			Dir: ".", Root: planguard.Absolute(path, ".."), Paths: s.Queries, Whole: !s.Partial, Defaults: s.Defaults, PerQuery: s.PerQuery,
 		},
-		Policy: s.policy(), Stdin: os.Stdin, Baselines: locked.Queries,
+		Policy: s.Policy(), Stdin: os.Stdin, Baselines: locked.Queries,
 		Options: planguard.Options{Timeout: s.Timeout, Jobs: s.Jobs, NoAnalyze: s.NoAnalyze, AllowDML: s.allowDML, Progress: progress},
 	}
 	if s.Server.URL != "" {

@@ -34,7 +34,7 @@ are not compared across major versions.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := load(args)
 		if err != nil {
-			return err
+			return s.refuse(cmd, err)
 		}
 		var servers [2]migrate.Server
 		for i, side := range sides {

@@ -210,7 +210,7 @@ func (c configFile) override(n *yaml.Node) (o query.Options, err error) {
 	keys := c.optionKeys(&o)
 	keys["skip"] = func(n *yaml.Node) error {
 		err := c.text(&o.Skip)(n)
-		if skip, _ := strconv.ParseBool(n.Value); n.Tag == "!!bool" {
+		if skip := false; n.Decode(&skip) == nil {
 			o.Skip = map[bool]string{true: "skipped in " + c.name}[skip]
 		}
 		return err

@@ -18,12 +18,12 @@ them may be - for standard input. It exits with 1 if the second plan is worse.`,
 		Args:    cobra.ExactArgs(2),
 	}
 	load := newSettings(cmd, verdictFlags, reportFlags)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := load(args)
 		if err != nil {
-			return err
+			return s.refuse(cmd, err)
 		}
-		return s.report(planguard.Diff(".", args[0], args[1], os.Stdin, s.policy()))
+		return s.report(planguard.Diff(".", args[0], args[1], os.Stdin, s.Policy()))
 	}
 	return cmd
 }

@@ -24,7 +24,7 @@ no lock, each migration is judged against the one before.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := load(args)
 		if err != nil {
-			return err
+			return s.refuse(cmd, err)
 		}
 		progress, finish := newProgress()
 		s.Progress = progress

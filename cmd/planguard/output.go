@@ -61,6 +61,14 @@ func (s *settings) report(result *planguard.Result) error {
 	return nil
 }
 
+// refuse returns an error in the settings. A program that waits for a report gets it as one.
+func (s *settings) refuse(cmd *cobra.Command, err error) error {
+	if s == nil || s.format == "text" && s.sarif == "" {
+		return err
+	}
+	return s.report(&planguard.Result{Command: cmd.Name(), Problems: []planguard.Problem{planguard.NewProblem(".", err)}})
+}
+
 // acceptCommand returns the command line that writes this run's plans into the lock.
 func acceptCommand(cmd *cobra.Command, name string, args []string) string {
 	shapesLock := []string{"directory", "config", "database-url", "lock", "migrations", "goose-table", "setup", "seeds", "stats",

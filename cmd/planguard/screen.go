@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"github.com/planguard/planguard/planguard"
@@ -24,7 +26,7 @@ type screen struct {
 	closed bool
 	status string
 	bar    string
-	body   []string
+	body   string
 	scroll int
 	drawn  time.Time
 }
@@ -66,22 +68,38 @@ func (s *screen) readKeys(quit func()) {
 		if err != nil {
 			return
 		}
-		// A key comes alone. Pasted text does not, and must not accept anything.
-		switch string(buffer[:n]) {
+		// A command comes alone. Pasted text does not, and must not accept anything.
+		switch keys := string(buffer[:n]); keys {
 		case "q", "\x03", "\x04":
 			return
 		case "r":
 			send(watch.Rerun)
 		case "a":
 			send(watch.Accept)
-		case "j", "\x1b[B":
-			s.update(func() { s.scroll++ })
-		case "k", "\x1b[A":
-			s.update(func() { s.scroll-- })
-		case " ", "\x1b[6~":
-			s.update(func() { s.scroll += 20 })
-		case "\x1b[5~":
-			s.update(func() { s.scroll -= 20 })
+		default:
+			s.update(func() {
+				for key, lines := range map[string]int{"j": 1, "\x1b[B": 1, "k": -1, "\x1b[A": -1, " ": 20, "\x1b[6~": 20, "\x1b[5~": -20} {
+					s.scroll += lines * strings.Count(keys, key)
+				}
+			})
+		}
+	}
+}
+
+// followSize redraws the screen when the terminal's size changes. Not every
+// system has a signal for that.
+func (s *screen) followSize(ctx context.Context) {
+	ticker := time.NewTicker(250 * time.Millisecond)
+	defer ticker.Stop()
+	for size := [2]int{}; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if width, height, _ := term.GetSize(int(os.Stdout.Fd())); size != [2]int{width, height} {
+			size = [2]int{width, height}
+			s.update(func() {})
 		}
 	}
 }
@@ -123,7 +141,7 @@ func (s *screen) finished(o watch.Outcome) {
 	}
 	s.update(func() {
 		s.status = fmt.Sprintf("%s  at %s, in %s", verdict, time.Now().Format(time.TimeOnly), o.Elapsed.Round(time.Millisecond))
-		s.bar, s.scroll, s.body = "", 0, strings.Split(strings.TrimRight(text.String(), "\n"), "\n")
+		s.bar, s.scroll, s.body = "", 0, strings.TrimRight(text.String(), "\n")
 	})
 }
 
@@ -134,17 +152,17 @@ func (s *screen) update(change func()) {
 	if change(); s.closed {
 		return
 	}
-	_, height, err := term.GetSize(int(os.Stdout.Fd()))
-	if err != nil || height < 5 {
-		height = 24
+	width, height, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil || height < 5 || width < 20 {
+		width, height = 80, 24
 	}
-	room := height - 4
-	s.scroll = max(min(s.scroll, len(s.body)-room), 0)
+	room, body := height-4, strings.Split(ansi.Wrap(s.body, width-1, ""), "\n")
+	s.scroll = max(min(s.scroll, len(body)-room), 0)
 	keys := "r rerun · a accept into the lock · q quit"
-	if len(s.body) > room {
-		keys += fmt.Sprintf(" · j/k scroll (line %d of %d)", s.scroll+1, len(s.body))
+	if len(body) > room {
+		keys += fmt.Sprintf(" · j/k scroll (line %d of %d)", s.scroll+1, len(body))
 	}
-	lines := append([]string{s.status, s.bar}, s.body[s.scroll:min(s.scroll+room, len(s.body))]...)
+	lines := append([]string{s.status, s.bar}, body[s.scroll:min(s.scroll+room, len(body))]...)
 	fmt.Print("\x1b[H" + strings.Join(append(lines, "", keys), "\x1b[K\r\n") + "\x1b[J")
 	s.drawn = time.Now()
 }

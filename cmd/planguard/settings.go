@@ -109,7 +109,8 @@ func watchFlags(s *settings, f *pflag.FlagSet) {
 }
 
 // newSettings adds flags to a command. The function that it returns gives the
-// settings in force, and reads the config file anew each time.
+// settings in force, and reads the config file anew each time. With an error in
+// that file, it still gives the flags.
 func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*settings, error) {
 	register := func(f *pflag.FlagSet) *settings {
 		s := &settings{}
@@ -145,10 +146,10 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 			return nil, err
 		}
 		if err := s.readConfig(flags); err != nil {
-			return nil, err
+			return s, err
 		}
 		if len(args) > 0 {
-			s.Queries = args
+			s.Queries, s.Partial = args, true
 		}
 		for _, name := range []string{"timing", "poll"} {
 			if flag := cmd.Flags().Lookup(name); flag != nil && flag.Value.String() == flag.NoOptDefVal && len(args) > 0 && flags.Set(name, args[0]) == nil {
@@ -157,7 +158,10 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 		}
 		s.Limits, s.command = &s.limits, commandLine(cmd, cmd.Name(), args, func(string) bool { return true })
 		s.Server.Log = func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "planguard:", message) }
-		return s, s.validate(flags)
+		if err := s.validate(flags); err != nil {
+			return nil, err
+		}
+		return s, nil
 	}
 }
 
@@ -183,10 +187,6 @@ func (s *settings) validate(flags *pflag.FlagSet) error {
 		return fmt.Errorf("timing must be from %d to %d runs", planguard.FewestRuns, mostRuns)
 	}
 	return nil
-}
-
-func (s *settings) policy() planguard.Policy {
-	return planguard.Policy{Limits: s.limits, FailOn: s.FailOn, Prove: s.Prove, Update: s.Update}
 }
 
 // oneOf is a flag that takes one of a few words.

@@ -50,6 +50,7 @@ q quits. In a pipe, it prints one report for each run.`,
 				return err
 			}
 			defer screen.close()
+			go screen.followSize(ctx)
 			cfg.Commands, cfg.Started, cfg.Finished = screen.commands, screen.started, screen.finished
 			adjust = func(s *settings) { s.Progress, s.Server.Log = screen.progress, screen.log }
 		} else {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/sqltext"
 	"github.com/planguard/planguard/planguard/textfile"
 )
@@ -56,7 +57,7 @@ type Migration struct {
 	File    string // its path in reports
 	// Text is the file's content, with LF line ends.
 	Text string
-	// Hash changes when the file is edited.
+	// Hash changes when the file is edited, in more than its white space.
 	Hash string
 	Go   bool
 	// fault is the reason for which goose would refuse the file.
@@ -118,7 +119,7 @@ func (h *History) read(name string, version int64) (*Migration, error) {
 		}
 	}
 	m.Text = strings.ReplaceAll(string(data), "\r\n", "\n")
-	m.Hash = planguard.Digest(strings.TrimSpace(m.Text))
+	m.Hash = planguard.Digest(strings.Fields(m.Text))
 	return m, nil
 }
 
@@ -184,6 +185,16 @@ func (m *Migration) variables() []string {
 	})
 	slices.Sort(used)
 	return used
+}
+
+// UpHash changes only when what the migration does changes: not with its
+// comments or its Down section.
+func (m *Migration) UpHash() string {
+	if m.Go {
+		return m.Hash
+	}
+	upper := strings.ToUpper(m.Text)
+	return planguard.Digest(query.Hash(m.Up()), strings.Contains(upper, "NO TRANSACTION"), strings.Count(upper, "ENVSUB"))
 }
 
 // Up returns the text of the Up section, on the lines that it has in the file.

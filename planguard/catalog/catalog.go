@@ -26,6 +26,8 @@ const (
 type Catalog struct {
 	Tables []*Table // sorted by schema and name
 	Types  map[uint32]*Type
+	// RoleSettings holds what ALTER ROLE ... SET gives each role when it logs in.
+	RoleSettings map[string]map[string]string
 	// Volatile holds the names of the volatile functions.
 	Volatile map[string]bool
 
@@ -38,8 +40,9 @@ type Table struct {
 	OID          uint32
 	Schema, Name string
 	Kind         Kind
-	Visible      bool    // found on the search path without its schema
-	Extension    bool    // belongs to an extension
+	Visible      bool // found on the search path without its schema
+	Extension    bool // belongs to an extension
+	RowSecurity  bool
 	Parent       uint32  // the table it is a partition of, or 0
 	PartitionKey string  // such as "RANGE (created_at)"
 	Bound        string  // a partition's "FOR VALUES ..." or "DEFAULT"

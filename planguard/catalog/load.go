@@ -34,6 +34,9 @@ func Load(ctx context.Context, conn *pgconn.PgConn) (*Catalog, error) {
 		return nil, fmt.Errorf("read the schema's functions: %w", err)
 	}
 	c := New(tables, types)
+	if c.RoleSettings, err = roleSettings(ctx, conn); err != nil {
+		return nil, fmt.Errorf("read the roles' settings: %w", err)
+	}
 	c.Volatile = make(map[string]bool, len(functions))
 	for _, f := range functions {
 		c.Volatile[f.Name] = true
@@ -42,7 +45,7 @@ func Load(ctx context.Context, conn *pgconn.PgConn) (*Catalog, error) {
 }
 
 // Refresh returns a new Catalog in which the relations with those OIDs are read
-// again, added or dropped. Types and functions are taken to be unchanged.
+// again, added or dropped. Everything else is taken to be unchanged.
 func (c *Catalog) Refresh(ctx context.Context, conn *pgconn.PgConn, oids []uint32) (*Catalog, error) {
 	if len(oids) == 0 {
 		return c, nil
@@ -61,7 +64,7 @@ func (c *Catalog) Refresh(ctx context.Context, conn *pgconn.PgConn, oids []uint3
 		}
 	}
 	fresh := New(tables, nil)
-	fresh.Types, fresh.Volatile = c.Types, c.Volatile
+	fresh.Types, fresh.Volatile, fresh.RoleSettings = c.Types, c.Volatile, c.RoleSettings
 	return fresh, nil
 }
 

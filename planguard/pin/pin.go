@@ -8,6 +8,7 @@ package pin
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 	"time"
 
@@ -87,7 +88,9 @@ func replacement(tokens []sqltext.Token, i int) (start int, text string) {
 	called := at(1).Text == "("
 	switch word := t.Word(); word {
 	case "current_timestamp", "current_date", "current_time", "localtimestamp", "localtime":
-		if !t.Keyword || at(-1).Text == "." || at(-1).Kind == ast.Token_AS {
+		// PL/pgSQL lets a variable have such a name.
+		variable := at(1).Text == ":=" || at(-1).Text == ";" || slices.Contains([]string{"declare", "begin", "into"}, at(-1).Word())
+		if !t.Keyword || variable || at(-1).Text == "." || at(-1).Kind == ast.Token_AS {
 			break
 		}
 		if called {
