@@ -50,12 +50,16 @@ func Read(path string) (*File, error) {
 		return nil, textfile.Errorf(path, 0, "this is not a planguard lock; %s", startOver)
 	}
 	for _, id := range slices.Sorted(maps.Keys(f.Queries)) {
-		if b := f.Queries[id]; b == nil || b.Source == "" || b.Plan == nil || b.Plan.Root == nil ||
-			b.Production != nil && (b.Production.Plan == nil || b.Production.Plan.Root == nil) {
+		if b := f.Queries[id]; b == nil || b.Source == "" || !whole(&b.Measurement) || !whole(b.Production) {
 			return nil, textfile.Errorf(path, 0, "the entry for %s is incomplete; %s", id, startOver)
 		}
 	}
 	return f, nil
+}
+
+// whole reports whether a measurement, if there is one, has its plans.
+func whole(m *planguard.Measurement) bool {
+	return m == nil || m.Plan != nil && m.Plan.Root != nil && whole(m.Unfiltered)
 }
 
 func explain(path, text string, err error) error {

@@ -28,6 +28,8 @@ func (c clues) add(weight int, names ...string) {
 // details that it would mention.
 func evidence(probe *planguard.Probe, c *culprit, refusal string, limits planguard.Limits) (objects, details clues) {
 	objects, details = clues{}, clues{}
+	c = new(*c)
+	c.before, c.after = planguard.Decisive(c.before, c.after, limits)
 	unqualified := func(label string) string { return label[strings.LastIndexByte(label, '.')+1:] }
 	objects.add(2, query.Words(probe.SQL)...)
 	for _, a := range c.before.Tables {

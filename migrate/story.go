@@ -133,8 +133,12 @@ func (c *culprit) undone(now *planguard.Measurement, limits planguard.Limits) bo
 	if !planguard.Judge(c.before, now, limits).Worse && len(c.contributors) == 0 {
 		return true
 	}
-	harmed := harmedTables(c.before, c.after, limits)
-	still := harmedTables(c.before, now, limits)
+	before, after := planguard.Decisive(c.before, c.after, limits)
+	if after != c.after {
+		return false // the tables' pages below are those with the filters
+	}
+	harmed := harmedTables(before, after, limits)
+	still := harmedTables(before, now, limits)
 	return len(harmed) > 0 && !slices.ContainsFunc(harmed, func(table string) bool { return slices.Contains(still, table) })
 }
 

@@ -65,6 +65,10 @@ func (r *QueryResult) Assess(before, after *Measurement, policy Policy) {
 		}
 		v = Judge(nil, after, policy.Limits)
 	}
+	if was, now := Decisive(before, after, policy.Limits); now != after && !policy.Update {
+		before, after = was, now
+		v.Reasons = append(v.Reasons, Reason{"when", "its optional filters are NULL"})
+	}
 	r.Before, r.After, r.Reasons = before, after, v.Reasons
 	r.Notes = append(r.Notes, v.Notes...)
 	if after.Estimated != "" && !v.Worse && !v.Inconclusive {

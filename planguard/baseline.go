@@ -40,6 +40,6 @@ func (m *Measurement) Stable() *Measurement {
 		return nil
 	}
 	stable := *m
-	stable.Plan = m.Plan.Stable()
+	stable.Plan, stable.Unfiltered = m.Plan.Stable(), m.Unfiltered.Stable()
 	return &stable
 }

@@ -53,6 +53,11 @@ type Verdict struct {
 // Judge compares a query's measurement with an earlier one, which may be nil.
 // It is a pure function, and time has no part in it.
 func Judge(before, after *Measurement, limits Limits) Verdict {
+	before, after = Decisive(before, after, limits)
+	return judge(before, after, limits)
+}
+
+func judge(before, after *Measurement, limits Limits) Verdict {
 	var v Verdict
 	if before != nil {
 		if why := before.emptyTables(); why != "" && after.emptyTables() == "" {

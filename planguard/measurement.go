@@ -40,6 +40,8 @@ type Measurement struct {
 	Result *digest.Result `json:"result,omitempty"`
 	// Order is set on generated rows, for a query that takes the first rows in some order.
 	Order *Order `json:"order,omitempty"`
+	// Unfiltered is the measurement with the optional filters' parameters NULL.
+	Unfiltered *Measurement `json:"unfiltered,omitempty"`
 	// Tables is sorted by name.
 	Tables []Access   `json:"tables,omitempty"`
 	Plan   *plan.Plan `json:"plan"`

@@ -89,7 +89,9 @@ func (s *session) measure(ctx context.Context, task Task, writable bool) (Outcom
 	if run.Fit != nil {
 		o.Measurement = conceal(run.Probe, o.Measurement)
 	}
-	o.Measurement.Order, err = s.findOrder(ctx, run, o.Measurement)
+	if o.Measurement.Order, err = s.findOrder(ctx, run, o.Measurement); err == nil {
+		o.Measurement.Unfiltered, err = s.measureUnfiltered(ctx, run, o.Measurement)
+	}
 	return o, err
 }
 

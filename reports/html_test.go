@@ -163,9 +163,12 @@ func TestHTMLInABrowser(t *testing.T) {
 		p.Keyboard.MustType(input.KeyP)
 		require.Contains(t, p.detail(), "Query0495worseafter 00084_change_number_84.sql")
 		// The cell must have been scrolled into view, and lie under the cursor.
-		require.Equal(t, "▲", p.MustEval(`() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => {
-			const box = document.getElementById("cursor").getBoundingClientRect();
-			done(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2).textContent);
-		})))`).Str())
+		// A row is laid out some frames after it comes into view.
+		require.Eventually(t, func() bool {
+			return p.MustEval(`() => {
+				const box = document.getElementById("cursor").getBoundingClientRect();
+				return document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2).textContent;
+			}`).Str() == "▲"
+		}, 20*time.Second, 50*time.Millisecond)
 	})
 }

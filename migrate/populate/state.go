@@ -76,14 +76,3 @@ func (s *State) MarkSeeded(oids []uint32) {
 		s.Entries[oid] = entry{Table: Table{OID: oid, Name: old.Name, Rows: old.Rows, Source: SourceSeeds}, Reseeded: true}
 	}
 }
-
-// Unfilled returns the sorted names, without their tables, of the columns that
-// were added since their table was filled and are still without values.
-func (s *State) Unfilled() []string {
-	var names []string
-	for _, e := range s.Entries {
-		names = slices.AppendSeq(names, maps.Values(e.Unfilled))
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
