@@ -110,29 +110,34 @@ func TestJudgeAtTheLimits(t *testing.T) {
 			a.Indexes = []planguard.Index{{Name: "t_" + column, Definition: "CREATE INDEX ON t USING btree (" + column + ")"}}
 		}
 	}
+	generated := func(temp, size int64) func(*M) {
+		return func(m *M) { m.Temp, m.Tables[0].TablePages, m.Tables[0].Generated = temp, size, true }
+	}
 	empty := func(m *M) { m.Tables[0].Empty = true }
 	for name, c := range map[string]struct {
 		before, after *M
 		want          string
 	}{
-		"exactly 10%":               {scan(200, true), scan(220, true), "ok"},
-		"above 10%":                 {scan(200, true), scan(221, true), "worse"},
-		"nine pages":                {scan(3, true), scan(12, true), "ok"},
-		"ten pages":                 {scan(3, true), scan(13, true), "worse"},
-		"no floor without index":    {scan(7, true), scan(9, false), "worse"},
-		"the same index, wider":     {with(scan(0, true), through("a", 13)), with(scan(0, true), through("a", 41)), "ok"},
-		"a larger index takes over": {with(scan(0, true), through("a", 13)), with(scan(0, true), through("b", 41)), "worse"},
-		"a spill on fewer pages":    {scan(90, false), with(scan(10, false), func(m *M) { m.Temp = 1 }), "worse"},
-		"cost of an estimate":       {with(scan(100, true), estimate), scan(111, true), "worse"},
-		"cost of an execution":      {scan(100, true), with(scan(100, true), func(m *M) { m.Cost = 900 }), "ok"},
-		"misestimate":               {with(scan(9, true), misestimate(5)), with(scan(9, true), misestimate(10)), "worse"},
-		"misestimate, not doubled":  {with(scan(9, true), misestimate(6)), with(scan(9, true), misestimate(11)), "ok"},
-		"misestimate under 10":      {scan(9, true), with(scan(9, true), misestimate(9.9)), "ok"},
-		"misestimate, generated":    {scan(9, true), with(scan(9, true), func(m *M) { m.QError, m.Tables[0].Generated = 99, true }), "ok"},
-		"timeout":                   {scan(9, true), with(scan(9, true), timeOut), "worse"},
-		"timeout of a heavy query":  {scan(1e6, false), with(scan(1e6, false), timeOut), "inconclusive"},
-		"empty now":                 {scan(9, true), with(scan(1, true), empty), "inconclusive"},
-		"empty before":              {with(scan(1, true), empty), scan(90, false), "inconclusive"},
+		"exactly 10%":                        {scan(200, true), scan(220, true), "ok"},
+		"above 10%":                          {scan(200, true), scan(221, true), "worse"},
+		"nine pages":                         {scan(3, true), scan(12, true), "ok"},
+		"ten pages":                          {scan(3, true), scan(13, true), "worse"},
+		"no floor without index":             {scan(7, true), scan(9, false), "worse"},
+		"the same index, wider":              {with(scan(0, true), through("a", 13)), with(scan(0, true), through("a", 41)), "ok"},
+		"a larger index takes over":          {with(scan(0, true), through("a", 13)), with(scan(0, true), through("b", 41)), "worse"},
+		"a spill of wider generated rows":    {with(scan(90, false), generated(0, 1e4)), with(scan(90, false), generated(50, 2e4)), "ok"},
+		"a spill of the same generated rows": {with(scan(90, false), generated(0, 1e4)), with(scan(90, false), generated(50, 1e4)), "worse"},
+		"a spill on fewer pages":             {scan(90, false), with(scan(10, false), func(m *M) { m.Temp = 1 }), "worse"},
+		"cost of an estimate":                {with(scan(100, true), estimate), scan(111, true), "worse"},
+		"cost of an execution":               {scan(100, true), with(scan(100, true), func(m *M) { m.Cost = 900 }), "ok"},
+		"misestimate":                        {with(scan(9, true), misestimate(5)), with(scan(9, true), misestimate(10)), "worse"},
+		"misestimate, not doubled":           {with(scan(9, true), misestimate(6)), with(scan(9, true), misestimate(11)), "ok"},
+		"misestimate under 10":               {scan(9, true), with(scan(9, true), misestimate(9.9)), "ok"},
+		"misestimate, generated":             {scan(9, true), with(scan(9, true), func(m *M) { m.QError, m.Tables[0].Generated = 99, true }), "ok"},
+		"timeout":                            {scan(9, true), with(scan(9, true), timeOut), "worse"},
+		"timeout of a heavy query":           {scan(1e6, false), with(scan(1e6, false), timeOut), "inconclusive"},
+		"empty now":                          {scan(9, true), with(scan(1, true), empty), "inconclusive"},
+		"empty before":                       {with(scan(1, true), empty), scan(90, false), "inconclusive"},
 	} {
 		v := planguard.Judge(c.before, c.after, planguard.DefaultLimits())
 		got := "ok"

@@ -3,6 +3,7 @@ package advice
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/planguard/planguard/planguard/advice/survey"
 	"github.com/planguard/planguard/planguard/catalog"
@@ -122,6 +123,12 @@ func Assess(s *survey.Survey, a *survey.Access) Outlook {
 }
 
 func (ad *adviser) add(s Suggestion) {
+	// The index that is brought back needs no longer rival beside it.
+	if s.Restores == "" && slices.ContainsFunc(ad.out, func(earlier Suggestion) bool {
+		return earlier.Restores != "" && strings.HasPrefix(s.SQL, strings.TrimSuffix(earlier.SQL, ")")+",")
+	}) {
+		return
+	}
 	if !slices.Contains(ad.out, s) {
 		ad.out = append(ad.out, s)
 	}
