@@ -120,7 +120,7 @@ func strongest(c clues, names []string) int {
 }
 
 // targets names the objects that a statement creates or changes, and reports
-// whether it only adds something.
+// whether it only adds something or changes rows.
 func targets(statement string) (names []string, adds bool) {
 	nodes, err := sqltext.Parse(statement)
 	if err != nil || len(nodes) != 1 {
@@ -142,7 +142,7 @@ func targets(statement string) (names []string, adds bool) {
 		adds = !slices.ContainsFunc(node.AlterTableStmt.GetCmds(), func(cmd *ast.Node) bool {
 			return cmd.GetAlterTableCmd().GetSubtype() != ast.AlterTableType_AT_AddColumn
 		})
-	case *ast.Node_InsertStmt, *ast.Node_UpdateStmt:
+	case *ast.Node_InsertStmt, *ast.Node_UpdateStmt, *ast.Node_DeleteStmt:
 		adds = true
 	}
 	sqltext.Walk(nodes[0], func(m proto.Message) bool {

@@ -16,7 +16,10 @@ const (
 	whyMoreRows   = "the same plan, over generated rows that a migration added to"
 	whyUpkeep     = "the upkeep of new indexes"
 	whyForeignKey = "a new foreign key, which an index serves"
-	whyReplanned  = "the planner chose a plan that it rates cheaper and that reads no more rows"
+	whyReplanned  = "the planner chose a plan that it rates cheaper, and that reads about as much"
+
+	// costFuzz is the ratio within which the planner takes two costs for equal.
+	costFuzz = 1.01
 
 	// descentPages is the most that one search of a B-tree, or one insert into
 	// it, is expected to read. leafEntries is the least that a leaf page holds.
@@ -48,9 +51,11 @@ func allow(before, after *Measurement, limits Limits, lostIndex bool) allowance 
 	grew := func(before, after int64) bool { return limits.exceeded(float64(before), float64(after)) }
 
 	// Offered a new index, the planner may prefer many hits on a few cached
-	// pages to one pass and a sort.
+	// pages to one pass and a sort, or take one of two plans that are much alike.
+	// When it is misled, it reads more rows and several times the pages.
 	if before.Shape != after.Shape && !lostIndex && !limits.IgnoreCost && sized(before, after) &&
-		after.Cost <= before.Cost*widening(before, after) && !grew(before.rowsRead(), after.rowsRead()) {
+		after.Cost <= costFuzz*before.Cost*widening(before, after) &&
+		(!grew(before.rowsRead(), after.rowsRead()) || 2*after.Pages < 3*before.Pages && !after.hidesMore(before)) {
 		return allowance{float64(after.Pages - before.Pages), []string{whyReplanned}}
 	}
 

@@ -113,6 +113,7 @@ func TestJudgeAtTheLimits(t *testing.T) {
 	generated := func(temp, size int64) func(*M) {
 		return func(m *M) { m.Temp, m.Tables[0].TablePages, m.Tables[0].Generated = temp, size, true }
 	}
+	replanned := func(cost float64) func(*M) { return func(m *M) { m.Shape, m.Cost = "other", cost } }
 	empty := func(m *M) { m.Tables[0].Empty = true }
 	for name, c := range map[string]struct {
 		before, after *M
@@ -127,6 +128,9 @@ func TestJudgeAtTheLimits(t *testing.T) {
 		"a larger index takes over":          {with(scan(0, true), through("a", 13)), with(scan(0, true), through("b", 41)), "worse"},
 		"a spill of wider generated rows":    {with(scan(90, false), generated(0, 1e4)), with(scan(90, false), generated(50, 2e4)), "ok"},
 		"a spill of the same generated rows": {with(scan(90, false), generated(0, 1e4)), with(scan(90, false), generated(50, 1e4)), "worse"},
+		"a near-equal plan":                  {scan(39, true), with(scan(49, true), replanned(39)), "ok"},
+		"a misled planner":                   {scan(39, true), with(scan(390, true), replanned(30)), "worse"},
+		"a dearer plan":                      {scan(39, true), with(scan(49, true), replanned(45)), "worse"},
 		"a spill on fewer pages":             {scan(90, false), with(scan(10, false), func(m *M) { m.Temp = 1 }), "worse"},
 		"cost of an estimate":                {with(scan(100, true), estimate), scan(111, true), "worse"},
 		"cost of an execution":               {scan(100, true), with(scan(100, true), func(m *M) { m.Cost = 900 }), "ok"},
