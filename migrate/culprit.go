@@ -35,7 +35,9 @@ func evidence(probe *planguard.Probe, c *culprit, refusal string, limits plangua
 	for _, a := range c.before.Tables {
 		objects.add(2, unqualified(a.Table))
 	}
-	// The server's message quotes the missing column, table or function.
+	// The server's message quotes the missing column, table or function. What
+	// follows it names only the function in which that was noticed.
+	refusal, _, _ = strings.Cut(refusal, " (in ")
 	for _, word := range strings.FieldsFunc(refusal, func(r rune) bool { return strings.ContainsRune(`" .(`, r) }) {
 		if strings.Contains(refusal, word+`"`) || strings.Contains(refusal, "."+word) || strings.Contains(refusal, word+"(") {
 			objects.add(4, word)
