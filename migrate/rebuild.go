@@ -61,6 +61,9 @@ func (w *workbench) rebuild(ctx context.Context, p *project, st *stage) error {
 		for ok && len(w.snapshots) > 0 {
 			w.release(ctx, w.snapshots[0])
 		}
+		if ok {
+			w.stale = nil
+		}
 		st.contents = contents{}
 		cached = ok && json.Unmarshal(meta, &st.contents) == nil
 	}

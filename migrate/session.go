@@ -186,6 +186,7 @@ func (s *Session) Prepare(ctx context.Context) error {
 	if s.last == nil {
 		return nil
 	}
+	s.bench.sweep(ctx)
 	var err error
 	if s.bench.at != nil {
 		err = s.bench.keep(ctx, s.last, s.bench.at)

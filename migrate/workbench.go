@@ -31,6 +31,8 @@ type workbench struct {
 	keeps bool
 	// snapshots lists the stages that have one, least recently used first.
 	snapshots []*stage
+	// stale lists the snapshots that await an idle moment to be dropped.
+	stale []*scratch.Snapshot
 }
 
 // snapshotBudget is the disk space that a session's snapshots may take.
@@ -140,6 +142,7 @@ func (w *workbench) keep(ctx context.Context, p *project, st *stage) (err error)
 		return err
 	}
 	w.disconnect()
+	w.sweep(ctx)
 	if st.snapshot, err = w.server.Snapshot(ctx); err != nil {
 		return fmt.Errorf("take a snapshot: %w", err)
 	}
@@ -161,7 +164,7 @@ func (w *workbench) touch(st *stage) {
 	w.snapshots = append(slices.DeleteFunc(w.snapshots, func(s *stage) bool { return s == st }), st)
 }
 
-// release drops a stage's snapshot.
+// release gives up a stage's snapshot.
 func (w *workbench) release(ctx context.Context, st *stage) {
 	if st.snapshot == nil {
 		return
@@ -169,9 +172,19 @@ func (w *workbench) release(ctx context.Context, st *stage) {
 	if w.opened == st {
 		w.disconnect()
 	}
-	_ = st.snapshot.Drop(context.WithoutCancel(ctx)) // closing the server removes what is left
-	st.snapshot = nil
+	w.stale, st.snapshot = append(w.stale, st.snapshot), nil
 	w.snapshots = slices.DeleteFunc(w.snapshots, func(s *stage) bool { return s == st })
+	// On a user's server a snapshot may hold on to a role that has to go.
+	if !w.server.Private() {
+		w.sweep(context.WithoutCancel(ctx))
+	}
+}
+
+// sweep drops the stale snapshots, until ctx ends.
+func (w *workbench) sweep(ctx context.Context) {
+	for ; len(w.stale) > 0 && ctx.Err() == nil; w.stale = w.stale[1:] {
+		_ = w.stale[0].Drop(context.WithoutCancel(ctx)) // closing the server removes what is left
+	}
 }
 
 // discard forgets a stage and those after it.
