@@ -151,10 +151,8 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 		if len(args) > 0 {
 			s.Queries, s.Partial = args, true
 		}
-		for _, name := range []string{"timing", "poll"} {
-			if flag := cmd.Flags().Lookup(name); flag != nil && flag.Value.String() == flag.NoOptDefVal && len(args) > 0 && flags.Set(name, args[0]) == nil {
-				return nil, fmt.Errorf("write --%s=%s, with the equals sign", name, args[0])
-			}
+		if err := refuseDetachedValue(cmd, args); err != nil {
+			return nil, err
 		}
 		s.Limits, s.command = &s.limits, commandLine(cmd, cmd.Name(), args, func(string) bool { return true })
 		s.Server.Log = func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "planguard:", message) }
@@ -163,6 +161,19 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 		}
 		return s, nil
 	}
+}
+
+// refuseDetachedValue catches "--timing 9". A flag whose value is optional takes
+// it only after an equals sign, and leaves the number to be read as a path.
+func refuseDetachedValue(cmd *cobra.Command, args []string) error {
+	for name, unit := range map[string]string{"timing": "s", "poll": ""} {
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Value.String() == flag.NoOptDefVal && len(args) > 0 {
+			if _, err := time.ParseDuration(args[0] + unit); err == nil {
+				return fmt.Errorf("write --%s=%s, with the equals sign", name, args[0])
+			}
+		}
+	}
+	return nil
 }
 
 // The limits on settings, all far above real use.
