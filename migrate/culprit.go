@@ -95,10 +95,11 @@ func suspect(m *history.Migration, objects, details clues) (sqltext.Statement, b
 		names, adds := targets(statement.Text)
 		score := strongest(objects, names)
 		if score > 0 {
-			score = 2 * (score + strongest(details, query.Words(statement.Text)))
-		}
-		if words := query.Words(statement.Text); details["add"] > 0 && score > 0 && slices.Contains(words, "add") {
-			score += 2
+			words := query.Words(statement.Text)
+			score = 2 * (score + strongest(details, words))
+			if details["add"] > 0 && slices.Contains(words, "add") {
+				score += 2
+			}
 		}
 		if adds {
 			score-- // what only adds is less often at fault than what removes or replaces

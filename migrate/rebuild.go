@@ -49,19 +49,20 @@ func (w *workbench) rebuild(ctx context.Context, p *project, st *stage) error {
 	w.at, st.effect, st.remade = nil, effect{everything: true}, true
 	// What an outside command does is in no hash.
 	external := len(p.MigrateCommand) > 0 && slices.ContainsFunc(st.applied, func(m *history.Migration) bool { return m.Go })
-	cacheable, key := len(st.applied) > 0 && st.parent == nil && !external, p.baseKey(st.applied)
+	cacheable := len(st.applied) > 0 && st.parent == nil && !external
 
-	cached := false
+	key, cached := "", false
 	if cacheable {
+		key = p.baseKey(st.applied)
 		meta, ok, err := w.server.Load(ctx, key)
 		if err != nil {
 			return err
 		}
-		// A cached cluster takes the place of the one that held the snapshots.
-		for ok && len(w.snapshots) > 0 {
-			w.release(ctx, w.snapshots[0])
-		}
 		if ok {
+			// A cached cluster takes the place of the one that held the snapshots.
+			for len(w.snapshots) > 0 {
+				w.release(ctx, w.snapshots[0])
+			}
 			w.stale = nil
 		}
 		st.contents = contents{}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -18,6 +17,7 @@ import (
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/sqltext"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -235,10 +235,7 @@ func (c configFile) value(n *yaml.Node) (*string, error) {
 	} else if n.Kind != yaml.SequenceNode {
 		return &items[0], nil
 	}
-	for i, item := range items {
-		items[i] = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(item) + `"`
-	}
-	return new(fmt.Sprintf("{%s}", strings.Join(items, ","))), nil
+	return new(sqltext.Array(items)), nil
 }
 
 func (c configFile) table(n *yaml.Node) (t populate.TableConfig, err error) {

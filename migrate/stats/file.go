@@ -264,19 +264,3 @@ func (a *arguments) distribution() *distribution {
 	}
 	return d
 }
-
-// arrayText writes items as an array literal.
-func arrayText(items []string) string {
-	var b strings.Builder
-	b.WriteByte('{')
-	for i, item := range items {
-		if i > 0 {
-			b.WriteByte(',')
-		}
-		b.WriteByte('"')
-		b.WriteString(strings.ReplaceAll(strings.ReplaceAll(item, `\`, `\\`), `"`, `\"`))
-		b.WriteByte('"')
-	}
-	b.WriteByte('}')
-	return b.String()
-}

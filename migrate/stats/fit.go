@@ -209,7 +209,7 @@ func (f *fitting) reorder(ctx context.Context, conn *pgconn.PgConn, t *catalog.T
 		return nil
 	}
 	rows, err := catalog.Rows[struct{ Bounds []string }](ctx, conn,
-		"SELECT array_agg(v ORDER BY v::"+t.SQL+") AS bounds FROM unnest($1::text[]) v", arrayText(f.Histogram))
+		"SELECT array_agg(v ORDER BY v::"+t.SQL+") AS bounds FROM unnest($1::text[]) v", sqltext.Array(f.Histogram))
 	switch {
 	case refused(conn, err): // the type has no order
 		f.Histogram = nil
@@ -287,7 +287,7 @@ func bisect(ctx context.Context, conn *pgconn.PgConn, lists []valueList) error {
 	}
 	trials := make([]trial, len(lists))
 	for i, l := range lists {
-		trials[i] = trial{arrayText(*l.values), l.typ}
+		trials[i] = trial{sqltext.Array(*l.values), l.typ}
 	}
 	err := execJSON(ctx, conn, "SELECT count(array_in(text::cstring, type, -1)) FROM json_to_recordset($1) AS t (text text, type oid)", trials)
 	if !refused(conn, err) {

@@ -5,6 +5,8 @@ import (
 	_ "embed"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 //go:embed statistic.sql
@@ -63,7 +65,7 @@ func newStatisticRow(oid uint32, c *column) statisticRow {
 		if len(values) == 0 {
 			return ""
 		}
-		return arrayText(values)
+		return sqltext.Array(values)
 	}
 	return statisticRow{
 		Relation: oid, Number: c.Number, Inherited: c.Inherited,

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // valueTypes are the types of the values in a column's statistics. A 0 means
@@ -84,7 +85,7 @@ func standIns(cat *catalog.Catalog, oid uint32, n int) []string {
 	if t.Category == "A" {
 		values := standIns(cat, t.Element, n)
 		for i, element := range values {
-			values[i] = arrayText([]string{element})
+			values[i] = sqltext.Array([]string{element})
 		}
 		return values
 	}
