@@ -4,7 +4,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/planguard/planguard/migrate/history"
+	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/advice"
 	"github.com/planguard/planguard/planguard/rules"

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/lock"
-	"github.com/planguard/planguard/migrate/populate"
+	"github.com/planguard/planguard/migrate/internal/populate"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/textfile"
 )

@@ -10,10 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/planguard/planguard/migrate/scratch"
+	"github.com/planguard/planguard/migrate/internal/scratch"
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/catalog"
-	"github.com/planguard/planguard/planguard/digest"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/rules"
@@ -151,7 +150,7 @@ func judgeSides(base, target *track, r *planguard.QueryResult, policy planguard.
 		if after.Revalued && after.Stale != nil {
 			same = after.Stale
 		}
-		if difference := digest.Compare(before.Measurement.Result, same.Result); difference != "" && target.Checks(rules.ChangedResult) {
+		if difference := planguard.CompareResults(before.Measurement.Result, same.Result); difference != "" && target.Checks(rules.ChangedResult) {
 			r.Fail(planguard.Reason{Label: "rows", Text: "its result differs: " + difference})
 		}
 		if x, y := before.production.Measurement, after.production.Measurement; x != nil && y != nil {
@@ -166,7 +165,7 @@ func judgeSides(base, target *track, r *planguard.QueryResult, policy planguard.
 
 // statistics returns a hash of each column's statistics, by table and column.
 func statistics(ctx context.Context, db *planguard.Database) (map[string]string, error) {
-	rows, err := catalog.Rows[struct{ Name, Hash string }](ctx, db.Conn(), `
+	rows, err := pg.Rows[struct{ Name, Hash string }](ctx, db.Conn(), `
 		SELECT tablename || '.' || attname AS name,
 		       md5(concat_ws('|', null_frac, n_distinct, most_common_vals, most_common_freqs, histogram_bounds, round(correlation::numeric, 3))) AS hash
 		FROM pg_stats WHERE schemaname NOT IN ('pg_catalog', 'information_schema') ORDER BY schemaname, inherited`)

@@ -8,10 +8,10 @@ import (
 
 	"github.com/pressly/goose/v3"
 
-	"github.com/planguard/planguard/migrate/history"
-	"github.com/planguard/planguard/migrate/layout"
-	"github.com/planguard/planguard/migrate/populate"
-	"github.com/planguard/planguard/migrate/scratch"
+	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/layout"
+	"github.com/planguard/planguard/migrate/internal/populate"
+	"github.com/planguard/planguard/migrate/internal/scratch"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/rules"

@@ -8,7 +8,7 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/planguard/planguard/migrate/history"
+	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"

@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/query"
 )
 
@@ -32,7 +32,7 @@ type signature struct {
 func (s signature) stores() bool { return len(s.Kind) == 1 && s.Kind != "S" }
 
 func readSignatures(ctx context.Context, conn *pgconn.PgConn) (map[uint32]signature, error) {
-	rows, err := catalog.Rows[signature](ctx, conn, signaturesSQL)
+	rows, err := pg.Rows[signature](ctx, conn, signaturesSQL)
 	if err != nil {
 		return nil, fmt.Errorf("see what the migration changed: %w", err)
 	}

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/planguard/planguard/migrate/stats"
+	"github.com/planguard/planguard/migrate/internal/stats"
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/query/values"
 )
 
 // bindStatistics gives a newly built stage its model of production: that of the
@@ -79,19 +78,19 @@ func (s *Session) estimateProduction(ctx context.Context, p *project, st *stage,
 }
 
 // typical returns a value for a parameter that fits production's statistics.
-func (st *stage) typical(uses []values.Use, param int) (string, bool) {
+func (st *stage) typical(uses []planguard.Use, param int) (string, bool) {
 	u := uses[param]
 	if u.Table == nil || u.Wrapped {
 		return "", false
 	}
-	boundedBelow := slices.ContainsFunc(uses, func(other values.Use) bool {
-		return other.How == values.Range && !other.Upper && other.Table == u.Table && other.Column == u.Column
+	boundedBelow := slices.ContainsFunc(uses, func(other planguard.Use) bool {
+		return other.How == planguard.Range && !other.Upper && other.Table == u.Table && other.Column == u.Column
 	})
 	var how stats.Use
 	switch {
-	case u.How == values.Equality:
+	case u.How == planguard.Equality:
 		how = stats.Equal
-	case u.How != values.Range:
+	case u.How != planguard.Range:
 		return "", false
 	case !u.Upper:
 		how = stats.Lower

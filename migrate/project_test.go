@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/planguard/planguard/migrate"
-	"github.com/planguard/planguard/migrate/scratch"
-	"github.com/planguard/planguard/migrate/scratch/scratchtest"
+	"github.com/planguard/planguard/migrate/internal/scratch"
+	"github.com/planguard/planguard/migrate/scratchtest"
 	"github.com/planguard/planguard/planguard"
 )
 

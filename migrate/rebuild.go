@@ -12,10 +12,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/planguard/planguard/migrate/history"
-	"github.com/planguard/planguard/migrate/populate"
+	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/populate"
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // baseKey hashes everything that decides the database which the migrations,
@@ -96,7 +96,7 @@ func (w *workbench) migrateAndFill(ctx context.Context, p *project, st *stage) e
 	}
 	st.contents = contents{Rows: &populate.State{}, Waiting: map[string]planguard.Problem{}}
 	err := w.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
-		if st.Settings, err = catalog.PlannerSettings(ctx, conn); err == nil {
+		if st.Settings, err = pg.PlannerSettings(ctx, conn); err == nil {
 			_, err = conn.Exec(ctx, p.history.Prelude()).ReadAll()
 		}
 		return err
@@ -120,9 +120,9 @@ func (w *workbench) migrateAndFill(ctx context.Context, p *project, st *stage) e
 	}
 
 	p.Progress("rows", 0, 0)
-	var cat *catalog.Catalog
+	var cat *pg.Catalog
 	err = w.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
-		cat, err = catalog.Load(ctx, conn)
+		cat, err = pg.Load(ctx, conn)
 		return err
 	})
 	if err != nil {
@@ -140,10 +140,10 @@ func (w *workbench) migrateAndFill(ctx context.Context, p *project, st *stage) e
 }
 
 // stored returns the roots of those relations that hold rows of the application's.
-func (p *project) stored(cat *catalog.Catalog, oids []uint32) []uint32 {
+func (p *project) stored(cat *pg.Catalog, oids []uint32) []uint32 {
 	var roots []uint32
 	for _, oid := range oids {
-		if t := cat.ByOID(oid); t != nil && t.Kind != catalog.View && t.Kind != catalog.Foreign && t.String() != p.history.Table() {
+		if t := cat.ByOID(oid); t != nil && t.Kind != pg.View && t.Kind != pg.Foreign && t.String() != p.history.Table() {
 			roots = append(roots, cat.Root(t).OID)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/digest"
 	"github.com/planguard/planguard/planguard/rules"
 )
 
@@ -30,7 +29,7 @@ func (tr trial) compareResults(t *track, r *planguard.QueryResult) {
 		if previous == nil || v.stage.parent != nil && v.stage.remade {
 			first, revalued = v.Measurement, len(changes) > 0
 		} else if now != nil {
-			if difference := digest.Compare(previous.Result, now.Result); difference != "" {
+			if difference := planguard.CompareResults(previous.Result, now.Result); difference != "" {
 				at := chapter{event{cause: planguard.CauseMigration, after: now}, v}
 				for _, blame := range tr.blames(t, &culprit{before: previous, after: now}, []chapter{at}) {
 					finding := rules.New(rules.ChangedResult, "this migration changed its result: "+difference)
@@ -41,7 +40,7 @@ func (tr trial) compareResults(t *track, r *planguard.QueryResult) {
 		}
 		previous = v.Measurement
 	}
-	if len(changes) == 0 || !t.Checks(rules.ChangedResult) || !revalued && digest.Compare(first.Result, previous.Result) == "" {
+	if len(changes) == 0 || !t.Checks(rules.ChangedResult) || !revalued && planguard.CompareResults(first.Result, previous.Result) == "" {
 		return
 	}
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/planguard/planguard/lock"
-	"github.com/planguard/planguard/migrate/history"
+	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/planguard"
 )
 

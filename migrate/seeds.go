@@ -6,8 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/planguard/planguard/migrate/history"
-	"github.com/planguard/planguard/migrate/populate"
+	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/populate"
 	"github.com/planguard/planguard/planguard"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"maps"
 
-	"github.com/planguard/planguard/migrate/history"
-	"github.com/planguard/planguard/migrate/scratch"
+	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/scratch"
 	"github.com/planguard/planguard/planguard"
 )
 

@@ -3,12 +3,12 @@ package migrate
 import (
 	"slices"
 
-	"github.com/planguard/planguard/migrate/history"
-	"github.com/planguard/planguard/migrate/populate"
-	"github.com/planguard/planguard/migrate/scratch"
-	"github.com/planguard/planguard/migrate/stats"
+	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/populate"
+	"github.com/planguard/planguard/migrate/internal/scratch"
+	"github.com/planguard/planguard/migrate/internal/stats"
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/rules"
 )
 
@@ -36,7 +36,7 @@ type stage struct {
 	kind    kind
 
 	contents
-	catalog *catalog.Catalog
+	catalog *pg.Catalog
 	// model ties production's statistics to the stage, if there are any.
 	model  *stats.Model
 	effect effect

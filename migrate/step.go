@@ -12,10 +12,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/planguard/planguard/migrate/history"
-	"github.com/planguard/planguard/migrate/populate"
+	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/populate"
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/planguard/textfile"
 )
@@ -82,7 +82,7 @@ func (w *workbench) step(ctx context.Context, p *project, st *stage) error {
 	var t touched
 	st.effect, t = difference(before, after)
 	if st.effect.everything || st.effect.declares {
-		st.catalog, err = catalog.Load(ctx, db.Conn())
+		st.catalog, err = pg.Load(ctx, db.Conn())
 	} else {
 		st.catalog, err = parent.catalog.Refresh(ctx, db.Conn(), t.changed)
 	}
@@ -199,7 +199,7 @@ func mayDependOnRows(m *history.Migration, err error) bool {
 // server's counters hold their writes.
 func awaitOthers(ctx context.Context, conn *pgconn.PgConn) error {
 	for pause := 100 * time.Microsecond; ; pause *= 2 {
-		others, err := catalog.Rows[struct{}](ctx, conn, `
+		others, err := pg.Rows[struct{}](ctx, conn, `
 			SELECT FROM pg_stat_get_activity(NULL)
 			WHERE datid = (SELECT oid FROM pg_database WHERE datname = current_database())
 			  AND backend_type = 'client backend' AND application_name <> $1`, measuring)
@@ -216,10 +216,10 @@ func awaitOthers(ctx context.Context, conn *pgconn.PgConn) error {
 // lostIndex is an index that a step removed and left no equal of, with its table's label.
 type lostIndex struct {
 	table string
-	catalog.Index
+	pg.Index
 }
 
-func lostIndexes(before, after *catalog.Catalog, changed []uint32) []lostIndex {
+func lostIndexes(before, after *pg.Catalog, changed []uint32) []lostIndex {
 	var lost []lostIndex
 	for _, oid := range changed {
 		was, now := before.ByOID(oid), after.ByOID(oid)
@@ -236,8 +236,8 @@ func lostIndexes(before, after *catalog.Catalog, changed []uint32) []lostIndex {
 }
 
 // replaces reports whether the table has the index, or one that starts with the same key and covers its rows.
-func replaces(t *catalog.Table, was catalog.Index) bool {
-	return slices.ContainsFunc(t.Indexes, func(now catalog.Index) bool {
+func replaces(t *pg.Table, was pg.Index) bool {
+	return slices.ContainsFunc(t.Indexes, func(now pg.Index) bool {
 		return now.OID == was.OID || now.Valid && now.Method == was.Method && now.Keys[0].Expression == was.Keys[0].Expression &&
 			(now.Predicate == "" || now.Predicate == was.Predicate)
 	})

@@ -8,9 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/planguard/planguard/migrate/history"
+	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/planguard/sqltext"
@@ -44,7 +44,7 @@ func unanalyzedColumns(ctx context.Context, conn *pgconn.PgConn, st *stage, chan
 	if len(changed) == 0 {
 		return nil, nil
 	}
-	columns, err := catalog.Rows[column](ctx, conn, `
+	columns, err := pg.Rows[column](ctx, conn, `
 		SELECT n.nspname AS schema, t.relname AS table, r.relname AS relation, a.attname AS name,
 		       r.oid = t.oid AND t.oid <> ALL ($2::oid[]) AS uniform, a.attmissingval::text AS missing
 		FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
@@ -53,7 +53,7 @@ func unanalyzedColumns(ctx context.Context, conn *pgconn.PgConn, st *stage, chan
 		WHERE t.oid = ANY ($1::oid[])
 		  AND (r.oid = t.oid OR (SELECT indkey[a.attnum - 1] = 0 FROM pg_index WHERE indexrelid = r.oid))
 		  AND NOT EXISTS (SELECT FROM pg_stats s WHERE s.schemaname = n.nspname AND s.tablename = r.relname AND s.attname = a.attname OFFSET 0)
-		ORDER BY 1, 2, 3, 4`, catalog.OIDs(changed), catalog.OIDs(rewritten))
+		ORDER BY 1, 2, 3, 4`, pg.OIDs(changed), pg.OIDs(rewritten))
 	for i, c := range columns {
 		was := st.parent.catalog.Find(c.Schema, c.Table)
 		columns[i].Uniform, columns[i].migration = c.Uniform && was != nil && was.Column(c.Name) == nil, st.migration()
@@ -117,12 +117,12 @@ func (s *Session) reviewStatistics(ctx context.Context, p *project, st *stage, t
 
 // bearsOn reports whether the column's statistics can have shaped the plan. A
 // new column counts only once it is indexed: every new column starts without any.
-func (c column) bearsOn(m *planguard.Measurement, cat *catalog.Catalog) bool {
+func (c column) bearsOn(m *planguard.Measurement, cat *pg.Catalog) bool {
 	table := cat.Find(c.Schema, c.Table)
 	if table == nil || c.Relation != c.Table {
 		return table != nil
 	}
-	indexed := slices.ContainsFunc(table.Indexes, func(index catalog.Index) bool { return strings.Contains(index.Definition, c.Name) })
+	indexed := slices.ContainsFunc(table.Indexes, func(index pg.Index) bool { return strings.Contains(index.Definition, c.Name) })
 	if table.Column(c.Name) == nil || c.Uniform && !indexed {
 		return false
 	}
@@ -137,7 +137,7 @@ func (c column) bearsOn(m *planguard.Measurement, cat *catalog.Catalog) bool {
 // preludes returns the statements that show the columns as production will have
 // them, with and without statistics, for the length of a transaction. A new
 // column gets back the one value that planguard's own rows replaced.
-func preludes(cat *catalog.Catalog, columns []column) (with, without string) {
+func preludes(cat *pg.Catalog, columns []column) (with, without string) {
 	var reset, analyze, forget []string
 	for _, c := range columns {
 		table, name := sqltext.Ident(c.Schema, c.Table), sqltext.Ident(c.Name)
@@ -166,7 +166,7 @@ func missingStatistics(columns []column, growth string) rules.Finding {
 	var names, tables []string
 	for _, c := range columns {
 		names = append(names, c.Relation+"."+c.Name)
-		tables = append(tables, sqltext.Ident(strings.TrimSuffix(catalog.Label(c.Schema, ""), "."), c.Table))
+		tables = append(tables, sqltext.Ident(strings.TrimSuffix(pg.Label(c.Schema, ""), "."), c.Table))
 	}
 	first := columns[0]
 	finding := rules.New(rules.MissingStatistics, fmt.Sprintf("this migration leaves %s without statistics; until the next ANALYZE, pages go %s",

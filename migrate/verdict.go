@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/rules"
 )
@@ -74,7 +74,7 @@ func (tr trial) explain(t *track, j journey, r *planguard.QueryResult) {
 }
 
 // filtersOn reports whether the plan scans a table for all of those words.
-func filtersOn(m *planguard.Measurement, cat *catalog.Catalog, table *catalog.Table, words []string) bool {
+func filtersOn(m *planguard.Measurement, cat *pg.Catalog, table *pg.Table, words []string) bool {
 	for n := range m.Plan.Nodes() {
 		scanned := cat.Find("", n.Relation)
 		if (n.Relation == table.Name || scanned != nil && cat.Root(scanned) == table) &&
@@ -86,7 +86,7 @@ func filtersOn(m *planguard.Measurement, cat *catalog.Catalog, table *catalog.Ta
 }
 
 // bypassedPolicies says which tables' row-level security had no effect on the check.
-func bypassedPolicies(cat *catalog.Catalog, subjects []planguard.Subject) []string {
+func bypassedPolicies(cat *pg.Catalog, subjects []planguard.Subject) []string {
 	bypassed := map[string]bool{}
 	for _, s := range subjects {
 		for _, a := range s.Measured.Tables {

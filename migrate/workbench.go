@@ -8,8 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/planguard/planguard/migrate/populate"
-	"github.com/planguard/planguard/migrate/scratch"
+	"github.com/planguard/planguard/migrate/internal/populate"
+	"github.com/planguard/planguard/migrate/internal/scratch"
 	"github.com/planguard/planguard/planguard"
 )
 

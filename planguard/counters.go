@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 )
 
@@ -84,7 +84,7 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 	for _, oid := range slices.Sorted(maps.Keys(work)) {
 		c := work[oid]
 		t := d.catalog.ByOID(c.table)
-		if t == nil || t.Kind == catalog.View || c.pages == 0 && c.scans == 0 && !planned[t.Name] {
+		if t == nil || t.Kind == pg.View || c.pages == 0 && c.scans == 0 && !planned[t.Name] {
 			continue
 		}
 		root := d.catalog.Root(t)
@@ -115,7 +115,7 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 			a.IndexPages += c.pages
 			a.IndexScans += c.scans
 			a.IndexRows += c.rows
-			if i := slices.IndexFunc(t.Indexes, func(index catalog.Index) bool { return index.OID == oid }); i >= 0 {
+			if i := slices.IndexFunc(t.Indexes, func(index pg.Index) bool { return index.OID == oid }); i >= 0 {
 				a.Indexes = append(a.Indexes, Index{t.Indexes[i].Name, t.Indexes[i].Definition})
 				a.IndexSize += t.Indexes[i].Pages
 			}

@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/internal/values"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/query"
-	"github.com/planguard/planguard/planguard/query/values"
 )
 
 // DefaultTimeout is how long one query may run unless the user says otherwise.
@@ -81,7 +81,7 @@ type Database struct {
 	config    *pgconn.Config
 	opts      Options
 	sessions  []*session
-	catalog   *catalog.Catalog
+	catalog   *pg.Catalog
 	chooser   *values.Chooser
 	generated func(table uint32) bool
 	memo      *Memo
@@ -89,14 +89,14 @@ type Database struct {
 }
 
 // Open connects to a database. A nil catalog is loaded from it.
-func Open(ctx context.Context, config *pgconn.Config, cat *catalog.Catalog, opts Options) (*Database, error) {
+func Open(ctx context.Context, config *pgconn.Config, cat *pg.Catalog, opts Options) (*Database, error) {
 	if opts.Timeout == 0 {
 		opts.Timeout = DefaultTimeout
 	}
 	d := &Database{config: config, opts: opts, sessions: make([]*session, max(opts.Jobs, 1))}
 	s, err := d.session(ctx, 0)
 	if err == nil && cat == nil {
-		cat, err = catalog.Load(ctx, s.conn)
+		cat, err = pg.Load(ctx, s.conn)
 	}
 	if err != nil {
 		d.Close()
@@ -109,7 +109,7 @@ func Open(ctx context.Context, config *pgconn.Config, cat *catalog.Catalog, opts
 // Enter tells the Database of a new state of the schema and rows: which tables
 // hold generated rows, and where outcomes on that state are remembered. A nil
 // catalog keeps the present one.
-func (d *Database) Enter(cat *catalog.Catalog, generated func(table uint32) bool, memo *Memo) {
+func (d *Database) Enter(cat *pg.Catalog, generated func(table uint32) bool, memo *Memo) {
 	d.catalog, d.generated, d.memo = cmp.Or(cat, d.catalog), generated, memo
 	d.chooser, d.wrote = values.New(d.catalog), false
 }
@@ -118,7 +118,7 @@ func (d *Database) Enter(cat *catalog.Catalog, generated func(table uint32) bool
 func (d *Database) Wrote() bool { return d.wrote }
 
 // Catalog returns the schema that the Database works with.
-func (d *Database) Catalog() *catalog.Catalog { return d.catalog }
+func (d *Database) Catalog() *pg.Catalog { return d.catalog }
 
 // Conn returns the first connection, for use between measurements.
 func (d *Database) Conn() *pgconn.PgConn { return d.sessions[0].conn }
@@ -232,7 +232,7 @@ func (d *Database) session(ctx context.Context, job int) (*session, error) {
 	if _, err := conn.Prepare(ctx, countersStatement, countersSQL, nil); err != nil {
 		return nil, fmt.Errorf("prepare to count pages: %w", err)
 	}
-	counting, err := catalog.Rows[struct{ On bool }](ctx, conn, `SELECT current_setting('track_counts')::bool AS "on"`)
+	counting, err := pg.Rows[struct{ On bool }](ctx, conn, `SELECT current_setting('track_counts')::bool AS "on"`)
 	if err == nil && !counting[0].On {
 		err = errors.New("the server has track_counts off, so it cannot count a query's pages; turn it on")
 	}

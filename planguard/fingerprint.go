@@ -3,8 +3,8 @@ package planguard
 import (
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/planguard/planguard/planguard/catalog"
-	"github.com/planguard/planguard/planguard/digest"
+	"github.com/planguard/planguard/planguard/internal/digest"
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // fingerprint takes a read's digest from the run that warms it up.
@@ -16,7 +16,7 @@ type fingerprint struct {
 
 // steps makes the warm-up keep its rows, and returns the statements that must
 // come before it to tell which of them can be relied on.
-func (f *fingerprint) steps(warmUp *step, sql string, cat *catalog.Catalog) []step {
+func (f *fingerprint) steps(warmUp *step, sql string, cat *pg.Catalog) []step {
 	method := digest.For(sql, cat)
 	if !method.Possible {
 		return nil

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/planguard/planguard/planguard/digest"
+	"github.com/planguard/planguard/planguard/internal/digest"
 )
 
 func TestWhatCountsAsAChangedResult(t *testing.T) {

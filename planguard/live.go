@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -27,7 +27,7 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, subjects [
 	defer db.Close()
 	version, major := db.version()
 	result.Server = "PostgreSQL " + version + ", live database"
-	settings, err := catalog.PlannerSettings(ctx, db.Conn())
+	settings, err := pg.PlannerSettings(ctx, db.Conn())
 	if err != nil {
 		return err
 	}

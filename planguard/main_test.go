@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/require"
 
-	"github.com/planguard/planguard/migrate/scratch/scratchtest"
+	"github.com/planguard/planguard/migrate/scratchtest"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/query"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planguard/planguard/planguard/digest"
+	"github.com/planguard/planguard/planguard/internal/digest"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
 )

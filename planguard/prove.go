@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard/advice"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -20,7 +20,7 @@ func (d *Database) prove(ctx context.Context, subjects []Subject) ([]string, err
 	subjects = slices.DeleteFunc(slices.Clone(subjects), func(s Subject) bool { return len(trials(s.Result.Advice)) == 0 })
 	hypopg := ""
 	if !d.opts.Scratch && len(subjects) > 0 {
-		found, err := catalog.Rows[struct{ Schema string }](ctx, d.Conn(),
+		found, err := pg.Rows[struct{ Schema string }](ctx, d.Conn(),
 			`SELECT extnamespace::regnamespace AS schema FROM pg_extension WHERE extname = 'hypopg'`)
 		if err != nil {
 			return nil, err

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard/advice"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/rules"
 )
 
@@ -34,7 +34,7 @@ func (d *Database) Review(ctx context.Context, subjects []Subject, policy Policy
 }
 
 // examine applies the rules and the adviser. The catalog is nil for a captured plan.
-func (s Subject) examine(cat *catalog.Catalog) {
+func (s Subject) examine(cat *pg.Catalog) {
 	r, m := s.Result, s.Measured
 	generated := func(table string) bool { return m.Access(table).Generated }
 	in := advice.Input{
@@ -70,7 +70,7 @@ func (s Subject) examine(cat *catalog.Catalog) {
 
 // RemovedIndexes returns the indexes that the query searched and that the
 // catalog no longer holds, under any name.
-func (m *Measurement) RemovedIndexes(cat *catalog.Catalog) []advice.Removed {
+func (m *Measurement) RemovedIndexes(cat *pg.Catalog) []advice.Removed {
 	if cat == nil {
 		return nil
 	}
@@ -81,7 +81,7 @@ func (m *Measurement) RemovedIndexes(cat *catalog.Catalog) []advice.Removed {
 			continue
 		}
 		for _, used := range m.Indexes(a.Table) {
-			same := func(index catalog.Index) bool {
+			same := func(index pg.Index) bool {
 				return index.Valid && Index{Definition: index.Definition}.Keys() == used.Keys()
 			}
 			if !slices.ContainsFunc(t.Indexes, same) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
@@ -81,7 +81,7 @@ func (s *session) sample(ctx context.Context, run trial) (Outcome, error) {
 	tidies := run.writable && !run.Estimate && s.db.opts.Scratch
 	if tidies {
 		if s.sequences == nil {
-			if s.sequences, err = catalog.Sequences(ctx, s.conn); err != nil {
+			if s.sequences, err = pg.Sequences(ctx, s.conn); err != nil {
 				return Outcome{}, err
 			}
 		}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/internal/values"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/query"
-	"github.com/planguard/planguard/planguard/query/values"
 )
 
 // session is one connection of a [Database].
@@ -20,7 +20,7 @@ type session struct {
 	db   *Database
 	conn *pgconn.PgConn
 	// sequences holds the sequences' positions before the first write.
-	sequences map[uint32]catalog.Sequence
+	sequences map[uint32]pg.Sequence
 }
 
 // errWrites says that a query which looks like a read has to be run as a write.

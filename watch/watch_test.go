@@ -12,8 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/planguard/planguard/migrate"
-	"github.com/planguard/planguard/migrate/scratch"
-	"github.com/planguard/planguard/migrate/scratch/scratchtest"
+	"github.com/planguard/planguard/migrate/scratchtest"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/watch"
 )
@@ -38,7 +37,7 @@ func start(t *testing.T, poll time.Duration) *editor {
 	e := &editor{t, t.TempDir(), make(chan watch.Command), make(chan watch.Outcome, 1000)}
 	e.save("db/migrations/1_seats.sql", schema)
 	e.save("db/queries/find.sql", find)
-	server := scratch.Config{Postgres: os.Getenv("PLANGUARD_POSTGRES"), CacheDir: t.TempDir(), NoDownload: true}
+	server := migrate.ServerConfig{Postgres: os.Getenv("PLANGUARD_POSTGRES"), CacheDir: t.TempDir(), NoDownload: true}
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() {

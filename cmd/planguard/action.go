@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/planguard/planguard/reports/github"
+	"github.com/planguard/planguard/cmd/internal/action"
 )
 
 // newActionCommand is the step that action.yml runs. It takes everything from
@@ -21,7 +21,7 @@ func newActionCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			code, err := github.Run(cmd.Context(), github.Config{Executable: self, Env: os.Environ(), Log: cmd.OutOrStdout()})
+			code, err := action.Run(cmd.Context(), action.Config{Executable: self, Env: os.Environ(), Log: cmd.OutOrStdout()})
 			if err != nil || code == 0 {
 				return err
 			}

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/planguard/planguard/cmd/internal/action/githubtest"
 	"github.com/planguard/planguard/reports"
-	"github.com/planguard/planguard/reports/github/githubtest"
 )
 
 // actionJob is one run of action.yml.

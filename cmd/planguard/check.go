@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/planguard/planguard/lock"
-	"github.com/planguard/planguard/migrate/layout"
-	"github.com/planguard/planguard/migrate/scratch"
+	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -50,7 +50,7 @@ func (s *settings) check(ctx context.Context) (*planguard.Result, error) {
 		if s.Server.URL == "" {
 			return failed, errors.New("name the plans to check, or give a database for the project's queries with -d")
 		}
-		project, err := layout.Queries(".")
+		project, err := migrate.FindQueries(".")
 		if err != nil {
 			return failed, err
 		}
@@ -71,7 +71,7 @@ func (s *settings) check(ctx context.Context) (*planguard.Result, error) {
 		Options: planguard.Options{Timeout: s.Timeout, Jobs: s.Jobs, NoAnalyze: s.NoAnalyze, AllowDML: s.allowDML, Progress: progress},
 	}
 	if s.Server.URL != "" {
-		config, err := scratch.ParseURL(s.Server.URL)
+		config, err := pg.ParseURL(s.Server.URL)
 		if err != nil {
 			return failed, err
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/planguard/planguard/migrate/populate"
+	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/rules"
@@ -238,7 +238,7 @@ func (c configFile) value(n *yaml.Node) (*string, error) {
 	return new(sqltext.Array(items)), nil
 }
 
-func (c configFile) table(n *yaml.Node) (t populate.TableConfig, err error) {
+func (c configFile) table(n *yaml.Node) (t migrate.TableConfig, err error) {
 	err = c.fields(n, map[string]reader{
 		"columns": entries(c, &t.Columns, c.scalar),
 		"rows": func(n *yaml.Node) error {

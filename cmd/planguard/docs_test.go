@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
 
-	"github.com/planguard/planguard/migrate/layout"
-	"github.com/planguard/planguard/migrate/scratch/scratchtest"
+	"github.com/planguard/planguard/migrate"
+	"github.com/planguard/planguard/migrate/scratchtest"
 )
 
 const root = "../.."
@@ -116,7 +116,7 @@ func runDocumented(t *testing.T, dir, url, line string) {
 }
 
 func TestDocumentedConfigsAreRead(t *testing.T) {
-	configs := []string{strings.ReplaceAll(strings.Join(strings.SplitAfter(configText(layout.Layout{Migrations: "db/migrations"}), "\n")[1:], ""), "\n# ", "\n")}
+	configs := []string{strings.ReplaceAll(strings.Join(strings.SplitAfter(configText(migrate.Layout{Migrations: "db/migrations"}), "\n")[1:], ""), "\n# ", "\n")}
 	for _, path := range manual(t) {
 		if filepath.Base(path) != "ci.md" { // whose YAML is that of CI services
 			configs = append(configs, blocks(readFile(t, path), "yaml")...)

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/planguard/planguard/migrate/layout"
+	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/reports"
 )
 
@@ -38,7 +38,7 @@ replaces a config. Most projects need no config at all.`,
 			if err != nil {
 				return err
 			}
-			others, _ := layout.Databases(".", os.Getenv) // one has been found, so the search works
+			others, _ := migrate.Databases(".", os.Getenv) // one has been found, so the search works
 			for _, other := range others {
 				if other.Migrations != found.Migrations {
 					gaps = append(gaps, other.Migrations+" is another database; check it with its own --config and --lock.")
@@ -68,7 +68,7 @@ replaces a config. Most projects need no config at all.`,
 	return cmd
 }
 
-func configText(found layout.Layout) string {
+func configText(found migrate.Layout) string {
 	paths, _ := yaml.Marshal(struct { // strings always marshal
 		Migrations string
 		Queries    []string

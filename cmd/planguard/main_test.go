@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/require"
 
-	"github.com/planguard/planguard/migrate/scratch/scratchtest"
+	"github.com/planguard/planguard/migrate/scratchtest"
 )
 
 // TestMain puts this binary on PATH as planguard, and as a project's own migration program.

@@ -15,7 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
 
-	"github.com/planguard/planguard/migrate/scratch/scratchtest"
+	"github.com/planguard/planguard/migrate/scratchtest"
 )
 
 // password is that of every account that the tests make. No run may show it.

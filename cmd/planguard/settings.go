@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/planguard/planguard/migrate"
-	"github.com/planguard/planguard/migrate/populate"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/reports"
@@ -177,7 +176,7 @@ func refuseDetachedValue(cmd *cobra.Command, args []string) error {
 }
 
 // The limits on settings, all far above real use.
-const mostRows, mostJobs, mostRuns = populate.MaxRows, 64, 10_000
+const mostRows, mostJobs, mostRuns = migrate.MaxRows, 64, 10_000
 
 func (s *settings) validate(flags *pflag.FlagSet) error {
 	if slices.ContainsFunc(slices.Concat(s.Queries, []string{s.Lock, s.Migrations, s.Setup, s.Seeds, s.Stats, s.sarif, s.Server.Postgres}), looksLikeConnection) {

@@ -6,17 +6,15 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/spf13/cobra"
 
-	"github.com/planguard/planguard/migrate/scratch"
-	"github.com/planguard/planguard/migrate/stats"
+	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/reports"
 )
 
 func newStatsCommand() *cobra.Command {
 	var url string
-	var options stats.CaptureOptions
+	var options migrate.CaptureOptions
 	cmd := &cobra.Command{
 		Use:   "stats -d URL",
 		Short: "Capture a database's planner statistics, for --stats",
@@ -36,18 +34,9 @@ them; what was kept is said on standard error.`,
 			if url = cmp.Or(url, os.Getenv("PLANGUARD_DATABASE_URL")); url == "" {
 				return errors.New("give the database with -d or PLANGUARD_DATABASE_URL")
 			}
-			config, err := scratch.ParseURL(url)
-			if err != nil {
-				return err
-			}
-			conn, err := pgconn.ConnectConfig(cmd.Context(), &config.Config)
-			if err != nil {
-				return err
-			}
-			defer conn.Close(cmd.Context())
-			summary, err := stats.Capture(cmd.Context(), conn, os.Stdout, options)
+			summary, err := migrate.CaptureStatistics(cmd.Context(), url, os.Stdout, options)
 			if err == nil {
-				fmt.Fprintln(os.Stderr, reports.Clean(summary.String()))
+				fmt.Fprintln(os.Stderr, reports.Clean(summary))
 			}
 			return err
 		},

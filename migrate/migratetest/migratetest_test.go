@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/planguard/planguard/migrate"
+	"github.com/planguard/planguard/migrate/internal/scratch"
 	"github.com/planguard/planguard/migrate/migratetest"
-	"github.com/planguard/planguard/migrate/scratch"
-	"github.com/planguard/planguard/migrate/scratch/scratchtest"
+	"github.com/planguard/planguard/migrate/scratchtest"
 )
 
 func TestMain(m *testing.M) { os.Exit(scratchtest.Main(m)) }

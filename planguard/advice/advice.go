@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planguard/planguard/planguard/advice/survey"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 )
 
@@ -19,7 +19,7 @@ type Input struct {
 	SQL string
 	// Catalog is nil for a captured plan. Existing indexes and column types are
 	// then known only as far as the plan shows them.
-	Catalog *catalog.Catalog
+	Catalog *pg.Catalog
 	Hidden  []HiddenScan
 	// Before is the locked plan, or nil.
 	Before  *plan.Plan
@@ -35,21 +35,21 @@ type Input struct {
 // HiddenScan sums the sequential scans of one table that happened inside
 // triggers, foreign-key checks or functions, and so are not in the plan.
 type HiddenScan struct {
-	Table              string // as [catalog.Label] spells it
+	Table              string // as [pg.Label] spells it
 	Scans, Rows, Pages int64
 }
 
 // Removed is an index that the locked plan used and that a migration dropped
 // or redefined.
 type Removed struct {
-	Table      string // as [catalog.Label] spells it
+	Table      string // as [pg.Label] spells it
 	Name       string
 	Definition string // its former CREATE INDEX statement
 }
 
 // ForeignKey is a foreign key of the referencing table.
 type ForeignKey struct {
-	Table      string // as [catalog.Label] spells it
+	Table      string // as [pg.Label] spells it
 	Constraint string
 	Columns    []string
 }

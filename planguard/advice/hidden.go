@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planguard/planguard/planguard/advice/survey"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -52,13 +52,13 @@ func (ad *adviser) unindexedKeys() []ForeignKey {
 
 // change says that a statement updates or deletes rows of a table.
 type change struct {
-	table   *catalog.Table
+	table   *pg.Table
 	deletes bool
 }
 
 type reference struct {
-	table *catalog.Table
-	*catalog.Constraint
+	table *pg.Table
+	*pg.Constraint
 }
 
 func (ad *adviser) merges() bool { return ad.Plan.Root.Operation == "Merge" }
@@ -69,7 +69,7 @@ func (ad *adviser) references(c change) []reference {
 	for _, table := range ad.Catalog.Tables {
 		for i := range table.Constraints {
 			key := &table.Constraints[i]
-			if key.Kind != catalog.ForeignKey || table.Parent != 0 {
+			if key.Kind != pg.ForeignKey || table.Parent != 0 {
 				continue
 			}
 			to := ad.Catalog.ByOID(key.References)
@@ -91,7 +91,7 @@ func (ad *adviser) fired(constraint string) bool {
 
 func (ad *adviser) generated(label string) bool { return ad.Generated != nil && ad.Generated(label) }
 
-func (ad *adviser) paysFor(table *catalog.Table) bool {
+func (ad *adviser) paysFor(table *pg.Table) bool {
 	label := table.String()
 	if !ad.Plan.Analyzed() {
 		return survey.Large(table.Rows, ad.generated(label))

@@ -6,7 +6,7 @@ import (
 
 	"github.com/sqlc-dev/oliphant/ast"
 
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -94,7 +94,7 @@ func (t target) parseIndex(definition string) (index, bool) {
 }
 
 // valid returns the usable indexes of the table or of one of its partitions.
-func (t target) valid(table *catalog.Table) []index {
+func (t target) valid(table *pg.Table) []index {
 	if table == nil {
 		return nil
 	}

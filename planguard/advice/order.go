@@ -6,7 +6,7 @@ import (
 
 	"github.com/sqlc-dev/oliphant/ast"
 
-	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/internal/survey"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 

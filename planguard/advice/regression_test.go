@@ -7,20 +7,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/planguard/planguard/planguard/advice"
-	"github.com/planguard/planguard/planguard/advice/survey/surveytest"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/internal/survey/surveytest"
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // removed returns the indexes that the locked plan used and that are now gone
 // or different.
-func removed(locked advice.Input, now *catalog.Catalog) []advice.Removed {
+func removed(locked advice.Input, now *pg.Catalog) []advice.Removed {
 	var gone []advice.Removed
 	for node := range locked.Plan.Nodes() {
 		if !node.IsScan() {
 			continue
 		}
 		for _, old := range locked.Catalog.Find("", node.Relation).Indexes {
-			kept := slices.ContainsFunc(now.Find("", node.Relation).Indexes, func(index catalog.Index) bool {
+			kept := slices.ContainsFunc(now.Find("", node.Relation).Indexes, func(index pg.Index) bool {
 				return index.Definition == old.Definition && slices.Equal(index.Keys, old.Keys)
 			})
 			if !kept && slices.Contains(node.Indexes(), old.Name) {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planguard/planguard/planguard/advice/survey"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // minRegressedRows is the least that a scan of a regressed query must read to
@@ -128,7 +128,7 @@ func (ad *adviser) create(t target, n need, reason string) {
 	ad.propose(t, ix, s)
 }
 
-func hasTrigrams(cat *catalog.Catalog) bool {
+func hasTrigrams(cat *pg.Catalog) bool {
 	for _, typ := range cat.Types {
 		if typ.Name == "gtrgm" {
 			return true

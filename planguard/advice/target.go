@@ -7,16 +7,16 @@ import (
 
 	"github.com/sqlc-dev/oliphant/ast"
 
-	"github.com/planguard/planguard/planguard/advice/survey"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // target is a table that may get an index.
 type target struct {
 	schema, name string
-	table        *catalog.Table // nil without a catalog
-	catalog      *catalog.Catalog
+	table        *pg.Table // nil without a catalog
+	catalog      *pg.Catalog
 	source       *source
 	aliases      []string // by which a plan's expressions name it
 }
@@ -63,17 +63,17 @@ func (ad *adviser) labelled(label string) target {
 	return ad.find(schema, name)
 }
 
-func (t target) String() string { return catalog.Label(t.schema, t.name) }
+func (t target) String() string { return pg.Label(t.schema, t.name) }
 
 // ours reports whether the user can put an index on the table.
 func (t target) ours() bool {
 	if t.catalog == nil {
 		return t.name != "" && !strings.HasPrefix(cmp.Or(t.schema, t.name), "pg_")
 	}
-	return t.table != nil && !t.table.Extension && t.table.Kind != catalog.View && t.table.Kind != catalog.Foreign
+	return t.table != nil && !t.table.Extension && t.table.Kind != pg.View && t.table.Kind != pg.Foreign
 }
 
-func (t target) partitioned() bool { return t.table != nil && t.table.Kind == catalog.Partitioned }
+func (t target) partitioned() bool { return t.table != nil && t.table.Kind == pg.Partitioned }
 
 const (
 	create       = "CREATE INDEX "
@@ -114,7 +114,7 @@ func (t target) localize(expr *ast.Node) *ast.Node {
 }
 
 // columnType returns a column's type, looking through domains, or nil.
-func (t target) columnType(name string) *catalog.Type {
+func (t target) columnType(name string) *pg.Type {
 	if t.table == nil || t.table.Column(name) == nil {
 		return nil
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard/advice"
-	"github.com/planguard/planguard/planguard/advice/survey"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 )
 
@@ -16,7 +16,7 @@ import (
 type Input struct {
 	Plan *plan.Plan
 	// Catalog is nil for a captured plan.
-	Catalog *catalog.Catalog
+	Catalog *pg.Catalog
 	// Generated reports whether the table with that label holds generated rows,
 	// which stand for a large table. It may be nil.
 	Generated func(table string) bool

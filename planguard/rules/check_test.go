@@ -9,9 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/planguard/planguard/migrate/scratch/scratchtest"
+	"github.com/planguard/planguard/migrate/scratchtest"
 	"github.com/planguard/planguard/planguard/advice"
-	"github.com/planguard/planguard/planguard/advice/survey/surveytest"
+	"github.com/planguard/planguard/planguard/internal/survey/surveytest"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/rules"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard/advice"
-	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/internal/survey"
 	"github.com/planguard/planguard/planguard/plan"
 )
 

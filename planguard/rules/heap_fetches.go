@@ -1,7 +1,7 @@
 package rules
 
 import (
-	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/internal/survey"
 )
 
 // HeapFetches is the ID of a rule.

@@ -3,7 +3,7 @@ package rules
 import (
 	"cmp"
 
-	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/internal/survey"
 )
 
 // JITOverhead is the ID of a rule.

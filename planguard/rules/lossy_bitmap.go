@@ -3,8 +3,8 @@ package rules
 import (
 	"slices"
 
-	"github.com/planguard/planguard/planguard/advice/survey"
-	"github.com/planguard/planguard/planguard/catalog"
+	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // LossyBitmap is the ID of a rule.
@@ -39,7 +39,7 @@ func (c *checker) brin(scan *survey.Step) bool {
 	if table == nil {
 		return scan.ExactHeapBlocks == 0
 	}
-	return slices.ContainsFunc(table.Indexes, func(index catalog.Index) bool {
+	return slices.ContainsFunc(table.Indexes, func(index pg.Index) bool {
 		return index.Method == "brin" && slices.Contains(scan.Indexes(), index.Name)
 	})
 }

@@ -3,7 +3,7 @@ package rules
 import (
 	"slices"
 
-	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/internal/survey"
 )
 
 // RowMisestimate is the ID of a rule.

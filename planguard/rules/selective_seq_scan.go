@@ -2,7 +2,7 @@ package rules
 
 import (
 	"github.com/planguard/planguard/planguard/advice"
-	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/internal/survey"
 )
 
 // SelectiveSeqScan is the ID of a rule.

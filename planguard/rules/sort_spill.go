@@ -3,7 +3,7 @@ package rules
 import (
 	"strings"
 
-	"github.com/planguard/planguard/planguard/advice/survey"
+	"github.com/planguard/planguard/planguard/internal/survey"
 )
 
 // SortSpill is the ID of a rule.

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"testing/fstest"
+
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+
+	"github.com/planguard/planguard/migrate"
+	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/pg"
+)
+
+// added is the version of the trial's own migration: after any timestamp.
+const added = 99991231235959
+
+// project is a goose project whose migrations are held in memory.
+type project struct {
+	config  migrate.Config
+	files   fstest.MapFS
+	session *migrate.Session
+}
+
+func openProject(cfg migrate.Config) (*project, error) {
+	layout, err := cfg.Layout()
+	if err != nil {
+		return nil, err
+	}
+	cfg.Located = &layout
+	dir := planguard.Absolute(cfg.Dir, layout.Migrations)
+	names, err := filepath.Glob(filepath.Join(dir, "*.*"))
+	if err != nil {
+		return nil, err
+	}
+	p := &project{config: cfg, files: fstest.MapFS{}, session: migrate.NewSession()}
+	for _, name := range names {
+		data, err := os.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		p.files[filepath.Base(name)] = &fstest.MapFile{Data: data}
+	}
+	p.config.FS = p.files
+	return p, nil
+}
+
+func (p *project) check(ctx context.Context, cfg migrate.Config) (*planguard.Result, error) {
+	r := p.session.Check(ctx, cfg)
+	if len(r.Problems) > 0 {
+		return r, errors.New(r.Problems[0].String())
+	}
+	return r, nil
+}
+
+func (p *project) lock(ctx context.Context) (*planguard.Result, error) {
+	cfg := p.config
+	cfg.Update = true
+	return p.check(ctx, cfg)
+}
+
+// try checks the project with one more migration.
+func (p *project) try(ctx context.Context, statements string) (*planguard.Result, error) {
+	cfg, files := p.config, maps.Clone(p.files)
+	files[fmt.Sprintf("%d_trial.sql", added)] = &fstest.MapFile{Data: []byte("-- +goose Up\n" + statements + "\n")}
+	cfg.FS = files
+	return p.check(ctx, cfg)
+}
+
+// schema reads the locked schema, from inside a migration that changes nothing.
+func (p *project) schema(ctx context.Context) (cat *pg.Catalog, err error) {
+	read := func(ctx context.Context, db *sql.DB) error {
+		conn, err := db.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		return conn.Raw(func(driver any) (err error) {
+			cat, err = pg.Load(ctx, driver.(*stdlib.Conn).Conn().PgConn())
+			return err
+		})
+	}
+	cfg := p.config
+	cfg.GoMigrations = []*goose.Migration{goose.NewGoMigration(added, &goose.GoFunc{RunDB: read}, nil)}
+	_, err = p.check(ctx, cfg)
+	return cat, err
+}

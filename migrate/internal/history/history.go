@@ -1,0 +1,213 @@
+// Package history reads a folder of goose migrations and applies them one at a
+// time, through goose's own Provider.
+package history
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing/fstest"
+
+	"github.com/pressly/goose/v3"
+
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/sqltext"
+	"github.com/planguard/planguard/planguard/textfile"
+)
+
+// Source says where migrations come from.
+type Source struct {
+	// FS holds the migration files at its top level.
+	FS fs.FS
+	// Dir is the folder's name in reports.
+	Dir string
+	// Table is goose's version table. Empty means goose's default.
+	Table string
+	// Go holds Go migrations beside those in goose's global registry.
+	Go []*goose.Migration
+	// Command applies Go migrations that are not compiled in. See [Command].
+	Command Command
+	// WorkDir is the folder in which Command runs.
+	WorkDir string
+}
+
+// History is a snapshot of a project's migrations.
+type History struct {
+	// Migrations are sorted by version.
+	Migrations []*Migration
+	// Ignored lists the SQL files that goose does not take for migrations.
+	Ignored []string
+
+	source        Source
+	schema, table string
+}
+
+// Migration is one goose migration.
+type Migration struct {
+	Version int64
+	Name    string // the file's name
+	File    string // its path in reports
+	// Text is the file's content, with LF line ends.
+	Text string
+	// Hash changes when the file is edited, in more than its white space.
+	Hash string
+	Go   bool
+	// fault is the reason for which goose would refuse the file.
+	fault error
+}
+
+// Load reads the migrations. It makes no connection.
+func Load(source Source) (*History, error) {
+	h := &History{source: source}
+	if err := h.nameTable(); err != nil {
+		return nil, err
+	}
+	entries, err := fs.ReadDir(source.FS, ".")
+	if err != nil {
+		return nil, textfile.Errorf(source.Dir, 0, "cannot read the migrations: %w", cmp.Or(errors.Unwrap(err), err))
+	}
+	byVersion := map[int64]*Migration{}
+	for _, entry := range entries {
+		name := entry.Name()
+		version, err := goose.NumericComponent(name)
+		switch {
+		case entry.IsDir() || strings.HasSuffix(name, "_test.go"):
+		case err != nil:
+			if strings.EqualFold(path.Ext(name), ".sql") && !strings.HasPrefix(name, ".") {
+				h.Ignored = append(h.Ignored, path.Join(source.Dir, name))
+			}
+		case byVersion[version] != nil:
+			return nil, textfile.Errorf(path.Join(source.Dir, name), 0, "%s has version %d too, which goose does not allow", byVersion[version].Name, version)
+		default:
+			if byVersion[version], err = h.read(name, version); err != nil {
+				return nil, err
+			}
+			h.Migrations = append(h.Migrations, byVersion[version])
+		}
+	}
+	if err := h.addRegistered(byVersion); err != nil {
+		return nil, err
+	}
+	if len(h.Migrations) == 0 {
+		return nil, textfile.Errorf(source.Dir, 0, "holds no goose migrations, which are named like 00001_name.sql")
+	}
+	slices.SortFunc(h.Migrations, func(a, b *Migration) int { return cmp.Compare(a.Version, b.Version) })
+	return h, nil
+}
+
+func (h *History) read(name string, version int64) (*Migration, error) {
+	m := &Migration{Version: version, Name: name, File: path.Join(h.source.Dir, name), Go: path.Ext(name) == ".go"}
+	if info, err := fs.Stat(h.source.FS, name); err == nil && info.Size() > textfile.MaxSize {
+		return nil, textfile.Errorf(m.File, 0, "larger than the limit of %d MiB", textfile.MaxSize>>20)
+	}
+	// The bytes are not decoded: a file that goose would refuse must fail here too.
+	data, err := fs.ReadFile(h.source.FS, name)
+	if err != nil {
+		return nil, &textfile.Error{File: m.File, Err: cmp.Or(errors.Unwrap(err), err)}
+	}
+	for _, mark := range []string{"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"} {
+		if !m.Go && bytes.HasPrefix(data, []byte(mark)) {
+			m.fault = textfile.Errorf(m.File, 1, "goose refuses a file that starts with a byte order mark; save it as UTF-8 without one")
+		}
+	}
+	m.Text = strings.ReplaceAll(string(data), "\r\n", "\n")
+	m.Hash = textfile.Hash(strings.Fields(m.Text))
+	return m, nil
+}
+
+// addRegistered adds the Go migrations that are compiled in, and makes sure
+// that there is a way to run every Go file.
+func (h *History) addRegistered(byVersion map[int64]*Migration) error {
+	registered := map[int64]bool{}
+	provider, err := h.provider(nil, fstest.MapFS{}, nil)
+	if err != nil && !errors.Is(err, goose.ErrNoMigrations) {
+		return err
+	} else if err == nil {
+		defer provider.Close()
+		for _, source := range provider.ListSources() {
+			registered[source.Version] = true
+			if byVersion[source.Version] == nil {
+				name := fmt.Sprintf("%05d_registered.go", source.Version)
+				if source.Path != "" {
+					name = path.Base(source.Path)
+				}
+				h.Migrations = append(h.Migrations, &Migration{Version: source.Version, Name: name, File: path.Join(h.source.Dir, name), Hash: "go", Go: true})
+			}
+		}
+	}
+	for _, m := range h.Migrations {
+		if m.Go && !registered[m.Version] && len(h.source.Command) == 0 {
+			m.fault = textfile.Errorf(m.File, 0, "a Go migration runs only inside your own program: "+
+				"call migratetest.Check from a Go test, or set migrate_command in planguard.yaml")
+		}
+	}
+	return nil
+}
+
+// nameTable splits the version table's name. goose puts it into SQL as it is.
+func (h *History) nameTable() error {
+	name := cmp.Or(h.source.Table, goose.DefaultTablename)
+	schema, table, qualified := strings.Cut(strings.ToLower(name), ".")
+	if !qualified {
+		// A migration may empty the search path, as pg_dump's output does.
+		schema, table = "public", schema
+	}
+	if sqltext.Ident(schema) != schema || strings.Trim(table, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" || table == "" {
+		return fmt.Errorf("goose's version table cannot be named %q; use letters, digits and underscores", name)
+	}
+	h.schema, h.table = schema, table
+	return nil
+}
+
+// Table returns the label of goose's version table.
+func (h *History) Table() string { return pg.Label(h.schema, h.table) }
+
+// Key returns a hash of everything that decides what the migration does.
+func (m *Migration) Key() string { return textfile.Hash(m.Name, m.Text, m.variables()) }
+
+// variables returns the environment variables that ENVSUB may put into the
+// migration, as NAME=value.
+func (m *Migration) variables() []string {
+	if !strings.Contains(strings.ToUpper(m.Text), "ENVSUB") {
+		return nil
+	}
+	used := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return !strings.Contains(m.Text, "$"+name) && !strings.Contains(m.Text, "${"+name)
+	})
+	slices.Sort(used)
+	return used
+}
+
+// UpHash changes only when what the migration does changes: not with its
+// comments or its Down section.
+func (m *Migration) UpHash() string {
+	if m.Go {
+		return m.Hash
+	}
+	upper := strings.ToUpper(m.Text)
+	return textfile.Hash(query.Hash(m.Up()), strings.Contains(upper, "NO TRANSACTION"), strings.Count(upper, "ENVSUB"))
+}
+
+// Up returns the text of the Up section, on the lines that it has in the file.
+func (m *Migration) Up() string {
+	if m.Go {
+		return ""
+	}
+	end := 0
+	for line := range strings.Lines(m.Text) {
+		if words := strings.Fields(strings.TrimPrefix(line, "--")); strings.HasPrefix(line, "--") &&
+			len(words) == 2 && words[0] == "+goose" && strings.EqualFold(words[1], "down") {
+			break
+		}
+		end += len(line)
+	}
+	return m.Text[:end]
+}

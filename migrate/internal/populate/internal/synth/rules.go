@@ -1,0 +1,134 @@
+package synth
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
+// goal is a condition that a share of the rows should meet.
+type goal struct {
+	rule    *rule
+	puzzle  *puzzle
+	applies func(n int) bool
+}
+
+// addRules turns the table's constraints, indexes and partitions into rules.
+func (g *generator) addRules() {
+	for _, c := range g.Table.Constraints {
+		if c.Kind == pg.Check {
+			g.addCheck("constraint "+c.Name, c.Expression)
+		}
+	}
+	for _, f := range g.fields {
+		column := sqltext.Ident(f.column.Name)
+		for _, domain := range f.domains(f.column.Type) {
+			for _, check := range domain.Checks {
+				g.addCheck("domain "+domain.Name, replaceValue(check, column))
+			}
+		}
+		// The cast itself tests what no rule describes.
+		typ, natural := f.shape.typ, f.shape.natural()
+		inner := typ.Category == "A" && len(f.domains(typ.Element)) > 0
+		if inner || typ.Kind == "c" || natural.at == nil && natural.labels == nil && f.link == nil {
+			g.addCheck("type "+typ.SQL, computes(column))
+		}
+		if inner {
+			for _, domain := range f.domains(typ.Element) {
+				f.hints.add(hintsIn(domain.Checks...))
+			}
+		}
+	}
+	for _, c := range g.Table.Columns {
+		if !c.Generated {
+			continue
+		}
+		g.addCheck("generated column "+c.Name, computes(sqltext.Ident(c.Name)))
+		if c.NotNull {
+			g.addCheck("generated column "+c.Name, sqltext.Ident(c.Name)+" IS NOT NULL")
+		}
+		for _, f := range g.derived[c.Name] {
+			f.hints.add(hintsIn(c.Default))
+		}
+	}
+	if g.Partitions != "" {
+		g.addCheck("the partition bounds", g.Partitions)
+	}
+	g.addGoal(g.Preferred, func(n int) bool { return n%10 != 0 })
+	for _, filter := range g.Filters {
+		g.addGoal(filter.SQL, func(n int) bool { return (n-1)%32 == filter.Group%32 })
+	}
+	for _, ix := range g.Table.Indexes {
+		g.addIndex(ix)
+	}
+}
+
+func (g *generator) addIndex(ix pg.Index) {
+	for _, key := range ix.Keys {
+		if key.Column != "" {
+			continue
+		}
+		sql := computes(key.Expression)
+		if ix.Predicate != "" {
+			sql = "(" + ix.Predicate + ") IS NOT TRUE OR " + sql
+		}
+		g.addCheck("index "+ix.Name, sql)
+		if len(hintsIn(key.Expression).members) > 0 {
+			g.addGoal(computes(key.Expression), func(int) bool { return true })
+		}
+	}
+	seed := hashText(ix.Predicate)
+	predicate := g.addGoal(ix.Predicate, func(n int) bool { return deal(seed, n, 16) == 0 })
+	if ix.Unique {
+		g.addUnique(ix, predicate)
+	}
+}
+
+func (g *generator) addCheck(name, sql string) {
+	if r := g.newRule(name, sql); r != nil {
+		g.checks = append(g.checks, r)
+		for _, f := range r.fields {
+			f.constrained = true
+		}
+	}
+}
+
+func (g *generator) addGoal(sql string, applies func(n int) bool) *rule {
+	if sql == "" {
+		return nil
+	}
+	r := g.newRule("", sql)
+	if r != nil {
+		g.goals = append(g.goals, goal{rule: r, applies: applies})
+	}
+	return r
+}
+
+// computes returns a condition that fails only if the expression raises an
+// error, and is true if the expression has a value.
+func computes(expression string) string {
+	return "pg_column_size(" + expression + ") IS NOT NULL OR NULL"
+}
+
+func hintsIn(expressions ...string) (h hints) {
+	for _, sql := range expressions {
+		if tree, err := sqltext.ParseExpr(sql); err == nil {
+			h.add(findHints(tree))
+		}
+	}
+	return h
+}
+
+// replaceValue applies a domain's check to a column.
+func replaceValue(check, column string) string {
+	tokens, _ := sqltext.Code(check) // the server wrote it
+	var b strings.Builder
+	done := 0
+	for _, t := range slices.DeleteFunc(tokens, func(t sqltext.Token) bool { return t.Text != "VALUE" }) {
+		b.WriteString(check[done:t.Start] + column)
+		done = t.End
+	}
+	return b.String() + check[done:]
+}

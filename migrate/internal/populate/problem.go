@@ -1,0 +1,61 @@
+package populate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/planguard/planguard/migrate/internal/populate/internal/synth"
+)
+
+// asProblem returns what an error says about the table, or nil if it is about something else.
+func asProblem(t *table, err error) *synth.Problem {
+	var problem *synth.Problem
+	if errors.As(err, &problem) {
+		return problem
+	}
+	refusal := synth.Refusal(err)
+	if refusal == nil {
+		return nil
+	}
+	problem = &synth.Problem{Reason: refusal.Message, Full: refusal.Code == "23505"}
+	if refusal.ColumnName != "" {
+		problem.Columns = []string{refusal.ColumnName}
+	}
+	for _, c := range t.Constraints {
+		if c.Name == refusal.ConstraintName {
+			problem.Columns = slices.DeleteFunc(slices.Clone(c.Columns), func(name string) bool { return t.Column(name) == nil })
+		}
+	}
+	return problem
+}
+
+// fix returns the config text that would get past a problem.
+func (f *filler) fix(t *table, problem *synth.Problem) string {
+	for _, k := range t.keys {
+		if k.target.String() != problem.Parent || k.parent == nil || k.postponed {
+			continue
+		}
+		if k.parent.target == 0 {
+			return fmt.Sprintf("tables:\n  %s:\n    rows: %d", yamlKey(k.parent.String()), DefaultRows)
+		}
+		return k.parent.entry.Fix
+	}
+	if len(problem.Columns) == 0 {
+		return ""
+	}
+	text := "tables:\n  " + yamlKey(t.String()) + ":\n    columns:"
+	for _, name := range problem.Columns {
+		text += fmt.Sprintf("\n      %s: %q", yamlKey(name), "<SQL of type "+t.Column(name).TypeName+" over the row number n>")
+	}
+	return text
+}
+
+func yamlKey(name string) string {
+	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_.") == "" && name != "null" {
+		return name
+	}
+	return strconv.Quote(name)
+}

@@ -1,0 +1,129 @@
+package populate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/migrate/internal/populate/internal/synth"
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/pin"
+)
+
+// refreshLimit stops a view that multiplies generated rows without end.
+const refreshLimit = "60s"
+
+// queryCanceled is the SQLSTATE of a statement that ran out of time.
+const queryCanceled = "57014"
+
+// viewsSQL lists the materialized views with all they read, those read by others first.
+const viewsSQL = `
+	WITH RECURSIVE reads (view, class, oid) AS (
+		SELECT oid, 'pg_class'::regclass::oid, oid FROM pg_class WHERE relkind = 'm'
+		UNION
+		SELECT view, refclassid, refobjid FROM reads
+		JOIN pg_rewrite r ON class = 'pg_class'::regclass AND ev_class = reads.oid AND ev_type = '1'
+		JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid)
+	SELECT view::int8 AS oid, relispopulated AS populated,
+	       array_agg(reads.oid::int8) FILTER (WHERE class = 'pg_class'::regclass) AS inputs,
+	       bool_or(class = 'pg_proc'::regclass AND EXISTS (
+	           SELECT FROM pg_proc p WHERE p.oid = reads.oid AND provolatile <> 'i' AND pronamespace::regnamespace::text <> $1)) AS opaque
+	FROM reads JOIN pg_class c ON c.oid = view
+	GROUP BY view, relispopulated ORDER BY count(*), view::regclass::text`
+
+type view struct {
+	OID       uint32
+	Populated bool
+	Inputs    []uint32
+	Opaque    bool // it calls a function, which may read any table
+}
+
+// refreshViews refreshes the materialized views that were never populated or whose inputs changed.
+func (f *filler) refreshViews(ctx context.Context) error {
+	moved := slices.ContainsFunc(f.tables, (*table).moved)
+	if !slices.ContainsFunc(f.tables, func(t *table) bool { return t.Kind == pg.Materialized && (moved || f.touched(t)) }) {
+		return nil
+	}
+	var views []view
+	err := f.session(ctx, func(conn *pgconn.PgConn) (err error) {
+		views, err = pg.Rows[view](ctx, conn, viewsSQL, pin.SchemaName)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	settled := map[*table]bool{}
+	for _, v := range views {
+		t := f.byOID[v.OID]
+		if t == nil || t.target == 0 {
+			continue
+		}
+		// The view's query needs its inputs' indexes and statistics as much as any other.
+		var unsettled []uint32
+		stale := !v.Populated && t.entry.Problem == ""
+		for _, input := range f.inputs(v) {
+			if stale = stale || input.moved(); input.moved() && !settled[input] {
+				unsettled, settled[input] = append(unsettled, input.OID), true
+			}
+		}
+		if err := settle(ctx, f.pool, unsettled); err != nil {
+			return err
+		}
+		if stale || !t.known {
+			if err := f.refresh(ctx, t, stale); err != nil {
+				return fmt.Errorf("materialized view %s: %w", t, err)
+			}
+		}
+	}
+	return nil
+}
+
+// refresh counts a view's rows, after making them anew if it is stale.
+func (f *filler) refresh(ctx context.Context, t *table, stale bool) error {
+	var statements []string
+	if stale {
+		statements = []string{"SET LOCAL statement_timeout = '" + refreshLimit + "'", resetChance, "REFRESH MATERIALIZED VIEW " + t.SQL()}
+	}
+	count, err := f.ask(ctx, append(statements, "SELECT count(*) FROM "+t.SQL())...)
+	if reason := refreshFailure(ctx, err); reason != "" {
+		t.entry.Problem = "it cannot be refreshed: " + reason
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	t.changed, t.entry.Problem, t.entry.Source = stale, "", ""
+	if t.entry.Rows, err = strconv.Atoi(count[0]); t.entry.Rows > 0 {
+		t.entry.Source = SourceGenerated
+	}
+	return err
+}
+
+// refreshFailure returns the server's message if an error is the view's own fault.
+func refreshFailure(ctx context.Context, err error) string {
+	var refusal *pgconn.PgError
+	if ctx.Err() == nil && errors.As(err, &refusal) && (synth.Refusal(refusal) != nil || refusal.Code == queryCanceled) {
+		return pin.Restore(refusal.Message)
+	}
+	return ""
+}
+
+// moved reports whether the table's rows have changed since the last call.
+func (t *table) moved() bool { return t.changed || t.differs }
+
+func (f *filler) inputs(v view) []*table {
+	if v.Opaque {
+		return f.tables
+	}
+	var inputs []*table
+	for _, oid := range v.Inputs {
+		if input := f.cat.ByOID(oid); input != nil && f.byOID[f.cat.Root(input).OID] != nil {
+			inputs = append(inputs, f.byOID[f.cat.Root(input).OID])
+		}
+	}
+	return inputs
+}

@@ -1,0 +1,185 @@
+package survey
+
+import (
+	"strings"
+
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/plan"
+)
+
+// Survey describes one plan.
+type Survey struct {
+	Steps    []*Step // parents before their children
+	Accesses []*Access
+	Catalog  *pg.Catalog // may be nil
+	// Executed is false for an estimate; Timed is set when steps have times.
+	Executed, Timed bool
+
+	total float64 // the statement's work
+}
+
+// Step is a node in its context.
+type Step struct {
+	*plan.Node
+	Visit  plan.Visit
+	Parent *Step
+	Below  []*Step // the children, subplans included
+	// Access is the reading of a table that this step is part of, or nil.
+	Access *Access
+	// Runs is how often the step is started. Parallel workers share a run.
+	Runs float64
+	// Gives is the number of rows that one run gives.
+	Gives float64
+
+	processes float64 // the leader and the workers that take part
+	split     bool    // each process handles a different part of the rows
+	fraction  float64 // the part of its rows that the planner expects to be asked for
+	own, all  float64 // work, without and with the steps below
+}
+
+// New surveys a plan. The catalog and generated, which tells by its label
+// whether a table holds generated rows, may be nil.
+func New(p *plan.Plan, cat *pg.Catalog, generated func(string) bool) *Survey {
+	s := &Survey{Catalog: cat}
+	var path []*Step
+	for v := range p.Walk() {
+		step := &Step{Node: v.Node, Visit: v, Runs: 1, processes: 1, fraction: 1}
+		if v.Depth > 0 {
+			step.Parent = path[v.Depth-1]
+			step.Parent.Below = append(step.Parent.Below, step)
+		}
+		path = append(path[:v.Depth], step)
+		s.Steps = append(s.Steps, step)
+		s.Timed = s.Timed || step.ActualTotalTime > 0
+	}
+	if len(s.Steps) == 0 {
+		return s
+	}
+	s.Executed = p.Analyzed()
+	s.count(s.Steps[0])
+	s.group(generated)
+	s.weigh()
+	if s.Timed {
+		s.total = max(s.total, p.ExecutionTime)
+	}
+	return s
+}
+
+// count works out the runs and rows of a step and of those below it.
+func (s *Survey) count(step *Step) {
+	rows := step.PlanRows * step.fraction
+	if s.Executed {
+		rows, step.Runs = step.ActualRows, 0
+		if step.Executed() {
+			step.Runs = max(step.ActualLoops/step.processes, 1)
+		}
+	}
+	step.split = step.ParallelAware
+	for _, child := range step.Below {
+		child.inherit()
+		s.count(child)
+		step.split = step.split || child.split && !child.Subplan() && !step.Gathers()
+	}
+	step.Gives = step.PerRun(rows)
+}
+
+// inherit works out how the planner expects a step to be driven by its parent.
+func (s *Step) inherit() {
+	p := s.Parent
+	s.Runs, s.processes, s.fraction = p.Runs, p.processes, p.fraction
+	switch {
+	case s.Relationship == "InitPlan" || s.Subplan() && s.hashed():
+		s.Runs, s.fraction = 1, 1
+	case s.Subplan():
+		s.Runs, s.fraction = p.Runs*max(p.PlanRows*p.fraction, 1), 1
+	case p.Gathers() && p.Executed():
+		s.processes = max(s.ActualLoops/p.ActualLoops, 1)
+	case p.Gathers():
+		s.processes = float64(p.WorkersPlanned + 1)
+	case p.Type == "Limit":
+		// The cost tells how far it reads, OFFSET included.
+		if run := s.TotalCost - s.StartupCost; run > 0 {
+			s.fraction = min(1, max((p.TotalCost-s.StartupCost)/run, p.PlanRows/max(s.PlanRows, 1)))
+		}
+	case p.Type == "Materialize":
+		s.Runs = 1
+	case p.Type == "Nested Loop" && s == p.Inner():
+		s.Runs, s.fraction = p.Runs*max(p.Outer().Gives, 1), 1
+	}
+	switch {
+	case !s.Visit.StopsEarly:
+		s.fraction = 1
+	case s.Subplan() && s.PlanWidth == 0:
+		// A subquery without columns is an EXISTS.
+		s.fraction = 1 / max(s.PlanRows, 1)
+	}
+}
+
+// hashed reports whether a subplan is run once, into a hash table.
+func (s *Step) hashed() bool {
+	p := s.Parent
+	for _, cond := range []string{p.Filter, p.JoinFilter, p.HashCond} {
+		if strings.Contains(cond, "hashed "+s.SubplanName+")") {
+			return true
+		}
+	}
+	return false
+}
+
+// PerRun turns a figure that the plan gives per loop into one per run.
+func (s *Step) PerRun(perLoop float64) float64 {
+	if s.split {
+		return perLoop * s.processes
+	}
+	return perLoop
+}
+
+// Gathers reports whether the step collects the rows of parallel workers.
+func (s *Step) Gathers() bool { return s.Type == "Gather" || s.Type == "Gather Merge" }
+
+// Joins reports whether the step is a join with both of its inputs.
+func (s *Step) Joins() bool { return s.IsJoin() && s.Inner() != nil }
+
+// Relays reports whether the step only passes on the rows of its input.
+func (s *Step) Relays() bool {
+	switch s.Type {
+	case "Hash", "Sort", "Incremental Sort", "Materialize", "Memoize", "Gather", "Gather Merge", "Result":
+		return true
+	}
+	return false
+}
+
+// Outer returns the step's first input, or nil.
+func (s *Step) Outer() *Step { return s.input(0) }
+
+// Inner returns the step's second input, or nil.
+func (s *Step) Inner() *Step { return s.input(1) }
+
+func (s *Step) input(n int) *Step {
+	for _, child := range s.Below {
+		if child.Subplan() {
+			continue
+		}
+		if n == 0 {
+			return child
+		}
+		n--
+	}
+	return nil
+}
+
+// Source returns the first step at or below s that does more than relay rows.
+func (s *Step) Source() *Step {
+	for s.Relays() && s.Outer() != nil {
+		s = s.Outer()
+	}
+	return s
+}
+
+// Walk calls visit on s and every step below it.
+func (s *Step) Walk(visit func(*Step)) {
+	visit(s)
+	for _, child := range s.Below {
+		child.Walk(visit)
+	}
+}

@@ -1,0 +1,45 @@
+package pg_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/planguard/planguard/migrate/scratchtest"
+	"github.com/planguard/planguard/planguard/pg"
+)
+
+func TestMain(m *testing.M) { os.Exit(scratchtest.Main(m)) }
+
+func TestLoad(t *testing.T) {
+	conn := scratchtest.Connect(t, scratchtest.URL(t))
+	scratchtest.Exec(t, conn, `
+		CREATE TYPE mood AS ENUM ('low', 'high');
+		CREATE DOMAIN slug AS varchar(9) CHECK (VALUE <> '');
+		CREATE TABLE teams (a int, b slug, PRIMARY KEY (b, a));
+		CREATE SCHEMA "App";
+		CREATE TABLE "App".users (x int, y slug, mood mood DEFAULT 'low', at date,
+			FOREIGN KEY (y, x) REFERENCES teams (b, a) ON DELETE CASCADE) PARTITION BY RANGE (at);
+		CREATE TABLE users_rest PARTITION OF "App".users DEFAULT;
+		CREATE INDEX by_name ON teams (lower(b), a DESC) INCLUDE (b) WHERE a > 0`)
+	cat, err := pg.Load(t.Context(), conn)
+	require.NoError(t, err)
+
+	teams, users := cat.Find("", "teams"), cat.Find("", "users")
+	require.Equal(t, `"App".users`, users.SQL())
+	require.Same(t, users, cat.Root(cat.Find("public", "users_rest")))
+	require.Equal(t, []pg.Key{
+		{Expression: "lower((b)::text)", OpClass: "text_ops"},
+		{Column: "a", Expression: "a", OpClass: "int4_ops", Descending: true},
+	}, teams.Indexes[0].Keys)
+	require.Equal(t, "(a > 0)", teams.Indexes[0].Predicate)
+
+	key := users.Constraints[0]
+	require.Equal(t, teams.OID, key.References)
+	require.Equal(t, []string{"y", "x"}, key.Columns)
+	require.Equal(t, []string{"b", "a"}, key.RefColumns)
+	require.Equal(t, []string{"low", "high"}, cat.Types[users.Column("mood").Type].Labels)
+	require.Equal(t, "varchar", cat.Base(users.Column("y").Type).Name)
+	require.Len(t, cat.Types[users.Column("y").Type].Checks, 1)
+}
