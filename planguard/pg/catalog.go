@@ -1,5 +1,3 @@
-// Package catalog describes a database's schema: what the row generator, the
-// choice of parameter values and the index advice need to know about it.
 package pg
 
 import (

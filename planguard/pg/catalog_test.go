@@ -43,3 +43,36 @@ func TestLoad(t *testing.T) {
 	require.Equal(t, "varchar", cat.Base(users.Column("y").Type).Name)
 	require.Len(t, cat.Types[users.Column("y").Type].Checks, 1)
 }
+
+func TestRows(t *testing.T) {
+	conn := scratchtest.Connect(t, scratchtest.URL(t))
+	type row struct {
+		OID     uint32
+		Name    string
+		Missing *string
+		Unasked bool
+	}
+	rows, err := pg.Rows[row](t.Context(), conn,
+		"SELECT * FROM (VALUES ($1::oid, 'a', NULL), (NULL, NULL, '')) v (oid, name, missing)", "4000000000")
+	require.NoError(t, err)
+	require.Equal(t, []row{{OID: 4000000000, Name: "a"}, {Missing: new("")}}, rows)
+
+	empty, err := pg.Rows[struct{}](t.Context(), conn, "SELECT FROM generate_series(1, 3)")
+	require.NoError(t, err)
+	require.Len(t, empty, 3)
+
+	const wrong = "SELECT 1\nFROM nowhere"
+	_, err = pg.Rows[row](t.Context(), conn, wrong)
+	require.Equal(t, pg.UndefinedTable, pg.Code(err))
+	require.Equal(t, 2, pg.ErrorLine(pg.Refusal(err), wrong))
+}
+
+func TestSetConfig(t *testing.T) {
+	conn := scratchtest.Connect(t, scratchtest.URL(t))
+	require.NoError(t, pg.Exec(t.Context(), conn,
+		pg.SetConfig(false, map[string]string{"app.name": "first"}, map[string]string{"app.name": "it's"}),
+		pg.SetConfig(true, map[string]string{"app.name": "only in the transaction"})))
+	rows, err := pg.Rows[struct{ Name string }](t.Context(), conn, "SELECT current_setting('app.name') AS name")
+	require.NoError(t, err)
+	require.Equal(t, "it's", rows[0].Name)
+}

@@ -18,11 +18,22 @@ type SQLState string
 const (
 	FeatureNotSupported    SQLState = "0A000"
 	NotNullViolation       SQLState = "23502"
+	UniqueViolation        SQLState = "23505"
 	ReadOnlySQLTransaction SQLState = "25006"
 	InsufficientPrivilege  SQLState = "42501"
+	WrongObjectType        SQLState = "42809"
 	UndefinedTable         SQLState = "42P01"
+	LockNotAvailable       SQLState = "55P03"
 	QueryCanceled          SQLState = "57014"
 )
+
+// Code returns the SQLSTATE of the server's error in err's chain, or "" if there is none.
+func Code(err error) SQLState {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return SQLState(pgErr.Code)
+	}
+	return ""
+}
 
 // In reports whether the code is one of those given, or of a class among them such as "42".
 func (s SQLState) In(classes ...SQLState) bool {

@@ -18,9 +18,12 @@ type Sequence struct {
 // that were never called, so it is for scratch databases alone.
 func Sequences(ctx context.Context, conn *pgconn.PgConn) (map[uint32]Sequence, error) {
 	// The flush keeps these calls out of the next transaction's counters.
-	positions, err := Rows[Sequence](ctx, conn, `
+	positions, err := Rows[struct {
+		Sequence
+		Flush string
+	}](ctx, conn, `
 		SELECT seqrelid::int8 AS oid, last IS NOT NULL AS called,
-		       coalesce(last, setval(seqrelid, nextval(seqrelid), false)) AS value, pg_stat_force_next_flush()
+		       coalesce(last, setval(seqrelid, nextval(seqrelid), false)) AS value, pg_stat_force_next_flush() AS flush
 		FROM (SELECT seqrelid FROM pg_sequence WHERE has_table_privilege(seqrelid, 'UPDATE') OFFSET 0) s,
 		     pg_sequence_last_value(seqrelid) last`)
 	if err != nil {
@@ -28,7 +31,7 @@ func Sequences(ctx context.Context, conn *pgconn.PgConn) (map[uint32]Sequence, e
 	}
 	byOID := make(map[uint32]Sequence, len(positions))
 	for _, p := range positions {
-		byOID[p.OID] = p
+		byOID[p.OID] = p.Sequence
 	}
 	return byOID, nil
 }

@@ -2,9 +2,40 @@ package pg
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/planguard/sqltext"
 )
+
+// Pinned returns the settings under which the text of values and the use of JIT
+// depend on neither the machine nor the server's configuration.
+// The map is the caller's to add to.
+func Pinned() map[string]string {
+	return map[string]string{
+		"client_encoding": "UTF8", "timezone": "UTC", "datestyle": "ISO,MDY", "intervalstyle": "postgres",
+		"extra_float_digits": "1", "jit": "off",
+	}
+}
+
+// SetConfig returns a SELECT that applies the settings in order of name, for
+// the transaction if local is set and else for the session. More columns may be
+// appended to it. Of two maps that name one setting, the later wins.
+func SetConfig(local bool, settings ...map[string]string) string {
+	merged := map[string]string{}
+	for _, more := range settings {
+		maps.Copy(merged, more)
+	}
+	var calls []string
+	for _, name := range slices.Sorted(maps.Keys(merged)) {
+		calls = append(calls, fmt.Sprintf("pg_catalog.set_config(%s, %s, %t)", sqltext.Literal(name), sqltext.Literal(merged[name]), local))
+	}
+	return "SELECT " + strings.Join(calls, ", ")
+}
 
 // PlannerSettings returns the settings that shape plans and are not at their
 // defaults, and the database's collation.

@@ -5,7 +5,7 @@ SELECT c.oid::int8 AS oid, n.nspname AS schema, c.relname AS name, c.relkind AS 
        CASE WHEN c.relkind = 'p' THEN pg_get_partkeydef(c.oid) END AS partitionkey,
        pg_get_expr(c.relpartbound, c.oid) AS bound,
        CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid) END AS definition,
-       c.reltuples AS rows, c.relpages AS pages,
+       c.reltuples::text::float8 AS rows, c.relpages AS pages,
        (SELECT json_agg(x ORDER BY number) FROM (
             SELECT a.attnum AS number, a.attname AS name, a.atttypid::int8 AS type,
                    format_type(a.atttypid, a.atttypmod) AS typename, a.atttypmod AS modifier, a.attnotnull AS notnull,

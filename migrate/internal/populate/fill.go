@@ -52,7 +52,7 @@ func (c Config) check() error {
 
 // filler is one call of [Fill].
 type filler struct {
-	pool      *pool
+	pool      pool
 	cat       *pg.Catalog
 	cfg       Config
 	wanted    func(column string) bool
@@ -80,8 +80,8 @@ func Fill(ctx context.Context, connect Connect, cat *pg.Catalog, cfg Config, sta
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	f := &filler{pool: newPool(connect, cfg.Jobs), cat: cat, cfg: cfg, wanted: wanted}
-	defer f.pool.close(ctx)
+	f := &filler{pool: newPool(ctx, connect, cfg.Jobs), cat: cat, cfg: cfg, wanted: wanted}
+	defer f.pool.Close()
 	f.list(state)
 	if err := f.run(ctx); err != nil {
 		return nil, fmt.Errorf("generate rows: %w", err)
@@ -116,7 +116,7 @@ func (f *filler) run(ctx context.Context) error {
 	if err := f.refreshViews(ctx); err != nil || len(f.restore) == 0 {
 		return err
 	}
-	return f.session(ctx, func(conn *pgconn.PgConn) error { return exec(ctx, conn, f.restore...) })
+	return f.session(ctx, func(conn *pgconn.PgConn) error { return pg.Exec(ctx, conn, f.restore...) })
 }
 
 // session runs a step that has the database to itself, and sees all its rows.

@@ -19,7 +19,7 @@ func (f *filler) lift(ctx context.Context, conn *pgconn.PgConn, query string) er
 	for _, g := range guards {
 		off, f.restore = append(off, g.Off), append(f.restore, g.On)
 	}
-	return exec(ctx, conn, off...)
+	return pg.Exec(ctx, conn, off...)
 }
 
 // liftRowSecurity lets the owner see and write all rows, as a superuser does.

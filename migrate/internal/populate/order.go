@@ -71,7 +71,7 @@ func openCycles(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
 			}
 		}
 	}
-	return exec(ctx, conn, statements...)
+	return pg.Exec(ctx, conn, statements...)
 }
 
 // closeCycles puts back what openCycles dropped. If the rows do not allow
@@ -83,11 +83,11 @@ func (f *filler) closeCycles(ctx context.Context, conn *pgconn.PgConn, work []*t
 				continue
 			}
 			add := "ALTER TABLE " + k.owner.SQL() + " ADD CONSTRAINT " + sqltext.Ident(k.Name) + " " + k.Definition
-			err := exec(ctx, conn, add)
+			err := pg.Exec(ctx, conn, add)
 			if synth.Refusal(err) != nil {
 				var names []string
 				f.abandon(t, fmt.Sprintf("no rows were found that close the cycle of foreign key %s on %s", k.Name, t), &names)
-				err = exec(ctx, conn, "TRUNCATE "+strings.Join(names, ", ")+" CASCADE", add)
+				err = pg.Exec(ctx, conn, "TRUNCATE "+strings.Join(names, ", ")+" CASCADE", add)
 			}
 			if err != nil {
 				return err

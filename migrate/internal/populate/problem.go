@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/migrate/internal/populate/internal/synth"
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // asProblem returns what an error says about the table, or nil if it is about something else.
@@ -20,7 +21,7 @@ func asProblem(t *table, err error) *synth.Problem {
 	if refusal == nil {
 		return nil
 	}
-	problem = &synth.Problem{Reason: refusal.Message, Full: refusal.Code == "23505"}
+	problem = &synth.Problem{Reason: refusal.Message, Full: pg.Code(err) == pg.UniqueViolation}
 	if refusal.ColumnName != "" {
 		problem.Columns = []string{refusal.ColumnName}
 	}

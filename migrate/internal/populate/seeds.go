@@ -85,7 +85,7 @@ func (s Seed) run(ctx context.Context, conn *pgconn.PgConn, statements []stateme
 		for _, position := range positions {
 			undo = append(undo, position.Restore())
 		}
-		if failure := exec(ctx, conn, undo...); failure != nil && !conn.IsClosed() {
+		if failure := pg.Exec(ctx, conn, undo...); failure != nil && !conn.IsClosed() {
 			return nil, errors.Join(err, failure)
 		}
 		return nil, err
@@ -103,7 +103,7 @@ func (s Seed) load(ctx context.Context, conn *pgconn.PgConn, statements []statem
 	}
 	before, err := pg.Rows[writes](ctx, conn, writesSQL)
 	if err == nil && bulk != nil {
-		err = exec(ctx, conn, suspendIndexes(bulk), "SET LOCAL session_replication_role = replica")
+		err = pg.Exec(ctx, conn, suspendIndexes(bulk), "SET LOCAL session_replication_role = replica")
 	}
 	if err != nil {
 		return nil, s.locate(0, err)
@@ -120,7 +120,7 @@ func (s Seed) load(ctx context.Context, conn *pgconn.PgConn, statements []statem
 			return nil, s.locate(st.line+linesInto(sql, err), err)
 		}
 	}
-	if err := exec(ctx, conn, append([]string{"SET CONSTRAINTS ALL IMMEDIATE", "RESET SESSION AUTHORIZATION", "RESET ALL"}, restore...)...); err != nil {
+	if err := pg.Exec(ctx, conn, append([]string{"SET CONSTRAINTS ALL IMMEDIATE", "RESET SESSION AUTHORIZATION", "RESET ALL"}, restore...)...); err != nil {
 		return nil, s.locate(0, err)
 	}
 	after, err := pg.Rows[writes](ctx, conn, writesSQL)
@@ -145,7 +145,7 @@ func (s Seed) load(ctx context.Context, conn *pgconn.PgConn, statements []statem
 	if err := advanceSequences(ctx, conn, tables); err != nil {
 		return nil, s.locate(0, err)
 	}
-	return tables, s.locate(0, exec(ctx, conn, "COMMIT"))
+	return tables, s.locate(0, pg.Exec(ctx, conn, "COMMIT"))
 }
 
 func (s Seed) locate(line int, err error) error {
@@ -167,6 +167,5 @@ func linesInto(sql string, err error) int {
 		_, _ = fmt.Sscanf(context, "%d", &line)
 		return strings.Count(sql, "\n") + line
 	}
-	characters := []rune(sql)
-	return strings.Count(string(characters[:min(max(int(refusal.Position)-1, 0), len(characters))]), "\n")
+	return max(pg.ErrorLine(refusal, sql+" ")-1, 0) // the server can place an error just past the end
 }

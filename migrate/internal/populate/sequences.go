@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // advanceSequences moves the sequences that feed the tables' columns past the
@@ -29,5 +31,5 @@ func advanceSequences(ctx context.Context, conn *pgconn.PgConn, tables []uint32)
 	if err != nil {
 		return err
 	}
-	return exec(ctx, conn, statements...)
+	return pg.Exec(ctx, conn, statements...)
 }

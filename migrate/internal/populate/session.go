@@ -2,10 +2,12 @@ package populate
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/puddle/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/planguard/planguard/migrate/internal/populate/internal/synth"
@@ -15,13 +17,12 @@ import (
 // Connect opens a new session on the scratch database. This package closes it.
 type Connect func(context.Context) (*pgconn.PgConn, error)
 
-// settings pins whatever shapes values, files or statistics, whatever a
-// migration has set for the database.
+// settings pins whatever else, beside [pg.Pinned], shapes values, files or
+// statistics. A migration may have set any of them for the database.
 const settings = `
-SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET DateStyle = 'ISO, MDY'; SET IntervalStyle = 'postgres';
-SET extra_float_digits = 1; SET bytea_output = 'hex'; SET standard_conforming_strings = on; SET client_min_messages = 'error';
+SET bytea_output = 'hex'; SET standard_conforming_strings = on; SET client_min_messages = 'error';
 SET statement_timeout = 0; SET lock_timeout = 0; SET default_transaction_read_only = off; SET default_transaction_isolation = 'read committed';
-SET synchronous_commit = off; SET jit = off; SET synchronize_seqscans = off; SET enable_tidscan = on; SET work_mem = '32MB';
+SET synchronous_commit = off; SET synchronize_seqscans = off; SET enable_tidscan = on; SET work_mem = '32MB';
 SET max_parallel_workers_per_gather = 0; SET max_parallel_maintenance_workers = 0; SET maintenance_work_mem = '64MB';
 SET default_statistics_target = 100; SET vacuum_cost_delay = 0`
 
@@ -29,68 +30,49 @@ SET default_statistics_target = 100; SET vacuum_cost_delay = 0`
 const resetChance = "DO 'BEGIN PERFORM setseed(0); END'"
 
 // pool lends out a bounded number of sessions, opened when first needed.
-type pool struct {
-	connect Connect
-	slots   chan struct{}
-	idle    chan *pgconn.PgConn
-}
+type pool struct{ *puddle.Pool[*pgconn.PgConn] }
 
-func newPool(connect Connect, jobs int) *pool {
+func newPool(ctx context.Context, connect Connect, jobs int) pool {
 	if jobs <= 0 {
 		jobs = min(runtime.GOMAXPROCS(0), 8)
 	}
-	return &pool{connect: connect, slots: make(chan struct{}, jobs), idle: make(chan *pgconn.PgConn, jobs)}
+	sessions, _ := puddle.NewPool(&puddle.Config[*pgconn.PgConn]{ // it refuses only a size below 1
+		MaxSize:    int32(min(jobs, math.MaxInt32)),
+		Destructor: func(conn *pgconn.PgConn) { _ = conn.Close(ctx) },
+		Constructor: func(ctx context.Context) (*pgconn.PgConn, error) {
+			conn, err := connect(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if err = pg.Exec(ctx, conn, settings, pg.SetConfig(false, pg.Pinned())); err != nil {
+				_ = conn.Close(ctx)
+			}
+			return conn, err
+		},
+	})
+	return pool{sessions}
 }
 
 // with runs work on a session of its own.
-func (p *pool) with(ctx context.Context, work func(*pgconn.PgConn) error) error {
-	select {
-	case p.slots <- struct{}{}:
-		defer func() { <-p.slots }()
-	case <-ctx.Done():
-		return ctx.Err()
+func (p pool) with(ctx context.Context, work func(*pgconn.PgConn) error) error {
+	session, err := p.Acquire(ctx)
+	if err != nil {
+		return err
 	}
-	var conn *pgconn.PgConn
-	select {
-	case conn = <-p.idle:
-	default:
-		var err error
-		if conn, err = p.connect(ctx); err != nil {
-			return err
-		}
-		if err := exec(ctx, conn, settings); err != nil {
-			_ = conn.Close(ctx)
-			return err
-		}
-	}
-	defer func() { p.idle <- conn }()
-	return work(conn)
-}
-
-func (p *pool) close(ctx context.Context) {
-	for len(p.idle) > 0 {
-		_ = (<-p.idle).Close(ctx)
-	}
+	defer session.Release()
+	return work(session.Value())
 }
 
 // each runs work on every item, as many at once as the pool allows.
-func each[T any](ctx context.Context, p *pool, items []T, work func(context.Context, *pgconn.PgConn, T) error) error {
+func each[T any](ctx context.Context, p pool, items []T, work func(context.Context, *pgconn.PgConn, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(cap(p.slots))
+	group.SetLimit(int(p.Stat().MaxResources()))
 	for _, item := range items {
 		group.Go(func() error {
 			return p.with(ctx, func(conn *pgconn.PgConn) error { return work(ctx, conn, item) })
 		})
 	}
 	return group.Wait()
-}
-
-// exec runs statements in one round trip and, unless they say otherwise, one transaction.
-func exec(ctx context.Context, conn *pgconn.PgConn, statements ...string) error {
-	if len(statements) == 0 {
-		return nil
-	}
-	return conn.Exec(ctx, strings.Join(statements, ";\n")).Close()
 }
 
 // firstColumn runs statements and returns the first value of each row that they return.

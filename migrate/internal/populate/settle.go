@@ -53,7 +53,7 @@ func (r relation) allVisible() bool { return r.Visible == r.Pages }
 
 func (r relation) stored() bool { return r.Kind == pg.Ordinary || r.Kind == pg.Materialized }
 
-func describe(ctx context.Context, p *pool, tables []uint32) (relations []relation, err error) {
+func describe(ctx context.Context, p pool, tables []uint32) (relations []relation, err error) {
 	if len(tables) == 0 {
 		return nil, nil
 	}
@@ -71,12 +71,12 @@ func describe(ctx context.Context, p *pool, tables []uint32) (relations []relati
 //
 // No other session may have a transaction open on the database.
 func Settle(ctx context.Context, connect Connect, tables []uint32, jobs int) error {
-	p := newPool(connect, jobs)
-	defer p.close(ctx)
+	p := newPool(ctx, connect, jobs)
+	defer p.Close()
 	return settle(ctx, p, tables)
 }
 
-func settle(ctx context.Context, p *pool, tables []uint32) error {
+func settle(ctx context.Context, p pool, tables []uint32) error {
 	relations, err := describe(ctx, p, tables)
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func settle(ctx context.Context, p *pool, tables []uint32) error {
 // either step: it makes a rewrite copy dead rows, and it lends its age to the
 // brief snapshots of parallel VACUUMs. It cannot hold back a VACUUM that runs
 // alone, and after that there are no dead rows to copy.
-func compact(ctx context.Context, p *pool, relations []relation, again bool) ([]relation, error) {
+func compact(ctx context.Context, p pool, relations []relation, again bool) ([]relation, error) {
 	before := map[uint32]relation{}
 	for _, r := range relations {
 		before[r.OID] = r
@@ -137,9 +137,9 @@ func compact(ctx context.Context, p *pool, relations []relation, again bool) ([]
 	}), err
 }
 
-func vacuum(ctx context.Context, p *pool, options string, relations ...relation) error {
+func vacuum(ctx context.Context, p pool, options string, relations ...relation) error {
 	return each(ctx, p, relations, func(ctx context.Context, conn *pgconn.PgConn, r relation) error {
-		if err := exec(ctx, conn, "VACUUM ("+options+") "+r.Name); err != nil {
+		if err := pg.Exec(ctx, conn, "VACUUM ("+options+") "+r.Name); err != nil {
 			return fmt.Errorf("vacuum %s: %w", r.Name, err)
 		}
 		return nil
@@ -159,12 +159,12 @@ func pause(ctx context.Context, d time.Duration) error {
 // rows did not. Like [Settle], it reads every row rather than a random sample.
 // A table that is listed in only has just those columns analyzed.
 func Analyze(ctx context.Context, connect Connect, tables []uint32, only map[uint32][]string, jobs int) error {
-	p := newPool(connect, jobs)
-	defer p.close(ctx)
+	p := newPool(ctx, connect, jobs)
+	defer p.Close()
 	return analyze(ctx, p, tables, only)
 }
 
-func analyze(ctx context.Context, p *pool, tables []uint32, only map[uint32][]string) error {
+func analyze(ctx context.Context, p pool, tables []uint32, only map[uint32][]string) error {
 	relations, err := describe(ctx, p, tables)
 	if err != nil {
 		return err
@@ -177,7 +177,7 @@ func analyze(ctx context.Context, p *pool, tables []uint32, only map[uint32][]st
 		}
 	}
 	return each(ctx, p, roots, func(ctx context.Context, conn *pgconn.PgConn, root relation) error {
-		if err := exec(ctx, conn, analyzeSQL(root, trees[root.OID], only[root.OID])...); err != nil {
+		if err := pg.Exec(ctx, conn, analyzeSQL(root, trees[root.OID], only[root.OID])...); err != nil {
 			return fmt.Errorf("analyze %s: %w", root.Name, err)
 		}
 		return nil

@@ -181,7 +181,7 @@ func evaluateConfig(ctx context.Context, conn *pgconn.PgConn, work []*table) err
 			if !ok || c.Generated || !t.needsRows && t.entry.Unfilled[c.Number] == "" {
 				continue
 			}
-			if err := exec(ctx, conn, resetChance); err != nil {
+			if err := pg.Exec(ctx, conn, resetChance); err != nil {
 				return err
 			}
 			// The extended protocol takes one statement only.

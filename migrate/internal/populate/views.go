@@ -17,9 +17,6 @@ import (
 // refreshLimit stops a view that multiplies generated rows without end.
 const refreshLimit = "60s"
 
-// queryCanceled is the SQLSTATE of a statement that ran out of time.
-const queryCanceled = "57014"
-
 // viewsSQL lists the materialized views with all they read, those read by others first.
 const viewsSQL = `
 	WITH RECURSIVE reads (view, class, oid) AS (
@@ -106,7 +103,7 @@ func (f *filler) refresh(ctx context.Context, t *table, stale bool) error {
 // refreshFailure returns the server's message if an error is the view's own fault.
 func refreshFailure(ctx context.Context, err error) string {
 	var refusal *pgconn.PgError
-	if ctx.Err() == nil && errors.As(err, &refusal) && (synth.Refusal(refusal) != nil || refusal.Code == queryCanceled) {
+	if ctx.Err() == nil && errors.As(err, &refusal) && (synth.Refusal(refusal) != nil || pg.Code(err) == pg.QueryCanceled) {
 		return pin.Restore(refusal.Message)
 	}
 	return ""

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/migrate/internal/populate/internal/synth"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -46,15 +47,15 @@ func (w *writer) transaction(ctx context.Context, write func() error) error {
 	if w.superuser && w.trusted && !w.table.deferrableKeys() {
 		begin = append(begin, "SET LOCAL session_replication_role = replica")
 	}
-	err := exec(ctx, w.conn, begin...)
+	err := pg.Exec(ctx, w.conn, begin...)
 	if err == nil {
 		err = write()
 	}
 	if err != nil {
-		_ = exec(ctx, w.conn, "ROLLBACK")
+		_ = pg.Exec(ctx, w.conn, "ROLLBACK")
 		return err
 	}
-	return exec(ctx, w.conn, "COMMIT")
+	return pg.Exec(ctx, w.conn, "COMMIT")
 }
 
 // deferrableKeys reports whether triggers enforce a unique or exclusion constraint of the table.
@@ -139,13 +140,13 @@ func (w *writer) loop(ctx context.Context, rows [][]string, body string, declara
 		names[i] = fmt.Sprint("c", i)
 	}
 	return w.transaction(ctx, func() error {
-		if err := exec(ctx, w.conn, "CREATE TEMP TABLE planguard_rows (n serial, "+strings.Join(names, " text, ")+" text) ON COMMIT DROP"); err != nil {
+		if err := pg.Exec(ctx, w.conn, "CREATE TEMP TABLE planguard_rows (n serial, "+strings.Join(names, " text, ")+" text) ON COMMIT DROP"); err != nil {
 			return err
 		}
 		if err := w.copy(ctx, "pg_temp.planguard_rows"+columnList(names), rows); err != nil {
 			return err
 		}
-		return exec(ctx, w.conn, "SET LOCAL enable_seqscan = off", "DO "+sqltext.Literal(`#variable_conflict use_variable
+		return pg.Exec(ctx, w.conn, "SET LOCAL enable_seqscan = off", "DO "+sqltext.Literal(`#variable_conflict use_variable
 			<<rows>> DECLARE r record; done int := 0; failed int := 0; place tid; last tid := '(0,0)'; `+strings.Join(declarations, " ")+`
 			BEGIN FOR r IN SELECT * FROM pg_temp.planguard_rows s ORDER BY s.n LOOP `+body+` END LOOP; END`))
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -114,7 +115,7 @@ func (a *admin) createEmpty(ctx context.Context, options string) error {
 	create := "CREATE DATABASE " + sqltext.Ident(a.working) + " TEMPLATE template0 ENCODING 'UTF8' " + options
 	err := a.exec(ctx, create+" LOCALE_PROVIDER icu ICU_LOCALE 'en-US' LOCALE 'C'")
 	for _, locale := range []string{"en_US.UTF-8", "C.UTF-8", "C"} {
-		if !hasCode(err, "0A000", "42809") { // no ICU, or no such locale
+		if !pg.Code(err).In(pg.FeatureNotSupported, pg.WrongObjectType) { // no ICU, or no such locale
 			break
 		}
 		if err = a.exec(ctx, create+" LOCALE_PROVIDER libc LOCALE "+sqltext.Literal(locale)); err == nil && !a.noICU {

@@ -21,17 +21,9 @@ import (
 // pinned returns the settings that every session starts with, so that plans,
 // page counts and the text of values depend on neither machine nor server.
 func pinned() map[string]string {
-	return map[string]string{
-		"timezone":             "UTC",
-		"datestyle":            "ISO,MDY",
-		"intervalstyle":        "postgres",
-		"extra_float_digits":   "1",
-		"client_encoding":      "UTF8",
-		"jit":                  "off",
-		"max_parallel_workers": "0",
-		"synchronize_seqscans": "off",
-		"synchronous_commit":   "on",
-	}
+	settings := pg.Pinned()
+	settings["max_parallel_workers"], settings["synchronize_seqscans"], settings["synchronous_commit"] = "0", "off", "on"
+	return settings
 }
 
 // pin puts the pinned settings in place of any that config has, in any spelling.
@@ -116,10 +108,4 @@ func lostConnection(err error) bool {
 	}
 	_, network := errors.AsType[*net.OpError](err)
 	return network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed)
-}
-
-// hasCode reports whether the server answered with one of these SQLSTATEs.
-func hasCode(err error, codes ...string) bool {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && slices.Contains(codes, refusal.Code)
 }

@@ -24,11 +24,10 @@ var (
 
 // beginCapture spells values as pg_dump does, and gives up rather than queue
 // behind a schema change.
-const beginCapture = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-	SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL client_encoding = 'UTF8';
-	SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL TimeZone = 'UTC';
-	SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex;
-	SET LOCAL row_security = on; SET LOCAL jit = off; SET LOCAL lock_timeout = '10s'`
+func beginCapture() string {
+	return "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL lock_timeout = '10s'; " + pg.SetConfig(true, pg.Pinned(),
+		map[string]string{"search_path": "pg_catalog, pg_temp", "bytea_output": "hex", "row_security": "on"})
+}
 
 // CaptureOptions adjust [Capture].
 type CaptureOptions struct {
@@ -97,7 +96,7 @@ type snapshot struct {
 // nothing unless all was read.
 func Capture(ctx context.Context, conn *pgconn.PgConn, w io.Writer, opts CaptureOptions) (Summary, error) {
 	var s snapshot
-	if err := rolledBack(ctx, conn, beginCapture, func() error { return s.read(ctx, conn) }); err != nil {
+	if err := rolledBack(ctx, conn, beginCapture(), func() error { return s.read(ctx, conn) }); err != nil {
 		return Summary{}, fmt.Errorf("read the statistics: %w", err)
 	}
 	if len(s.relations) == 0 {
@@ -176,7 +175,7 @@ func (s *snapshot) read(ctx context.Context, conn *pgconn.PgConn) error {
 	for i, r := range s.relations {
 		oids[i] = r.OID
 	}
-	rows, err := readStats(ctx, conn, "c.oid = ANY ($1::oid[])", numberArray(oids))
+	rows, err := readStats(ctx, conn, "c.oid = ANY ($1::oid[])", pg.OIDs(oids))
 	s.columns = map[uint32][]statsRow{}
 	for _, row := range rows {
 		s.columns[row.Relation] = append(s.columns[row.Relation], row)

@@ -44,7 +44,7 @@ func resize(ctx context.Context, conn *pgconn.PgConn, dataDir string, tables []*
 		FROM pg_class c
 		WHERE c.oid = ANY ($1::oid[]) AND c.relkind IN ('r', 'm', 'i')
 		  -- Only what this transaction has changed can have a new file.
-		  AND c.xmin = pg_current_xact_id()::xid`, numberArray(oidsOf(relations)))
+		  AND c.xmin = pg_current_xact_id()::xid`, pg.OIDs(oidsOf(relations)))
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func truncate(ctx context.Context, conn *pgconn.PgConn, tables []*relation) erro
 	}
 	rows, err := pg.Rows[stored](ctx, conn, `
 		SELECT oid::int8 AS oid, oid::regclass::text AS name, relkind AS kind, relhastriggers AS triggers
-		FROM pg_class WHERE oid = ANY ($1::oid[]) AND relkind IN ('r', 'm')`, numberArray(oidsOf(tables)))
+		FROM pg_class WHERE oid = ANY ($1::oid[]) AND relkind IN ('r', 'm')`, pg.OIDs(oidsOf(tables)))
 	if err != nil || len(rows) == 0 {
 		return err
 	}

@@ -2,11 +2,9 @@ package stats
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -132,11 +130,11 @@ func ownStatistics(ctx context.Context, conn *pgconn.PgConn, places []place) (ma
 	if len(places) == 0 {
 		return own, nil
 	}
-	oids, numbers := make([]uint32, len(places)), make([]int, len(places))
+	oids, numbers := make([]uint32, len(places)), make([]uint32, len(places))
 	for i, p := range places {
-		oids[i], numbers[i] = p.relation, p.number
+		oids[i], numbers[i] = p.relation, uint32(p.number)
 	}
-	rows, err := readStats(ctx, conn, "(c.oid, a.attnum) IN (SELECT * FROM unnest($1::oid[], $2::int2[]))", numberArray(oids), numberArray(numbers))
+	rows, err := readStats(ctx, conn, "(c.oid, a.attnum) IN (SELECT * FROM unnest($1::oid[], $2::int2[]))", pg.OIDs(oids), pg.OIDs(numbers))
 	types := pgtype.NewMap()
 	for _, row := range rows {
 		a := arguments{values: row.Values, types: types}
@@ -306,6 +304,6 @@ func bisect(ctx context.Context, conn *pgconn.PgConn, lists []valueList) error {
 // refused reports whether err is the server's objection to a statement, and not
 // a lack of resources (class 53) or an interruption (class 57).
 func refused(conn *pgconn.PgConn, err error) bool {
-	var refusal *pgconn.PgError
-	return errors.As(err, &refusal) && !conn.IsClosed() && !strings.HasPrefix(refusal.Code, "53") && !strings.HasPrefix(refusal.Code, "57")
+	code := pg.Code(err)
+	return code != "" && !conn.IsClosed() && !code.In("53", "57")
 }

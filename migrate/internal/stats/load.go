@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -113,9 +114,9 @@ func load(ctx context.Context, conn *pgconn.PgConn, tables []*relation, sized bo
 			}
 		}
 	}
-	oids := numberArray(oidsOf(relations))
+	oids := pg.OIDs(oidsOf(relations))
 	// Extended statistics of the scratch rows would overrule production's.
-	if err := exec(ctx, conn, `DELETE FROM pg_statistic WHERE starelid = ANY ('`+oids+`');
+	if err := pg.Exec(ctx, conn, `DELETE FROM pg_statistic WHERE starelid = ANY ('`+oids+`');
 		DELETE FROM pg_statistic_ext_data WHERE stxoid IN (SELECT oid FROM pg_statistic_ext WHERE stxrelid = ANY ('`+oids+`'))`); err != nil {
 		return err
 	}

@@ -24,11 +24,6 @@ func major(conn *pgconn.PgConn) int {
 	return n
 }
 
-// exec runs a script that holds none of the user's text.
-func exec(ctx context.Context, conn *pgconn.PgConn, script string) error {
-	return conn.Exec(ctx, script).Close()
-}
-
 // execJSON runs a statement whose parameter is the JSON of value.
 func execJSON(ctx context.Context, conn *pgconn.PgConn, sql string, value any) error {
 	data, err := json.Marshal(value)
@@ -54,10 +49,10 @@ func rolledBack(ctx context.Context, conn *pgconn.PgConn, begin string, work fun
 			case <-ctx.Done():
 			}
 		} else if conn.TxStatus() != 'I' {
-			err = errors.Join(err, exec(ctx, conn, "ROLLBACK"))
+			err = errors.Join(err, pg.Exec(ctx, conn, "ROLLBACK"))
 		}
 	}()
-	if err := exec(ctx, conn, begin); err != nil {
+	if err := pg.Exec(ctx, conn, begin); err != nil {
 		return err
 	}
 	return work()
@@ -91,15 +86,6 @@ func readStats(ctx context.Context, conn *pgconn.PgConn, condition string, args 
 		LATERAL (SELECT * FROM pg_stats WHERE schemaname = n.nspname AND tablename = c.relname AND attname = a.attname OFFSET 0) s
 		WHERE `+condition+`
 		ORDER BY c.oid, a.attnum, s.inherited`, args...)
-}
-
-// numberArray writes numbers as an array literal.
-func numberArray[T uint32 | int](numbers []T) string {
-	items := make([]string, len(numbers))
-	for i, n := range numbers {
-		items[i] = strconv.FormatInt(int64(n), 10)
-	}
-	return "{" + strings.Join(items, ",") + "}"
 }
 
 // maxListed is how many names a sentence spells out.

@@ -47,7 +47,7 @@ func (m *Model) With(ctx context.Context, conn *pgconn.PgConn, dataDir string, e
 		return err
 	}
 	// The catalogs would otherwise grow by the dead rows of every call.
-	return errors.Join(err, exec(ctx, conn, "VACUUM (SKIP_LOCKED, TRUNCATE false) pg_catalog.pg_statistic, pg_catalog.pg_class"))
+	return errors.Join(err, pg.Exec(ctx, conn, "VACUUM (SKIP_LOCKED, TRUNCATE false) pg_catalog.pg_statistic, pg_catalog.pg_class"))
 }
 
 // show does With's work inside its transaction, and returns the files that it
@@ -55,15 +55,15 @@ func (m *Model) With(ctx context.Context, conn *pgconn.PgConn, dataDir string, e
 func (m *Model) show(ctx context.Context, conn *pgconn.PgConn, dataDir string, only []uint32) (files []string, err error) {
 	// The caller's time limit is for the queries.
 	sessions, err := pg.Rows[struct {
-		Timeout, Directory string
-		Standard           bool
-		Family             []uint32
+		Timeout, Unlimited, Directory string
+		Standard                      bool
+		Family                        []uint32
 	}](ctx, conn, `
 		WITH RECURSIVE family (oid) AS (
 		    SELECT unnest($1::oid[]) UNION SELECT inhrelid FROM pg_inherits JOIN family ON family.oid = inhparent)
-		SELECT current_setting('statement_timeout') AS timeout, set_config('statement_timeout', '0', true),
+		SELECT current_setting('statement_timeout') AS timeout, set_config('statement_timeout', '0', true) AS unlimited,
 		       current_setting('data_directory') AS directory, current_setting('block_size') = '8192' AS standard,
-		       array(SELECT oid::int8 FROM family) AS family`, numberArray(only))
+		       array(SELECT oid::int8 FROM family) AS family`, pg.OIDs(only))
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (m *Model) show(ctx context.Context, conn *pgconn.PgConn, dataDir string, o
 	if err := load(ctx, conn, tables, sized); err != nil {
 		return files, err
 	}
-	return files, exec(ctx, conn, m.moveClock()+"SET LOCAL transaction_read_only = on; SET LOCAL statement_timeout = "+sqltext.Literal(session.Timeout))
+	return files, pg.Exec(ctx, conn, m.moveClock()+"SET LOCAL transaction_read_only = on; SET LOCAL statement_timeout = "+sqltext.Literal(session.Timeout))
 }
 
 // bound returns the entries of those tables, or of all when there are none.
