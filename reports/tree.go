@@ -21,16 +21,12 @@ type branch struct {
 
 // tree lists a measurement's plan, parents first. It is empty if there is none.
 func tree(m *planguard.Measurement) []branch {
-	var branches []branch
-	var walk func(n *plan.Node, depth int)
-	walk = func(n *plan.Node, depth int) {
-		branches = append(branches, branch{n, depth, n.Label()})
-		for _, child := range n.Children {
-			walk(child, depth+1)
-		}
+	if m == nil {
+		return nil
 	}
-	if m != nil && m.Plan != nil && m.Plan.Root != nil {
-		walk(m.Plan.Root, 0)
+	var branches []branch
+	for v := range m.Plan.Walk() {
+		branches = append(branches, branch{v.Node, v.Depth, v.Node.Label()})
 	}
 	return branches
 }

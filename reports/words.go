@@ -27,20 +27,11 @@ func count[N int | int64](n N, noun string) string {
 	return number(n) + " " + noun
 }
 
-// number groups thousands, and keeps two decimals of a number below 100.
-func number[N int | int64 | float64](n N) string {
-	f := float64(n)
-	if math.Abs(f) < 100 {
-		return strconv.FormatFloat(math.Round(f*100)/100, 'f', -1, 64)
-	}
-	s := strconv.FormatFloat(f, 'f', 0, 64)
-	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
-}
+// number is [plan.Number] for any type of figure.
+func number[N int | int64 | float64](n N) string { return plan.Number(float64(n)) }
 
-// growth writes "5 → 74 (14.8×)", or one number when there is no difference.
+// growth is the rounded form of [plan.Growth], for tables: "5 → 74 (14.8×)",
+// "50 → 60 (+20%)", or one number when there is no difference.
 func growth[N int64 | float64](before, after N) string {
 	if number(before) == number(after) {
 		return number(after)

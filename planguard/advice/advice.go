@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 )
@@ -66,35 +66,35 @@ const (
 // adviser collects the suggestions for one query.
 type adviser struct {
 	Input
-	survey  *survey.Survey
-	source  *source
-	indexes map[string][]index // by table, the existing and the suggested
-	out     []Suggestion
+	breakdown *breakdown.Plan
+	source    *source
+	indexes   map[string][]index // by table, the existing and the suggested
+	out       []Suggestion
 }
 
-func newAdviser(in Input, s *survey.Survey) *adviser {
+func newAdviser(in Input, s *breakdown.Plan) *adviser {
 	sql := in.SQL
 	if sql == "" && in.Plan != nil {
 		sql = in.Plan.QueryText
 	}
-	return &adviser{Input: in, survey: s, source: &source{sql: sql}, indexes: map[string][]index{}}
+	return &adviser{Input: in, breakdown: s, source: &source{sql: sql}, indexes: map[string][]index{}}
 }
 
 // Suggest returns up to five ways to make a query cheaper: removed indexes
 // first, then by the work at stake.
 func Suggest(in Input) []Suggestion {
-	ad := newAdviser(in, survey.New(in.Plan, in.Catalog, in.Generated))
+	ad := newAdviser(in, breakdown.New(in.Plan, in.Catalog, in.Generated))
 	ad.restore()
 	ad.hidden()
 
-	var costly []*survey.Access
-	share := func(a *survey.Access) float64 { return ad.survey.Share(a.Scans...) }
-	for _, a := range ad.survey.Accesses {
+	var costly []*breakdown.Access
+	share := func(a *breakdown.Access) float64 { return ad.breakdown.Share(a.Scans...) }
+	for _, a := range ad.breakdown.Accesses {
 		if ad.wasteful(a) {
 			costly = append(costly, a)
 		}
 	}
-	slices.SortStableFunc(costly, func(a, b *survey.Access) int { return cmp.Compare(share(b), share(a)) })
+	slices.SortStableFunc(costly, func(a, b *breakdown.Access) int { return cmp.Compare(share(b), share(a)) })
 	for _, a := range costly[:min(len(costly), maxAccesses)] {
 		ad.advise(a)
 	}
@@ -103,24 +103,23 @@ func Suggest(in Input) []Suggestion {
 	return ad.out[:min(len(ad.out), maxSuggestions)]
 }
 
-// Outlook says what an index could do for a scan.
-type Outlook int
-
-// The outlooks.
-const (
-	// Unclear: no index fits the scan's conditions as they are written.
-	Unclear Outlook = iota
-	// Excused: a fitting index exists and the planner chose not to use it, or
-	// the scan keeps few rows only by how they were generated.
-	Excused
-	// Indexable: a new index would serve the scan.
-	Indexable
-)
-
-// Assess returns the outlook for one of a survey's accesses.
-func Assess(s *survey.Survey, a *survey.Access) Outlook {
-	return newAdviser(Input{Catalog: s.Catalog}, s).advise(a)
+// Assess says, for package rules, what an index could do for a scan. It is
+// indexable if a new index would serve it. It is excused if the planner passed
+// over an index that fits, or if it keeps few rows only because of how they
+// were generated. It is neither if no index fits its conditions as written.
+func Assess(p *breakdown.Plan, a *breakdown.Access) (indexable, excused bool) {
+	o := newAdviser(Input{Catalog: p.Catalog}, p).advise(a)
+	return o == needsIndex, o == hasExcuse
 }
+
+// An outlook is one of the three answers of [Assess].
+type outlook int
+
+const (
+	noIndexFits outlook = iota
+	hasExcuse
+	needsIndex
+)
 
 func (ad *adviser) add(s Suggestion) {
 	// The index that is brought back needs no longer rival beside it.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/planguard/planguard/migrate/scratchtest"
 	"github.com/planguard/planguard/planguard/advice"
-	"github.com/planguard/planguard/planguard/internal/survey/surveytest"
+	"github.com/planguard/planguard/planguard/internal/breakdown/breakdowntest"
 )
 
 func TestMain(m *testing.M) { os.Exit(scratchtest.Main(m)) }
@@ -21,7 +21,7 @@ var schema string
 func generated(string) bool { return true }
 
 // input measures a query on the database as it is now.
-func input(t *testing.T, db surveytest.DB, sql string, args []string) (in advice.Input, pages int64) {
+func input(t *testing.T, db breakdowntest.DB, sql string, args []string) (in advice.Input, pages int64) {
 	t.Helper()
 	p, pages, hidden := db.Measure(t, sql, args...)
 	in = advice.Input{Plan: p, SQL: sql, Catalog: db.Catalog(t), Generated: generated}
@@ -54,7 +54,7 @@ func requireAdvice(t *testing.T, got []advice.Suggestion, index, rewrite string)
 }
 
 // build creates the suggested indexes, and returns the query's state with them.
-func build(t *testing.T, db surveytest.DB, suggestions []advice.Suggestion, sql string, args []string) (advice.Input, int64) {
+func build(t *testing.T, db breakdowntest.DB, suggestions []advice.Suggestion, sql string, args []string) (advice.Input, int64) {
 	t.Helper()
 	for _, s := range suggestions {
 		t.Log(s.Reason)
@@ -167,7 +167,7 @@ func arguments(args string) []string {
 }
 
 func TestSuggest(t *testing.T) {
-	db := surveytest.Open(t, schema)
+	db := breakdowntest.Open(t, schema)
 	for _, c := range suggestCases() {
 		t.Run(c.name, func(t *testing.T) {
 			db.Begin(t, c.setup)
@@ -181,11 +181,11 @@ func TestSuggest(t *testing.T) {
 
 			if !c.rough {
 				estimate := in
-				estimate.Plan = db.Explain(t, surveytest.Estimated, c.sql, args...)
+				estimate.Plan = db.Explain(t, breakdowntest.Estimated, c.sql, args...)
 				requireAdvice(t, advice.Suggest(estimate), c.index, c.rewrite)
 			}
 			if !c.blind {
-				p := db.Explain(t, surveytest.Captured, c.sql, args...)
+				p := db.Explain(t, breakdowntest.Captured, c.sql, args...)
 				p.QueryText = c.sql
 				requireAdvice(t, advice.Suggest(advice.Input{Plan: p, Generated: in.Generated}), c.index, c.rewrite)
 			}

@@ -1,6 +1,6 @@
 // Package advice suggests indexes and rewrites that make a query cheaper.
 //
-// [Suggest] looks at the scans that waste work, as package survey measures
+// [Suggest] looks at the scans that waste work, as package breakdown measures
 // them. It reads their conditions, join keys and sort keys as terms (term.go),
 // arranges those into the index that the scan needs (need.go), and drops the
 // need if an existing index meets it (index.go). A condition that no index can

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/sqltext"
@@ -94,7 +94,7 @@ func (ad *adviser) generated(label string) bool { return ad.Generated != nil && 
 func (ad *adviser) paysFor(table *pg.Table) bool {
 	label := table.String()
 	if !ad.Plan.Analyzed() {
-		return survey.Large(table.Rows, ad.generated(label))
+		return breakdown.Large(table.Rows, ad.generated(label))
 	}
 	return slices.ContainsFunc(ad.Hidden, func(h HiddenScan) bool { return h.Table == label })
 }
@@ -119,13 +119,13 @@ func (ad *adviser) indexed(k ForeignKey) bool {
 
 // hidden advises on the scans that are not in the plan.
 func (ad *adviser) hidden() {
-	if len(ad.Hidden) == 0 && ad.survey.Executed {
+	if len(ad.Hidden) == 0 && ad.breakdown.Executed {
 		return
 	}
 	// Indexes that were suggested above must not make a key look indexed.
 	keys := UnindexedKeys(ad.Input)
 	matters := func(h HiddenScan) bool {
-		return survey.Large(float64(h.Rows), ad.generated(h.Table)) || ad.Regressed && h.Rows >= minRegressedRows
+		return breakdown.Large(float64(h.Rows), ad.generated(h.Table)) || ad.Regressed && h.Rows >= minRegressedRows
 	}
 	for _, k := range keys {
 		small := slices.ContainsFunc(ad.Hidden, func(h HiddenScan) bool { return h.Table == k.Table && !matters(h) })
@@ -138,7 +138,7 @@ func (ad *adviser) hidden() {
 			slices.ContainsFunc(ad.Removed, func(r Removed) bool { return r.Table == h.Table })
 		if !explained && matters(h) && h.Rows >= minRegressedRows*h.Scans {
 			ad.add(Suggestion{Reason: fmt.Sprintf("a trigger or function scans %s, reading %s: index the columns that it looks up there, "+
-				"and compare them without casts", h.Table, survey.Rows(float64(h.Rows)))})
+				"and compare them without casts", h.Table, breakdown.Rows(float64(h.Rows)))})
 		}
 	}
 }

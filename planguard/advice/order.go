@@ -6,7 +6,7 @@ import (
 
 	"github.com/sqlc-dev/oliphant/ast"
 
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -15,26 +15,26 @@ const maxClimb = 16
 
 // needlessSort returns the sort of a scan's rows that an ordered index would
 // save: one of which only the first rows are wanted, or one that spilled.
-func needlessSort(a *survey.Access) *survey.Step {
+func needlessSort(a *breakdown.Access) *breakdown.Step {
 	joined := false
 	step := a.Scans[0]
 	for range maxClimb {
 		p := step.Parent
 		switch {
-		case p == nil || step.Subplan():
+		case p == nil || step.Subplan:
 			return nil
 		case p.Type == "Sort" || p.Type == "Incremental Sort":
-			if limited(p) && p.Gives <= a.Read/20 && (!joined || step.Gives >= a.Kept/10) || p.Spilled() && !joined {
+			if limited(p) && p.Returned <= a.Read/20 && (!joined || step.Returned >= a.Kept/10) || p.Spilled() && !joined {
 				return p
 			}
 			return nil
 		case p.Joins():
-			outer := step == p.Outer()
+			outer := step == p.Outer
 			if p.JoinType == "Full" || p.JoinType == "Left" && !outer || p.JoinType == "Right" && outer {
 				return nil
 			}
 			joined = true
-		case !p.Relays() && p.Type != "Append":
+		case !p.PassesThrough() && p.Type != "Append":
 			return nil
 		}
 		step = p
@@ -43,8 +43,8 @@ func needlessSort(a *survey.Access) *survey.Step {
 }
 
 // limited reports whether a sort's rows go to a LIMIT.
-func limited(sort *survey.Step) bool {
-	for step := sort; step.Parent != nil && !step.Subplan(); step = step.Parent {
+func limited(sort *breakdown.Step) bool {
+	for step := sort; step.Parent != nil && !step.Subplan; step = step.Parent {
 		switch step.Parent.Type {
 		case "Limit":
 			return true
@@ -57,7 +57,7 @@ func limited(sort *survey.Step) bool {
 }
 
 // sortKeys returns a sort's keys if an index on the table can give them all.
-func (t target) sortKeys(sort *survey.Step) []key {
+func (t target) sortKeys(sort *breakdown.Step) []key {
 	statements, err := sqltext.Parse("SELECT ORDER BY " + asSQL(strings.Join(sort.SortKey, ", ")))
 	if err != nil {
 		return nil
@@ -85,9 +85,9 @@ func (t target) orderKey(expr *ast.Node) (key, bool) {
 
 // extremes returns the expressions whose min or max is all that is wanted of a
 // scan. Only VERBOSE shows aggregates, so the query's text is asked too.
-func (ad *adviser) extremes(a *survey.Access) []*ast.Node {
-	var aggregate *survey.Step
-	for step := a.Top; step.Parent != nil && !step.Subplan(); step = step.Parent {
+func (ad *adviser) extremes(a *breakdown.Access) []*ast.Node {
+	var aggregate *breakdown.Step
+	for step := a.Top; step.Parent != nil && !step.Subplan; step = step.Parent {
 		if p := step.Parent; p.Type == "Aggregate" && p.Strategy == "Plain" {
 			aggregate = p
 		} else if !p.Gathers() {
@@ -118,7 +118,7 @@ func (ad *adviser) extremes(a *survey.Access) []*ast.Node {
 
 // orders returns the orders in which an index should give a scan's rows, and
 // what that would save.
-func (ad *adviser) orders(t target, a *survey.Access) (orders [][]key, saves string) {
+func (ad *adviser) orders(t target, a *breakdown.Access) (orders [][]key, saves string) {
 	if sort := needlessSort(a); sort != nil {
 		if keys := t.sortKeys(sort); len(keys) > 0 {
 			return [][]key{keys}, "sorted"

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/planguard/planguard/planguard/advice"
-	"github.com/planguard/planguard/planguard/internal/survey/surveytest"
+	"github.com/planguard/planguard/planguard/internal/breakdown/breakdowntest"
 	"github.com/planguard/planguard/planguard/pg"
 )
 
@@ -38,7 +38,7 @@ func TestRegressions(t *testing.T) {
 		byEmail   = "SELECT id, name FROM accounts WHERE email = $1::text"
 		notes     = `CREATE TABLE notes AS SELECT i AS id, i AS invoice_id, i % 5000 + 1 AS item_id FROM generate_series(1, 10000) i;`
 	)
-	db := surveytest.Open(t, schema)
+	db := breakdowntest.Open(t, schema)
 	for _, c := range []struct {
 		name, base, migration, sql, args string
 		index, rewrite                   string

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sqlc-dev/oliphant/ast"
 
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -38,7 +38,7 @@ func (ad *adviser) misses(t target) bool {
 	label := t.String()
 	return ad.Regressed ||
 		slices.ContainsFunc(ad.Hidden, func(h HiddenScan) bool { return h.Table == label }) ||
-		slices.ContainsFunc(ad.survey.Accesses, func(a *survey.Access) bool {
+		slices.ContainsFunc(ad.breakdown.Accesses, func(a *breakdown.Access) bool {
 			return a.Label == label && (a.Sequential || ad.wasteful(a))
 		})
 }

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // rewrites suggests how to write the conditions that keep a scan from using an
 // index, and reports whether there were any.
-func (ad *adviser) rewrites(t target, a *survey.Access, terms []term, outlook Outlook) bool {
+func (ad *adviser) rewrites(t target, a *breakdown.Access, terms []term, result outlook) bool {
 	found := false
 	for _, tm := range terms {
 		var reason string
@@ -20,9 +20,9 @@ func (ad *adviser) rewrites(t target, a *survey.Access, terms []term, outlook Ou
 		case tm.role == member && tm.key.column != "":
 			reason = ad.membership(t, tm)
 		case !slices.Contains([]role{equality, list, bound, prefix, search}, tm.role):
-		case tm.key.column == "" && (outlook == Indexable || !tm.indexable && !ad.keyed(t, tm.key)):
+		case tm.key.column == "" && (result == needsIndex || !tm.indexable && !ad.keyed(t, tm.key)):
 			reason = t.unwrap(tm)
-		case outlook == Excused && a.Sequential && a.Kept < a.Read/100 && tm.value != nil:
+		case result == hasExcuse && a.Sequential && a.Kept < a.Read/100 && tm.value != nil:
 			if name, _ := suspectCall(tm.value); name != "" && ad.keyed(t, tm.key) {
 				reason = fmt.Sprintf("the index on %s (%s) cannot be used if %[3]s() is VOLATILE: "+
 					"declare it STABLE or IMMUTABLE, or compare with (SELECT %[3]s(...))", t, tm.key.sql, name)
@@ -108,7 +108,7 @@ func (ad *adviser) unpruned() {
 			before++
 		}
 	}
-	for _, a := range ad.survey.Accesses {
+	for _, a := range ad.breakdown.Accesses {
 		scan := a.Scans[0]
 		if a.Table != nil && len(a.Scans) >= minPartitions && len(a.Scans) > before && scan.Filter+scan.IndexCond+scan.RecheckCond != "" {
 			ad.add(Suggestion{Reason: fmt.Sprintf("%d partitions of %s are searched: add a condition on its partition key, %s, "+
@@ -120,17 +120,17 @@ func (ad *adviser) unpruned() {
 // lateFilters explains a condition that is applied only after a view or a
 // subquery has computed a window function over a whole table.
 func (ad *adviser) lateFilters() {
-	for _, step := range ad.survey.Steps {
-		if step.Type != "Subquery Scan" || step.Filter == "" || step.Outer() == nil {
+	for _, step := range ad.breakdown.Steps {
+		if step.Type != "Subquery Scan" || step.Filter == "" || step.Outer == nil {
 			continue
 		}
-		window := step.Outer().Source()
+		window := step.Outer.Source()
 		// "rank = 1" can only come afterwards, and keeps a row of each group.
-		if window.Type == "WindowAgg" && window.RunCondition == "" && step.Gives < window.Gives/1000 &&
-			survey.Large(window.Gives, ad.Regressed) {
+		if window.Type == "WindowAgg" && window.RunCondition == "" && step.Returned < window.Returned/1000 &&
+			breakdown.Large(window.Returned, ad.Regressed) {
 			ad.add(Suggestion{Reason: fmt.Sprintf("%s computes a window function over %s before its condition keeps %s: "+
 				"filter on the PARTITION BY columns, or compute the window only where it is needed",
-				step.Alias, survey.Rows(window.Gives), survey.Count(step.Gives))})
+				step.Alias, breakdown.Rows(window.Returned), breakdown.Count(step.Returned))})
 		}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 	"github.com/planguard/planguard/planguard/pg"
 )
 
@@ -15,23 +15,23 @@ import (
 const minRegressedRows = 100
 
 // wasteful reports whether an index might save much of a scan's work.
-func (ad *adviser) wasteful(a *survey.Access) bool {
-	return ad.filters(a) && (ad.Regressed || ad.survey.Share(a.Scans...) >= minShare) || ad.joins(a) ||
+func (ad *adviser) wasteful(a *breakdown.Access) bool {
+	return ad.filters(a) && (ad.Regressed || ad.breakdown.Share(a.Scans...) >= minShare) || ad.joins(a) ||
 		ad.large(a) && (needlessSort(a) != nil || len(ad.extremes(a)) > 0)
 }
 
-func (ad *adviser) large(a *survey.Access) bool {
+func (ad *adviser) large(a *breakdown.Access) bool {
 	return a.Large() || ad.Regressed && a.Read*a.Runs >= minRegressedRows
 }
 
 // filters reports whether the scan's own conditions keep few of the rows it reads.
-func (ad *adviser) filters(a *survey.Access) bool {
-	return a.Selective() || a.Repeated() || a.Filtering() || a.Sweeps() ||
+func (ad *adviser) filters(a *breakdown.Access) bool {
+	return a.Selective() || a.Repeated() || a.Filtering() || a.ReadsFarInIndex() ||
 		ad.Regressed && ad.large(a) && a.Scans[0].Filter != "" && a.Kept <= a.Read/3
 }
 
 // joins reports whether the join above a scan wants few of its rows.
-func (ad *adviser) joins(a *survey.Access) bool {
+func (ad *adviser) joins(a *breakdown.Access) bool {
 	if !a.Sequential || a.Read < minRegressedRows {
 		return false
 	}
@@ -39,26 +39,26 @@ func (ad *adviser) joins(a *survey.Access) bool {
 	if join == nil {
 		return false
 	}
-	return a.Probed() || ad.survey.Discards(join) > 0 && a.Kept >= other.Source().Gives ||
-		ad.Regressed && join.Gives <= a.Kept/3 && other.Source().Gives <= a.Kept/3
+	return a.FeedsSelectiveJoin() || ad.breakdown.DiscardedPairs(join) > 0 && a.Kept >= other.Source().Returned ||
+		ad.Regressed && join.Returned <= a.Kept/3 && other.Source().Returned <= a.Kept/3
 }
 
 // advise suggests what would serve one scan.
-func (ad *adviser) advise(a *survey.Access) Outlook {
+func (ad *adviser) advise(a *breakdown.Access) outlook {
 	t := ad.scanned(a)
 	if !t.ours() {
-		return Unclear
+		return noIndexFits
 	}
 	scan := a.Scans[0]
 	filter := t.terms(scan.Filter)
 	terms := append(t.terms(scan.IndexCond, scan.RecheckCond), filter...)
-	selective, outlook := ad.filters(a), Unclear
+	selective, result := ad.filters(a), noIndexFits
 	// How many generated rows are NULL or true says nothing about real ones.
 	if a.Generated && !ad.Regressed && len(filter) > 0 && !slices.ContainsFunc(filter, func(tm term) bool { return tm.role != flag }) {
-		selective, outlook = false, Excused
+		selective, result = false, hasExcuse
 	}
-	reason := fmt.Sprintf("the scan of %s keeps %s of %s", t, survey.Count(a.Kept), survey.Rows(a.Read))
-	if a.Sweeps() {
+	reason := fmt.Sprintf("the scan of %s keeps %s of %s", t, breakdown.Count(a.Kept), breakdown.Rows(a.Read))
+	if a.ReadsFarInIndex() {
 		reason = fmt.Sprintf("the index in use on %s is read far beyond the rows that match", t)
 	}
 
@@ -68,7 +68,7 @@ func (ad *adviser) advise(a *survey.Access) Outlook {
 			needs = append(needs, t.needs(terms, order, selective)...)
 		}
 		if !selective {
-			reason = fmt.Sprintf("%s rows of %s are %s; an index has them in order", survey.Count(a.Kept), t, saves)
+			reason = fmt.Sprintf("%s rows of %s are %s; an index has them in order", breakdown.Count(a.Kept), t, saves)
 		}
 	} else if selective {
 		needs = t.needs(terms, nil, true)
@@ -81,7 +81,7 @@ func (ad *adviser) advise(a *survey.Access) Outlook {
 		for i := range needs {
 			needs[i].terms = terms
 		}
-		reason = fmt.Sprintf("all of %s is read for a join that gives %s", t, survey.Rows(join.Gives))
+		reason = fmt.Sprintf("all of %s is read for a join that gives %s", t, breakdown.Rows(join.Returned))
 		selective = true
 	}
 
@@ -89,27 +89,27 @@ func (ad *adviser) advise(a *survey.Access) Outlook {
 		n.exact = !a.Sequential
 		// Without the catalog, all that is known to exist is the index in use.
 		if ad.met(t, a, n) || t.table == nil && !a.Sequential && !n.adds(filter) {
-			outlook = max(outlook, Excused)
+			result = max(result, hasExcuse)
 			continue
 		}
-		outlook = Indexable
+		result = needsIndex
 		ad.create(t, n, reason+ad.remarks(t, a, n))
 	}
-	if selective && ad.rewrites(t, a, terms, outlook) && outlook == Excused {
-		return Unclear
+	if selective && ad.rewrites(t, a, terms, result) && result == hasExcuse {
+		return noIndexFits
 	}
-	return outlook
+	return result
 }
 
 // met reports whether an index on the table, or one on each partition that is
 // scanned, meets a need.
-func (ad *adviser) met(t target, a *survey.Access, n need) bool {
+func (ad *adviser) met(t target, a *breakdown.Access, n need) bool {
 	meets := func(ix index) bool { return ix.meets(n) }
 	if slices.ContainsFunc(ad.indexesOf(t), meets) {
 		return true
 	}
-	return t.partitioned() && !slices.ContainsFunc(a.Scans, func(scan *survey.Step) bool {
-		return !slices.ContainsFunc(t.valid(ad.survey.Relation(scan)), meets)
+	return t.partitioned() && !slices.ContainsFunc(a.Scans, func(scan *breakdown.Step) bool {
+		return !slices.ContainsFunc(t.valid(ad.breakdown.Relation(scan)), meets)
 	})
 }
 
@@ -138,13 +138,13 @@ func hasTrigrams(cat *pg.Catalog) bool {
 }
 
 // remarks returns what else a user should know about a suggested index.
-func (ad *adviser) remarks(t target, a *survey.Access, n need) string {
+func (ad *adviser) remarks(t target, a *breakdown.Access, n need) string {
 	var remarks string
-	if !ad.survey.Executed {
+	if !ad.breakdown.Executed {
 		remarks += " (estimated)"
 	}
 	if a.Runs >= 2 {
-		remarks += ", " + survey.Count(a.Runs) + " times over"
+		remarks += ", " + breakdown.Count(a.Runs) + " times over"
 	}
 	if lost := ad.lostIndexes(a); len(lost) > 0 {
 		remarks += "; the locked plan used " + strings.Join(lost, ", ")
@@ -163,7 +163,7 @@ func (ad *adviser) remarks(t target, a *survey.Access, n need) string {
 
 // lostIndexes returns the indexes through which the locked plan read a relation
 // that is now scanned from end to end.
-func (ad *adviser) lostIndexes(a *survey.Access) []string {
+func (ad *adviser) lostIndexes(a *breakdown.Access) []string {
 	scan := a.Scans[0]
 	for node := range ad.Before.Nodes() {
 		if a.Sequential && node.Relation == scan.Relation && cmp.Or(node.Alias, node.Relation) == cmp.Or(scan.Alias, scan.Relation) {

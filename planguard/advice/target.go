@@ -7,8 +7,9 @@ import (
 
 	"github.com/sqlc-dev/oliphant/ast"
 
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -34,7 +35,7 @@ func (ad *adviser) find(schema, name string) target {
 }
 
 // scanned returns the table that an access reads.
-func (ad *adviser) scanned(a *survey.Access) target {
+func (ad *adviser) scanned(a *breakdown.Access) target {
 	scan := a.Scans[0]
 	t := ad.find(scan.Schema, scan.Relation)
 	if scan.Schema == "" {
@@ -49,7 +50,7 @@ func (ad *adviser) scanned(a *survey.Access) target {
 		t.aliases = t.aliases[:1]
 	}
 	if a.Top != scan {
-		t.aliases = append(t.aliases, survey.Stem(scan.Alias))
+		t.aliases = append(t.aliases, plan.BaseAlias(scan.Alias))
 	}
 	return t
 }

@@ -41,7 +41,7 @@ func checkWhole(p *Plan, closed bool) (*Node, error) {
 	open := map[*Node]bool{}
 	for n := p.Root; p.Abridged && n != nil; n = n.last() {
 		least, _ := n.arity()
-		open[n] = len(n.Inputs()) < least
+		open[n] = len(n.inputs()) < least
 	}
 	for n := range p.Nodes() {
 		if open[n] {
@@ -67,7 +67,7 @@ func checkWhole(p *Plan, closed bool) (*Node, error) {
 // endsShort reports whether inputs are missing where the plan ends.
 func endsShort(n *Node) bool {
 	for ; n != nil; n = n.last() {
-		if least, _ := n.arity(); len(n.Inputs()) < least {
+		if least, _ := n.arity(); len(n.inputs()) < least {
 			return true
 		}
 	}
@@ -110,13 +110,13 @@ func (n *Node) arity() (least, most int) {
 }
 
 func (n *Node) checkInputs() error {
-	inputs := len(n.Inputs())
+	inputs := len(n.inputs())
 	switch least, most := n.arity(); {
 	case inputs < least:
 		return fmt.Errorf("has %s where it needs %d", count(float64(inputs), "input"), least)
 	case inputs > most:
 		return fmt.Errorf("has %s where it takes %d", count(float64(inputs), "input"), most)
-	case n.Type == "Hash Join" && n.Inner().Type != "Hash":
+	case n.Type == "Hash Join" && n.inner().Type != "Hash":
 		return errors.New("has no Hash below it")
 	case n.IndexCond != "" && !strings.Contains(n.Type, "Scan"), n.IndexCond != "" && n.Type == "Seq Scan",
 		n.Filter+n.RecheckCond+n.TIDCond != "" && strings.HasSuffix(n.Type, "Append"):
@@ -131,7 +131,7 @@ func (n *Node) checkInputs() error {
 func (n *Node) checkMembers(estimates bool) error {
 	rounding := func(n *Node) float64 { return max(n.ActualLoops-1, 0) } // of rows per loop
 	actual, planned := rounding(n), 0.0
-	for _, member := range n.Inputs() {
+	for _, member := range n.inputs() {
 		actual += member.Rows() + rounding(member)
 		planned += member.PlanRows
 	}
@@ -147,7 +147,7 @@ func (n *Node) checkMembers(estimates bool) error {
 // checkBitmaps compares a BitmapOr's estimate with its members', each of which is rounded.
 func (n *Node) checkBitmaps() error {
 	planned := 0.5
-	for _, member := range n.Inputs() {
+	for _, member := range n.inputs() {
 		planned += member.PlanRows + 0.5
 	}
 	if planned < n.PlanRows {

@@ -186,7 +186,7 @@ func (d *differ) misestimate() {
 		}
 		return fmt.Sprintf("%.0f× off (%s: %s expected, %.0f found)", n.QError(), n.Label(), count(n.PlanRows, "row"), n.ActualRows)
 	}
-	p := pair{d.before.WorstEstimate(), d.after.WorstEstimate()}
+	p := pair{d.before.worstEstimate(), d.after.worstEstimate()}
 	d.add(EstimateChanged, "row estimate", describe(p.before), describe(p.after), p)
 }
 
@@ -217,7 +217,7 @@ func (d *differ) estimates(scans []pair) {
 
 // drift reports each table whose scans' sum of a figure moved by factor.
 func (d *differ) drift(kind ChangeKind, scans []pair, figure func(*Node) float64, factor float64, suffix string) (found bool) {
-	for _, group := range groupBy(scans, func(p pair) string { return p.after.family() }) {
+	for _, group := range groupBy(scans, func(p pair) string { return p.after.baseAlias() }) {
 		var was, is float64
 		for _, p := range group {
 			was, is = was+figure(p.before), is+figure(p.after)

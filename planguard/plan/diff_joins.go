@@ -24,7 +24,7 @@ func (d *differ) sources(n *Node) source {
 	for _, child := range n.Children {
 		below := d.sources(child)
 		// Partitions count once, however many of them are read.
-		if child.Subplan() || seen[below.id] {
+		if child.isSubplan() || seen[below.id] {
 			continue
 		}
 		if appends {
@@ -33,9 +33,9 @@ func (d *differ) sources(n *Node) source {
 		s.id += below.id
 		s.names = append(s.names, below.names[:min(len(below.names), maxListed+1-len(s.names))]...)
 	}
-	if inputs := n.Inputs(); n.IsScan() || len(inputs) == 0 {
+	if inputs := n.inputs(); n.IsScan() || len(inputs) == 0 {
 		h := fnv.New64a()
-		h.Write([]byte(cmp.Or(d.partner[n], n).family()))
+		h.Write([]byte(cmp.Or(d.partner[n], n).baseAlias()))
 		s = source{h.Sum64(), []string{cmp.Or(d.table(n), n.CTE, n.Function, n.Alias, n.Type)}}
 	} else if appends && len(seen) == 1 && !slices.ContainsFunc(inputs, func(n *Node) bool { return !n.IsScan() }) {
 		s.names = []string{tableName(inputs)}
@@ -63,7 +63,7 @@ func (d *differ) joins() (same []pair) {
 	}) {
 		p := group[0]
 		outer := id(p.before.Outer())
-		swapped := outer == id(p.after.Inner())
+		swapped := outer == id(p.after.inner())
 		switch {
 		case p.before.Name() != p.after.Name():
 			d.add(JoinChanged, "join of "+list(d.source[p.before].names), p.before.Name(), p.after.Name(), group...)
@@ -96,5 +96,5 @@ func (d *differ) order(join *Node) string {
 		}
 		return list(names)
 	}
-	return side(join.Outer()) + ", " + side(join.Inner())
+	return side(join.Outer()) + ", " + side(join.inner())
 }

@@ -59,18 +59,6 @@ func groupBy[T any](items []T, key func(T) string) [][]T {
 	return groups
 }
 
-// family returns what the query calls the node's table. The server numbers
-// that name for each partition and each further use: orders_1, orders_2.
-func (n *Node) family() string {
-	name := cmp.Or(n.Alias, n.Relation)
-	if stem := strings.TrimRight(name, "0123456789"); stem != name {
-		if stem, numbered := strings.CutSuffix(stem, "_"); numbered && stem != "" {
-			return stem
-		}
-	}
-	return name
-}
-
 // scans reports the tables that are reached in another way, and returns the
 // pairs of scans that are not.
 func (d *differ) scans() (same []pair) {
@@ -80,16 +68,16 @@ func (d *differ) scans() (same []pair) {
 	}
 	pairs, gone, added := match(before, after,
 		func(n *Node) string {
-			return n.Relation + "\x00" + n.family() + "\x00" + n.Access() + "\x00" + n.IndexCond
+			return n.Relation + "\x00" + n.baseAlias() + "\x00" + n.AccessPath() + "\x00" + n.IndexCond
 		},
-		func(n *Node) string { return n.Relation + "\x00" + n.family() },
-		func(n *Node) string { return n.Relation + "\x00" + n.Access() },
+		func(n *Node) string { return n.Relation + "\x00" + n.baseAlias() },
+		func(n *Node) string { return n.Relation + "\x00" + n.AccessPath() },
 		func(n *Node) string { return n.Relation })
 	for _, p := range pairs {
 		d.partner[p.after] = p.before
 	}
 	for _, group := range groupBy(pairs, func(p pair) string {
-		return fmt.Sprintln(p.after.family(), len(p.before.indexScans()) > 0, len(p.after.indexScans()) > 0, p.before.Access() == p.after.Access())
+		return fmt.Sprintln(p.after.baseAlias(), len(p.before.indexScans()) > 0, len(p.after.indexScans()) > 0, p.before.AccessPath() == p.after.AccessPath())
 	}) {
 		if !d.access(group) {
 			same = append(same, group...)
@@ -104,7 +92,7 @@ func (d *differ) scans() (same []pair) {
 func (d *differ) access(group []pair) bool {
 	before, after := sides(group)
 	count := len(d.changes)
-	if before[0].Access() != after[0].Access() {
+	if before[0].AccessPath() != after[0].AccessPath() {
 		d.add(AccessChanged, d.subject(after), accessOf(before), accessOf(after), group...)
 	}
 	for _, p := range group {
@@ -128,7 +116,7 @@ func conditionChange(p pair) (before, after string, changed bool) {
 	if cond, filter, ok := demoted(p.after, p.before); ok {
 		return filter, cond, true
 	}
-	if p.before.Access() != p.after.Access() || slices.Equal(p.before.indexColumns(), p.after.indexColumns()) {
+	if p.before.AccessPath() != p.after.AccessPath() || slices.Equal(p.before.indexColumns(), p.after.indexColumns()) {
 		return "", "", false
 	}
 	return describeTerms("index condition", p.before.indexTerms()), describeTerms("index condition", p.after.indexTerms()), true
@@ -186,13 +174,13 @@ func (d *differ) unpaired(before, after, gone, added []*Node) {
 	families := func(nodes []*Node) map[string][]*Node {
 		m := map[string][]*Node{}
 		for _, n := range nodes {
-			m[n.family()] = append(m[n.family()], n)
+			m[n.baseAlias()] = append(m[n.baseAlias()], n)
 		}
 		return m
 	}
 	was, is, goneOf, addedOf := families(before), families(after), families(gone), families(added)
-	for _, group := range groupBy(slices.Concat(gone, added), (*Node).family) {
-		name := group[0].family()
+	for _, group := range groupBy(slices.Concat(gone, added), (*Node).baseAlias) {
+		name := group[0].baseAlias()
 		var pairs []pair
 		for _, n := range goneOf[name] {
 			pairs = append(pairs, pair{before: n})
@@ -213,7 +201,7 @@ func reads(scans []*Node) string {
 	case 0:
 		return "not read"
 	case 1:
-		return scans[0].Access()
+		return scans[0].AccessPath()
 	}
 	return accessOf(scans) + " (" + countOf(scans) + ")"
 }
@@ -252,18 +240,18 @@ func countOf(scans []*Node) string {
 // name the parent of partitions, except as their default alias.
 func tableName(scans []*Node) string {
 	name := pattern(collect(scans, func(n *Node) string { return n.Relation }))
-	family := scans[0].family()
+	family := scans[0].baseAlias()
 	if strings.Contains(name, "*") && (name[0] == '*' || strings.HasPrefix(name, family+"_") || strings.HasPrefix(name, family+"*")) {
 		return family
 	}
 	return name
 }
 
-// accessOf is [Node.Access] for several scans, with * where their indexes' names differ.
+// accessOf is [Node.AccessPath] for several scans, with * where their indexes' names differ.
 func accessOf(scans []*Node) string {
 	names := distinct(collect(scans, (*Node).Name))
 	if len(names) == 1 {
-		return pattern(collect(scans, (*Node).Access))
+		return pattern(collect(scans, (*Node).AccessPath))
 	}
 	indexes := collect(scans, func(n *Node) string { return list(n.Indexes()) })
 	if slices.Contains(indexes, "") {

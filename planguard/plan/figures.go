@@ -68,7 +68,7 @@ func (p *Plan) Rows() int64 {
 	case n.ConflictResolution != "" || n.Operation == "Merge":
 		rows = n.TuplesInserted + n.TuplesUpdated + n.TuplesDeleted
 	default:
-		for _, input := range n.Inputs() {
+		for _, input := range n.inputs() {
 			rows += input.Rows()
 		}
 	}
@@ -86,39 +86,25 @@ func (p *Plan) NodeRows() int64 {
 
 func whole(f float64) int64 { return int64(math.Round(min(f, 1<<62))) }
 
-// minEstimateRows is how many rows, estimated or actual, make a misestimate matter.
-const minEstimateRows = 100
-
 // QError returns the worst [Node.QError] among the nodes whose
 // [Visit.EstimateCounts], and 1 if there are none.
 func (p *Plan) QError() float64 {
-	if n := p.WorstEstimate(); n != nil {
+	if n := p.worstEstimate(); n != nil {
 		return n.QError()
 	}
 	return 1
 }
 
-// WorstEstimate returns the node behind [Plan.QError], or nil. Of equally bad
+// worstEstimate returns the node behind [Plan.QError], or nil. Of equally bad
 // nodes it returns the last, since parents inherit their children's errors.
-func (p *Plan) WorstEstimate() *Node {
+func (p *Plan) worstEstimate() *Node {
 	var worst *Node
 	for v := range p.Walk() {
-		if v.EstimateCounts() && (worst == nil || v.Node.QError() >= worst.QError()) {
+		if v.EstimateCounts && (worst == nil || v.Node.QError() >= worst.QError()) {
 			worst = v.Node
 		}
 	}
 	return worst
-}
-
-// EstimateCounts reports whether the node's estimate can be held against its
-// actual rows: it ran to its end, with at least 100 rows a loop on either side.
-func (v Visit) EstimateCounts() bool {
-	n := v.Node
-	switch n.Type {
-	case "ModifyTable", "BitmapAnd", "BitmapOr": // they report no rows
-		return false
-	}
-	return n.Executed() && !v.StopsEarly && n.PlanRows > 0 && max(n.PlanRows, n.ActualRows) >= minEstimateRows
 }
 
 // Scan is the work of one node that reads a table.

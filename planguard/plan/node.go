@@ -6,30 +6,30 @@ import (
 	"strings"
 )
 
-// Subplan reports whether the node is the top of a subquery or CTE that its
+// isSubplan reports whether the node is the top of a subquery or CTE that its
 // parent evaluates on the side, rather than one of the parent's inputs.
-func (n *Node) Subplan() bool {
+func (n *Node) isSubplan() bool {
 	return n.Relationship == "InitPlan" || n.Relationship == "SubPlan"
 }
 
-// Inputs returns the children that are not subplans, outer side first. The
+// inputs returns the children that are not subplans, outer side first. The
 // caller must not change the result.
-func (n *Node) Inputs() []*Node {
-	if !slices.ContainsFunc(n.Children, (*Node).Subplan) {
+func (n *Node) inputs() []*Node {
+	if !slices.ContainsFunc(n.Children, (*Node).isSubplan) {
 		return n.Children
 	}
-	return slices.DeleteFunc(slices.Clone(n.Children), (*Node).Subplan)
+	return slices.DeleteFunc(slices.Clone(n.Children), (*Node).isSubplan)
 }
 
 // Outer returns the node's first input, or nil.
 func (n *Node) Outer() *Node { return n.input(0) }
 
-// Inner returns the node's second input, or nil.
-func (n *Node) Inner() *Node { return n.input(1) }
+// inner returns the node's second input, or nil.
+func (n *Node) inner() *Node { return n.input(1) }
 
 func (n *Node) input(i int) *Node {
 	for _, child := range n.Children {
-		if child.Subplan() {
+		if child.isSubplan() {
 			continue
 		}
 		if i == 0 {
@@ -116,7 +116,7 @@ func (n *Node) indexScans() []*Node {
 		return []*Node{n}
 	case "Bitmap Heap Scan", "BitmapAnd", "BitmapOr":
 		var scans []*Node
-		for _, input := range n.Inputs() {
+		for _, input := range n.inputs() {
 			scans = append(scans, input.indexScans()...)
 		}
 		return scans
@@ -170,9 +170,9 @@ func (n *Node) Name() string {
 	return name
 }
 
-// Access returns the node's name with its indexes, such as "Bitmap Heap Scan
+// AccessPath returns the node's name with its indexes, such as "Bitmap Heap Scan
 // using orders_customer_idx".
-func (n *Node) Access() string {
+func (n *Node) AccessPath() string {
 	name := n.Name()
 	if n.ScanDirection == "Backward" {
 		name += " Backward"
@@ -189,12 +189,23 @@ func (n *Node) Label() string {
 	target := cmp.Or(n.Relation, n.Function, n.CTE, n.Index, n.Alias)
 	switch {
 	case target == "":
-		return n.Access()
+		return n.AccessPath()
 	case n.Alias != "" && n.Alias != target:
 		target += " " + n.Alias
 	}
-	return n.Access() + " on " + target
+	return n.AccessPath() + " on " + target
 }
+
+// BaseAlias returns an alias as the query wrote it. The server numbers it for
+// each partition and each further use of a table: orders_1, orders_2.
+func BaseAlias(alias string) string {
+	if base, numbered := strings.CutSuffix(strings.TrimRight(alias, "0123456789"), "_"); numbered && base != "" && !strings.HasSuffix(alias, "_") {
+		return base
+	}
+	return alias
+}
+
+func (n *Node) baseAlias() string { return BaseAlias(cmp.Or(n.Alias, n.Relation)) }
 
 // Details returns the node's conditions and keys as lines of the text format,
 // such as "Filter: (total > 100)".

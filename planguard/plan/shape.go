@@ -25,7 +25,7 @@ func (p *Plan) Shape() string {
 // change here makes every locked plan look changed.
 func (n *Node) signature() string {
 	parts := []string{n.Name(), n.Relation}
-	if n.Subplan() {
+	if n.isSubplan() {
 		parts = append(parts, n.Relationship)
 	}
 	if n.IndexCond != "" {

@@ -2,40 +2,26 @@ package plan
 
 import "iter"
 
-// Nodes yields every node, parents first, in the order of the text format.
-func (p *Plan) Nodes() iter.Seq[*Node] {
-	return func(yield func(*Node) bool) {
-		if p != nil && p.Root != nil {
-			p.Root.each(yield)
-		}
-	}
-}
-
-func (n *Node) each(yield func(*Node) bool) bool {
-	if !yield(n) {
-		return false
-	}
-	for _, child := range n.Children {
-		if !child.each(yield) {
-			return false
-		}
-	}
-	return true
-}
-
 // Visit is a node with what its place in the tree says about it.
 type Visit struct {
 	Node   *Node
 	Parent *Node // nil for the root
 	Depth  int
+	// Subplan is true for the top of a subquery or CTE that its parent evaluates
+	// on the side, and false for one of the parent's inputs.
+	Subplan bool
 	// StopsEarly is true when something above, such as a Limit or a semi join,
 	// may have stopped asking before the node ran out of rows.
 	StopsEarly bool
+	// EstimateCounts is true when the estimate can be held against the actual
+	// rows: the node ran to its end, with at least 100 rows a loop on either side.
+	EstimateCounts bool
 	// unordered is true when something above discards the order of the rows.
 	unordered bool
 }
 
-// Walk is [Plan.Nodes] with each node's surroundings.
+// Walk yields every node in its context, parents first, in the order of the
+// text format. A nil plan has none.
 func (p *Plan) Walk() iter.Seq[Visit] {
 	return func(yield func(Visit) bool) {
 		if p != nil && p.Root != nil {
@@ -44,15 +30,26 @@ func (p *Plan) Walk() iter.Seq[Visit] {
 	}
 }
 
+// Nodes is [Plan.Walk] without the context.
+func (p *Plan) Nodes() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		p.Walk()(func(v Visit) bool { return yield(v.Node) })
+	}
+}
+
+// minEstimateRows is how many rows, estimated or actual, make a misestimate matter.
+const minEstimateRows = 100
+
 func (v Visit) walk(yield func(Visit) bool) bool {
+	n := v.Node
+	reportsRows := n.Type != "ModifyTable" && n.Type != "BitmapAnd" && n.Type != "BitmapOr"
+	v.Subplan = n.isSubplan()
+	v.EstimateCounts = reportsRows && n.Executed() && !v.StopsEarly && n.PlanRows > 0 && max(n.PlanRows, n.ActualRows) >= minEstimateRows
 	if !yield(v) {
 		return false
 	}
-	for _, child := range v.Node.Children {
-		below := Visit{
-			Node: child, Parent: v.Node, Depth: v.Depth + 1,
-			StopsEarly: v.stops(child), unordered: v.discardsOrder(),
-		}
+	for _, child := range n.Children {
+		below := Visit{Node: child, Parent: n, Depth: v.Depth + 1, StopsEarly: v.stops(child), unordered: v.discardsOrder()}
 		if !below.walk(yield) {
 			return false
 		}
@@ -74,7 +71,7 @@ func (n *Node) drains() bool {
 func (v Visit) stops(child *Node) bool {
 	n := v.Node
 	switch {
-	case child.Subplan():
+	case child.isSubplan():
 		// EXISTS and ANY stop at the first match, and a CTE runs on demand.
 		return true
 	case n.drains():
@@ -91,12 +88,12 @@ func (v Visit) stops(child *Node) bool {
 		return n.RunCondition != ""
 	case "Hash Join":
 		// An empty hash table ends the join.
-		inner := n.Inner()
+		inner := n.inner()
 		return inner != nil && child != inner && inner.Executed() && inner.ActualRows == 0
 	case "Nested Loop":
 		// A unique inner side is left at its first match. The text format does
 		// not say when that is so, hence the guess from the rows in any format.
-		return child == n.Inner() && (n.JoinType == "Semi" || n.JoinType == "Anti" ||
+		return child == n.inner() && (n.JoinType == "Semi" || n.JoinType == "Anti" ||
 			n.JoinFilter != "" && n.Executed() && n.Rows() <= n.Outer().Rows())
 	}
 	return false

@@ -5,16 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// CartesianProduct is the ID of a rule.
-const CartesianProduct = "cartesian-product"
-
 func cartesianProduct() Rule {
 	return Rule{
-		ID:    CartesianProduct,
+		ID:    "cartesian-product",
 		Title: "A join has no condition",
 		Help: "Every row of one table is paired with every row of another, which gives 1,000 rows or more. This is " +
 			"usually a forgotten condition. Joins with a single row, a function or a VALUES list are not " +
@@ -29,53 +27,54 @@ func cartesianProduct() Rule {
 const minProductRows = 1000
 
 func findCartesianProducts(c *checker) {
-	for _, join := range c.Steps {
+	for _, join := range c.plan.Steps {
 		if join.Type != "Nested Loop" || !join.Joins() || join.JoinFilter+join.Filter != "" || c.full() ||
-			join.JoinType != "Inner" && join.JoinType != "" || join.Gives < minProductRows {
+			join.JoinType != "Inner" && join.JoinType != "" || join.Returned < minProductRows {
 			continue
 		}
-		outer, inner := join.Outer(), join.Inner()
-		if outer.Gives < 2 || inner.Gives < 2 {
+		outer, inner := join.Outer, join.Inner
+		if outer.Returned < 2 || inner.Returned < 2 {
 			continue
 		}
-		right := describe(inner)
+		right := sideOf(inner)
 		if !right.tables || right.correlated() {
 			continue
 		}
 		// "a.x = b.x AND a.x = 1" is planned as "a.x = 1 AND b.x = 1", with no join condition.
-		left := describe(outer)
+		left := sideOf(outer)
 		if left.tables && !overlap(left.constants, right.constants) && !joinedLater(join, left, right) {
-			c.report(c.TreeShare(join), "", "%s and %s are joined without a condition, giving %s%s",
-				side(outer), side(inner), survey.Rows(join.Gives), c.estimated())
+			c.report(c.plan.TreeShare(join), "", "%s and %s are joined without a condition, giving %s%s",
+				sideName(outer), sideName(inner), breakdown.Rows(join.Returned), c.estimated())
 		}
 	}
 }
 
-// input is what one side of a join reads and mentions.
-type input struct {
+// joinSide is what one side of a join reads and mentions.
+type joinSide struct {
 	tables     bool // it reads only tables
 	aliases    map[string]bool
 	qualifiers map[string]bool // the aliases in its conditions
 	constants  map[string]bool // the values that its conditions equate with
 }
 
-func newInput() input {
-	return input{tables: true, aliases: map[string]bool{}, qualifiers: map[string]bool{}, constants: map[string]bool{}}
+func newJoinSide() joinSide {
+	return joinSide{tables: true, aliases: map[string]bool{}, qualifiers: map[string]bool{}, constants: map[string]bool{}}
 }
 
-func describe(top *survey.Step) input {
-	in := newInput()
-	top.Walk(func(step *survey.Step) {
-		in.aliases[cmp.Or(step.Alias, step.Relation)], in.aliases[survey.Stem(step.Alias)] = true, true
-		if step.Type == "ProjectSet" || step.Outer() == nil && step.Relation == "" && step.Index == "" {
+func sideOf(top *breakdown.Step) joinSide {
+	in := newJoinSide()
+	for _, step := range top.Subtree {
+		in.aliases[cmp.Or(step.Alias, step.Relation)], in.aliases[plan.BaseAlias(step.Alias)] = true, true
+		if step.Type == "ProjectSet" || step.Outer == nil && step.Relation == "" && step.Index == "" {
 			in.tables = false
 		}
 		in.read(step)
-	})
+	}
 	return in
 }
 
-func (in input) read(step *survey.Step) {
+// read notes the aliases and constants in a step's conditions.
+func (in joinSide) read(step *breakdown.Step) {
 	tokens := slices.Collect(sqltext.Tokens(strings.Join(step.Details(), " ")))
 	for i := 0; i+2 < len(tokens); i++ {
 		switch t, next := tokens[i], tokens[i+1]; {
@@ -92,8 +91,8 @@ func (in input) read(step *survey.Step) {
 	}
 }
 
-// correlated reports whether a condition mentions a table outside the input.
-func (in input) correlated() bool {
+// correlated reports whether a condition mentions a table outside this side.
+func (in joinSide) correlated() bool {
 	for alias := range in.qualifiers {
 		if !in.aliases[alias] {
 			return true
@@ -113,13 +112,15 @@ func overlap(a, b map[string]bool) bool {
 
 // joinedLater reports whether a join further up relates both sides to a third
 // table. The planner may pair two small tables first to probe a large one.
-func joinedLater(join *survey.Step, left, right input) bool {
-	above := newInput()
+func joinedLater(join *breakdown.Step, left, right joinSide) bool {
+	above := newJoinSide()
 	for step := join; step.Parent != nil; step = step.Parent {
 		if p := step.Parent; p.Joins() {
 			above.read(p)
-			if p.Type == "Nested Loop" && step == p.Outer() {
-				p.Inner().Walk(above.read)
+			if p.Type == "Nested Loop" && step == p.Outer {
+				for _, below := range p.Inner.Subtree {
+					above.read(below)
+				}
 			}
 		}
 	}

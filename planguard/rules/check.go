@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard/advice"
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 )
@@ -42,15 +42,15 @@ const (
 
 // Check returns what the rules find in one plan, the most severe first.
 func Check(in Input) []Finding {
-	c := &checker{in: in, Survey: survey.New(in.Plan, in.Catalog, in.Generated)}
-	if len(c.Steps) == 0 {
+	c := &checker{in: in, plan: breakdown.New(in.Plan, in.Catalog, in.Generated)}
+	if len(c.plan.Steps) == 0 {
 		return nil
 	}
 	var pages, rows int64
 	for _, h := range in.Hidden {
 		pages, rows = pages+h.Pages, rows+h.Rows
 	}
-	c.AddHidden(in.Pages, pages, rows)
+	c.plan.AddHidden(in.Pages, pages, rows)
 
 	var all []Finding
 	for _, rule := range All() {
@@ -71,7 +71,7 @@ func bySeverity(findings []Finding) {
 
 // checker is what a rule reads and reports to.
 type checker struct {
-	*survey.Survey
+	plan  *breakdown.Plan
 	in    Input
 	rule  Rule
 	found []Finding
@@ -96,32 +96,36 @@ func (c *checker) report(share float64, fix, format string, args ...any) {
 // full reports whether the rule has found all that will be considered.
 func (c *checker) full() bool { return len(c.found) >= maxCandidates }
 
-// excused reports whether a scan wastes work only because its table is a small,
-// generated stand-in.
-func (c *checker) excused(a *survey.Access) bool {
-	return a.Generated && advice.Assess(c.Survey, a) == advice.Excused
+// excused reports whether a scan wastes work only because its rows are
+// generated, so that it would not on the real table.
+func (c *checker) excused(a *breakdown.Access) bool {
+	if !a.Generated {
+		return false
+	}
+	_, excused := advice.Assess(c.plan, a)
+	return excused
 }
 
 // estimated marks figures that were not measured.
 func (c *checker) estimated() string {
-	if c.Executed {
+	if c.plan.Executed {
 		return ""
 	}
 	return " (estimated)"
 }
 
-// name returns what to call the table of an access.
-func name(a *survey.Access) string {
+// tableName returns what to call the table of an access.
+func tableName(a *breakdown.Access) string {
 	if a.Table == nil && len(a.Scans) > 1 {
 		return fmt.Sprintf("%s (with %d more partitions)", a.Label, len(a.Scans)-1)
 	}
 	return a.Label
 }
 
-// side returns what to call one input of a join: the first table that it reads.
-func side(step *survey.Step) string {
-	for step.Access == nil && step.Outer() != nil {
-		step = step.Outer()
+// sideName returns what to call one input of a join: the first table that it reads.
+func sideName(step *breakdown.Step) string {
+	for step.Access == nil && step.Outer != nil {
+		step = step.Outer
 	}
 	if step.Access != nil {
 		return step.Access.Label
@@ -129,8 +133,8 @@ func side(step *survey.Step) string {
 	return cmp.Or(step.CTE, step.Alias, step.Name())
 }
 
-// brief shortens an expression for a message, and hides our pinned clock.
-func brief(expr string) string {
+// shorten cuts an expression for a message, and hides our pinned clock.
+func shorten(expr string) string {
 	const limit = 60
 	runes := []rune(strings.ReplaceAll(expr, "_planguard.", ""))
 	if len(runes) > limit {

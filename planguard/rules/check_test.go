@@ -11,7 +11,7 @@ import (
 
 	"github.com/planguard/planguard/migrate/scratchtest"
 	"github.com/planguard/planguard/planguard/advice"
-	"github.com/planguard/planguard/planguard/internal/survey/surveytest"
+	"github.com/planguard/planguard/planguard/internal/breakdown/breakdowntest"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/rules"
 )
@@ -50,7 +50,7 @@ const (
 
 func ruleCases() map[string][]ruleCase {
 	return map[string][]ruleCase{
-		rules.SelectiveSeqScan: {
+		"selective-seq-scan": {
 			{name: "lookup", sql: "SELECT * FROM events WHERE team_id = 7", from: anyhow, want: rules.High, says: "of 30,000 rows"},
 			{name: "in_parallel", setup: parallel, sql: "SELECT * FROM events WHERE team_id = 7", from: executed, want: rules.High, says: "of 30,000 rows"},
 			{name: "limit_that_reads_all", sql: "SELECT * FROM events WHERE note = 'none' LIMIT 1", from: anyhow, want: rules.High},
@@ -71,7 +71,7 @@ func ruleCases() map[string][]ruleCase {
 				sql: "SELECT * FROM users u JOIN events e ON e.user_id = u.id WHERE u.team_id = 7", from: anyhow},
 			{name: "preserved_side_of_a_join", sql: "SELECT * FROM events e WHERE NOT EXISTS (SELECT FROM colours c WHERE c.id / 9 = e.kind / 20)", from: anyhow},
 		},
-		rules.RowMisestimate: {
+		"row-misestimate": {
 			{name: "under_a_join", sql: "SELECT * FROM events e JOIN teams t ON t.id = e.team_id WHERE city = 7 AND country = 7",
 				from: executed, want: rules.High, says: "gave 600 rows where"},
 			{name: "without_consequence", sql: "SELECT note FROM events WHERE city = 7 AND country = 7 GROUP BY note", from: executed, want: rules.Low},
@@ -81,19 +81,19 @@ func ruleCases() map[string][]ruleCase {
 			{name: "function_default", sql: "SELECT * FROM jsonb_array_elements('[1]')", from: executed},
 			{name: "generated", sql: "SELECT * FROM events WHERE city = 7 AND country = 7", generated: true, from: executed},
 		},
-		rules.SortSpill: {
+		"sort-spill": {
 			{name: "external", setup: tinyMem, sql: "SELECT * FROM events ORDER BY note", from: measured, want: rules.High, says: "30,000 rows by note"},
 			{name: "in_memory", setup: "SET LOCAL work_mem = '16MB'", sql: "SELECT * FROM events ORDER BY note", from: executed},
 			{name: "top_n", setup: tinyMem, sql: "SELECT * FROM events ORDER BY note LIMIT 5", from: executed},
 		},
-		rules.HashSpill: {
+		"hash-spill": {
 			{name: "join", setup: tinyMem + "SET LOCAL enable_mergejoin = off", sql: "SELECT count(*) FROM events a JOIN events b USING (note)",
 				from: measured, want: rules.Medium, says: "batches"},
 			{name: "aggregate", setup: tinyMem + "SET LOCAL enable_sort = off", sql: "SELECT note, count(*) FROM events GROUP BY note",
 				from: measured, want: rules.High, says: "30,000 groups"},
 			{name: "in_memory", setup: "SET LOCAL work_mem = '16MB'", sql: "SELECT count(*) FROM events a JOIN events b USING (note) GROUP BY a.note", from: executed},
 		},
-		rules.RepeatedInnerScan: {
+		"repeated-inner-scan": {
 			{name: "subquery", sql: "SELECT (SELECT count(*) FROM events e WHERE e.city = c.id) FROM colours c", from: anyhow, want: rules.High, says: "events is scanned 8 times"},
 			{name: "join_filter", sql: "SELECT * FROM teams a JOIN teams b ON abs(a.id - b.id) < 2", from: executed, want: rules.High, says: "250,000 pairs"},
 			{name: "estimated_join_filter", setup: loopsOnly, sql: "SELECT * FROM teams a JOIN teams b USING (name)", from: estimated, want: rules.High},
@@ -101,18 +101,18 @@ func ruleCases() map[string][]ruleCase {
 			{name: "tiny_inner_table", sql: "SELECT (SELECT name FROM colours c WHERE c.id = e.kind) FROM events e", from: anyhow},
 			{name: "hashed_subquery", sql: "SELECT * FROM teams WHERE id NOT IN (SELECT team_id FROM events WHERE city = 7)", from: anyhow},
 		},
-		rules.FilteringIndexScan: {
+		"filtering-index-scan": {
 			{name: "second_condition", sql: "SELECT * FROM events WHERE kind = 7 AND team_id = 8", from: anyhow, want: rules.High, says: "using events_kind"},
 			{name: "keeps_a_fifth", sql: "SELECT * FROM events WHERE kind = 7 AND city = 7", from: executed},
 			{name: "few_rows", sql: "SELECT * FROM events WHERE user_id = 7 AND note = ''", generated: true, from: anyhow},
 			{name: "many_single_lookups", sql: "SELECT (SELECT 1 FROM events e WHERE e.id = u.id AND note = '') FROM users u", from: anyhow},
 		},
-		rules.HeapFetches: {
+		"heap-fetches": {
 			{name: "unvacuumed", setup: freshTable, sql: "SELECT id FROM fresh WHERE id <= 500", from: executed, want: rules.High, says: "500 times"},
 			{name: "on_scratch", setup: freshTable, sql: "SELECT id FROM fresh WHERE id <= 500", scratch: true, from: measured},
 			{name: "few_rows", setup: freshTable, sql: "SELECT id FROM fresh WHERE id <= 50", from: executed},
 		},
-		rules.LossyBitmap: {
+		"lossy-bitmap": {
 			{name: "overflow", setup: bitmapsOnly + tinyMem, sql: "SELECT * FROM pages WHERE bucket = 1", from: executed, want: rules.High, says: "of 2,000 pages"},
 			{name: "exact", setup: bitmapsOnly, sql: "SELECT * FROM pages WHERE bucket = 1", from: executed},
 			{name: "brin", setup: bitmapsOnly, sql: "SELECT * FROM pages WHERE id < 100", from: executed},
@@ -124,7 +124,7 @@ func ruleCases() map[string][]ruleCase {
 			{name: "insert", sql: "INSERT INTO events SELECT -i, 1, 1, 1, 1, 1, '' FROM generate_series(1, 2000) i", from: anyhow},
 			{name: "update_of_another_column", sql: "UPDATE teams SET name = '' WHERE id = 7", from: anyhow},
 		},
-		rules.CartesianProduct: {
+		"cartesian-product": {
 			{name: "forgotten_condition", sql: "SELECT * FROM teams t, colours c", from: anyhow, want: rules.High, says: "4,000 rows"},
 			{name: "with_filters", sql: "SELECT * FROM teams t, users u WHERE t.plan = 3 AND u.id < 100", from: anyhow, want: rules.High},
 			{name: "small", sql: "SELECT * FROM teams t, colours c WHERE t.id < 100", from: anyhow},
@@ -134,12 +134,12 @@ func ruleCases() map[string][]ruleCase {
 			{name: "condition_became_a_subquery", sql: "SELECT * FROM teams a JOIN teams b USING (plan) WHERE a.plan = (SELECT 3)", from: anyhow},
 			{name: "lateral_function", sql: "SELECT * FROM teams t, generate_series(0, t.plan)", from: anyhow},
 		},
-		rules.WorkersNotLaunched: {
+		"workers-not-launched": {
 			{name: "none_to_spare", setup: parallel + "SET LOCAL max_parallel_workers = 0", sql: "SELECT count(note) FROM events", from: measured, want: rules.High, says: "0 of 2"},
 			{name: "on_scratch", setup: parallel + "SET LOCAL max_parallel_workers = 0", sql: "SELECT count(note) FROM events", scratch: true, from: anyhow},
 			{name: "not_executed", setup: parallel, sql: "SELECT count(note) FROM events", from: estimated},
 		},
-		rules.ForcedPlan: {
+		"forced-plan": {
 			{name: "setting", setup: "SET LOCAL enable_seqscan = off", sql: "SELECT * FROM teams", from: anyhow, want: rules.Medium, says: "enable_"},
 			{name: "other_settings", setup: tinyMem + "SET LOCAL enable_partitionwise_join = on", sql: "SELECT * FROM teams", from: anyhow},
 		},
@@ -157,7 +157,7 @@ func only(id string, findings []rules.Finding) []rules.Finding {
 }
 
 func TestCheck(t *testing.T) {
-	db := surveytest.Open(t, schema)
+	db := breakdowntest.Open(t, schema)
 	cat := db.Catalog(t)
 	for id, cases := range ruleCases() {
 		for _, c := range cases {
@@ -170,15 +170,15 @@ func TestCheck(t *testing.T) {
 					in := rules.Input{Catalog: cat, Scratch: c.scratch, Generated: func(string) bool { return c.generated }}
 					switch from {
 					case measured:
-						var hidden []surveytest.Work
+						var hidden []breakdowntest.Work
 						in.Plan, in.Pages, hidden = db.Measure(t, c.sql)
 						for _, h := range hidden {
 							in.Hidden = append(in.Hidden, advice.HiddenScan(h))
 						}
 					case captured:
-						in.Plan, in.Catalog = db.Explain(t, surveytest.Captured, c.sql), nil
+						in.Plan, in.Catalog = db.Explain(t, breakdowntest.Captured, c.sql), nil
 					default:
-						in.Plan = db.Explain(t, surveytest.Estimated, c.sql)
+						in.Plan = db.Explain(t, breakdowntest.Estimated, c.sql)
 					}
 					found := only(id, rules.Check(in))
 					if c.want == "" {
@@ -203,7 +203,7 @@ func TestCheck(t *testing.T) {
 		db.Run(t, "CREATE TEMP TABLE ids AS SELECT id FROM events; CREATE INDEX ON ids (id)")
 		db.Run(t, "VACUUM ANALYZE ids")
 		db.Begin(t, "")
-		p := db.Explain(t, surveytest.Measured, "SELECT id FROM ids WHERE id <= 500")
+		p := db.Explain(t, breakdowntest.Measured, "SELECT id FROM ids WHERE id <= 500")
 		require.Equal(t, "Index Only Scan", p.Root.Type)
 		require.Empty(t, rules.Check(rules.Input{Plan: p}))
 	})
@@ -213,7 +213,7 @@ func TestCheck(t *testing.T) {
 // once, from PostgreSQL 15.
 func TestCheckCaptured(t *testing.T) {
 	for file, want := range map[string][]string{
-		"jit_dominates.json":    {rules.JITOverhead},
+		"jit_dominates.json":    {"jit-overhead"},
 		"jit_pays_off.json":     nil,
 		"workers_launched.json": nil,
 	} {
@@ -257,10 +257,10 @@ func BenchmarkWidePlan(b *testing.B) {
 }
 
 func BenchmarkHealthyPlan(b *testing.B) {
-	db := surveytest.Open(b, schema)
+	db := breakdowntest.Open(b, schema)
 	db.Begin(b, "")
 	const sql = "SELECT * FROM events e JOIN users u ON u.id = e.user_id JOIN teams t ON t.id = u.team_id WHERE u.id = $1 ORDER BY e.id LIMIT 5"
-	p, cat := db.Explain(b, surveytest.Measured, sql, "7"), db.Catalog(b)
+	p, cat := db.Explain(b, breakdowntest.Measured, sql, "7"), db.Catalog(b)
 	generated := func(string) bool { return true }
 	b.Run("Check", func(b *testing.B) {
 		for b.Loop() {

@@ -1,7 +1,7 @@
 // Package rules holds planguard's findings: one file a rule, and one table of
 // them, [All], that feeds the help, docs/rules.md and SARIF.
 //
-// [Check] runs the rules that read one plan. They work on a survey of it, which
+// [Check] runs the rules that read one plan. They work on a breakdown of it, which
 // gives each step's rows and its share of the statement's work. The other rules
 // are about the history of a run; their caller raises them with [New].
 //

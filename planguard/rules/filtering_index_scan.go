@@ -1,15 +1,10 @@
 package rules
 
-import (
-	"github.com/planguard/planguard/planguard/internal/survey"
-)
-
-// FilteringIndexScan is the ID of a rule.
-const FilteringIndexScan = "filtering-index-scan"
+import "github.com/planguard/planguard/planguard/internal/breakdown"
 
 func filteringIndexScan() Rule {
 	return Rule{
-		ID:    FilteringIndexScan,
+		ID:    "filtering-index-scan",
 		Title: "An index scan discards most of what it fetches",
 		Help: "At least 90% of the rows that an index led to were fetched from the table only to fail another " +
 			"condition.",
@@ -21,10 +16,10 @@ func filteringIndexScan() Rule {
 }
 
 func findFilteringScans(c *checker) {
-	for _, a := range c.Accesses {
+	for _, a := range c.plan.Accesses {
 		if a.Filtering() && !c.full() && !c.excused(a) {
-			c.report(c.Share(a.Scans...), "", "%s fetches %s of %s to keep %s%s", a.Scans[0].Node.Access(),
-				survey.Rows(a.Read*a.Runs), name(a), survey.Count(a.Kept*a.Runs), c.estimated())
+			c.report(c.plan.Share(a.Scans...), "", "%s fetches %s of %s to keep %s%s", a.Scans[0].AccessPath(),
+				breakdown.Rows(a.Read*a.Runs), tableName(a), breakdown.Count(a.Kept*a.Runs), c.estimated())
 		}
 	}
 }

@@ -5,12 +5,9 @@ import (
 	"strings"
 )
 
-// ForcedPlan is the ID of a rule.
-const ForcedPlan = "forced-plan"
-
 func forcedPlan() Rule {
 	return Rule{
-		ID:    ForcedPlan,
+		ID:    "forced-plan",
 		Title: "A planner method is switched off",
 		Help: "An enable_* setting was off when the plan was made, so this may not be the plan that the query gets " +
 			"elsewhere.",
@@ -37,7 +34,7 @@ func findForcedPlan(c *checker) {
 		return
 	}
 	// Without SETTINGS, a step that was used in spite of its setting gives it away.
-	for _, step := range slices.Backward(c.Steps) {
+	for _, step := range slices.Backward(c.plan.Steps) {
 		if step.Disabled || len(step.Children) == 0 && step.StartupCost >= disableCost {
 			c.report(0, "", "%s was switched off by an enable_* setting", step.Name())
 			return

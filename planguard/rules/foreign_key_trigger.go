@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard/advice"
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 	"github.com/planguard/planguard/planguard/plan"
 )
 
@@ -34,20 +34,20 @@ const (
 )
 
 func findForeignKeyTriggers(c *checker) {
-	if c.Timed && len(c.in.Hidden) == 0 {
+	if c.plan.Timed && len(c.in.Hidden) == 0 {
 		c.timedTriggers()
 		return
 	}
 	in := advice.Input{Plan: c.in.Plan, Catalog: c.in.Catalog, Hidden: c.in.Hidden, Generated: c.in.Generated}
 	for _, key := range advice.UnindexedKeys(in) {
 		fix := fmt.Sprintf("Index %s (%s).", key.Table, strings.Join(key.Columns, ", "))
-		if !c.Executed {
+		if !c.plan.Executed {
 			c.report(mediumShare, fix, "foreign key %s has no index, so %s would be scanned for each deleted row", key.Constraint, key.Table)
 		}
 		for _, h := range c.in.Hidden {
-			share := c.HiddenShare(h.Pages, h.Rows)
-			if h.Table == key.Table && share >= mediumShare && survey.Large(float64(h.Rows), c.in.Generated != nil && c.in.Generated(h.Table)) {
-				c.report(share, fix, "checking foreign key %s scans %s, reading %s", key.Constraint, key.Table, survey.Rows(float64(h.Rows)))
+			share := c.plan.HiddenShare(h.Pages, h.Rows)
+			if h.Table == key.Table && share >= mediumShare && breakdown.Large(float64(h.Rows), c.in.Generated != nil && c.in.Generated(h.Table)) {
+				c.report(share, fix, "checking foreign key %s scans %s, reading %s", key.Constraint, key.Table, breakdown.Rows(float64(h.Rows)))
 			}
 		}
 	}
@@ -56,14 +56,14 @@ func findForeignKeyTriggers(c *checker) {
 func (c *checker) timedTriggers() {
 	total := c.in.Plan.ExecutionTime
 	if total == 0 { // auto_explain gives none
-		total = c.Steps[0].Time()
+		total = c.in.Plan.Root.Time()
 		for _, t := range c.in.Plan.Triggers {
 			total += t.Time
 		}
 	}
 	for _, t := range c.in.Plan.Triggers {
 		if c.looksForReferrers(t) && t.Time >= minTriggerTime && t.Time >= minCallTime*t.Calls && t.Time >= mediumShare*total {
-			c.report(t.Time/total, "", "checking foreign key %s took %s ms of %s", t.Constraint, survey.Count(t.Time), survey.Count(total))
+			c.report(t.Time/total, "", "checking foreign key %s took %s ms of %s", t.Constraint, breakdown.Count(t.Time), breakdown.Count(total))
 		}
 	}
 }
@@ -74,5 +74,5 @@ func (c *checker) looksForReferrers(t plan.Trigger) bool {
 	if t.Name != "" {
 		return strings.HasPrefix(t.Name, "RI_ConstraintTrigger_a_")
 	}
-	return t.Constraint != "" && c.Steps[0].Operation != "Insert"
+	return t.Constraint != "" && c.plan.Steps[0].Operation != "Insert"
 }

@@ -1,15 +1,10 @@
 package rules
 
-import (
-	"github.com/planguard/planguard/planguard/internal/survey"
-)
-
-// HeapFetches is the ID of a rule.
-const HeapFetches = "heap-fetches"
+import "github.com/planguard/planguard/planguard/internal/breakdown"
 
 func heapFetches() Rule {
 	return Rule{
-		ID:    HeapFetches,
+		ID:    "heap-fetches",
 		Title: "An index-only scan visits the table",
 		Help: "An index-only scan had to check the table for at least 25% of its rows, because their pages are not " +
 			"marked all-visible.",
@@ -27,14 +22,14 @@ func findHeapFetches(c *checker) {
 	if c.in.Scratch {
 		return
 	}
-	for _, a := range c.Accesses {
+	for _, a := range c.plan.Accesses {
 		fetches := 0.0
 		for _, scan := range a.Scans {
 			fetches += float64(scan.HeapFetches)
 		}
 		if rows := a.Read * a.Runs; fetches >= minHeapFetches && fetches >= rows/4 {
-			c.report(c.Share(a.Scans...), "VACUUM "+a.Label+", and make autovacuum visit it more often.",
-				"an index-only scan of %s visited the table %s times for %s", name(a), survey.Count(fetches), survey.Rows(rows))
+			c.report(c.plan.Share(a.Scans...), "VACUUM "+a.Label+", and make autovacuum visit it more often.",
+				"an index-only scan of %s visited the table %s times for %s", tableName(a), breakdown.Count(fetches), breakdown.Rows(rows))
 		}
 	}
 }

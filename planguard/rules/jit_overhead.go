@@ -3,15 +3,12 @@ package rules
 import (
 	"cmp"
 
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 )
-
-// JITOverhead is the ID of a rule.
-const JITOverhead = "jit-overhead"
 
 func jitOverhead() Rule {
 	return Rule{
-		ID:       JITOverhead,
+		ID:       "jit-overhead",
 		Title:    "JIT compilation takes most of the time",
 		Help:     "Compiling the query took at least half of its execution time. It needs a captured plan with timings.",
 		Fix:      "Raise jit_above_cost, jit_inline_above_cost and jit_optimize_above_cost, or set jit = off.",
@@ -30,13 +27,13 @@ func findJITOverhead(c *checker) {
 	}
 	// Workers compile at the same time, and the plan adds up their times.
 	processes := int64(1)
-	for _, step := range c.Steps {
+	for _, step := range c.plan.Steps {
 		if step.WorkersLaunched != nil {
 			processes = max(processes, *step.WorkersLaunched+1)
 		}
 	}
 	compiling, total := p.JIT.Timing.Total/float64(processes), cmp.Or(p.ExecutionTime, p.Root.Time())
 	if total > 0 && compiling >= minJITTime && compiling >= total/2 {
-		c.report(compiling/total, "", "JIT compilation took %s ms of %s", survey.Count(min(compiling, total)), survey.Count(total))
+		c.report(compiling/total, "", "JIT compilation took %s ms of %s", breakdown.Count(min(compiling, total)), breakdown.Count(total))
 	}
 }

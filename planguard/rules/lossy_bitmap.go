@@ -3,16 +3,13 @@ package rules
 import (
 	"slices"
 
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 	"github.com/planguard/planguard/planguard/pg"
 )
 
-// LossyBitmap is the ID of a rule.
-const LossyBitmap = "lossy-bitmap"
-
 func lossyBitmap() Rule {
 	return Rule{
-		ID:    LossyBitmap,
+		ID:    "lossy-bitmap",
 		Title: "A bitmap scan lost its precision",
 		Help: "The bitmap did not fit in work_mem, so it kept whole pages instead of rows, and every row on those " +
 			"pages was checked again. BRIN indexes, which always work that way, are not reported.",
@@ -24,18 +21,18 @@ func lossyBitmap() Rule {
 }
 
 func findLossyBitmaps(c *checker) {
-	for _, step := range c.Steps {
+	for _, step := range c.plan.Steps {
 		if step.LossyHeapBlocks > 0 && !c.brin(step) {
-			c.report(c.Share(step), "", "the bitmap for %s did not fit in work_mem, so %s of %s pages were checked row by row", step.Relation,
-				survey.Count(float64(step.LossyHeapBlocks)), survey.Count(float64(step.LossyHeapBlocks+step.ExactHeapBlocks)))
+			c.report(c.plan.Share(step), "", "the bitmap for %s did not fit in work_mem, so %s of %s pages were checked row by row", step.Relation,
+				breakdown.Count(float64(step.LossyHeapBlocks)), breakdown.Count(float64(step.LossyHeapBlocks+step.ExactHeapBlocks)))
 		}
 	}
 }
 
 // brin reports whether a bitmap comes from a BRIN index. Without the catalog,
 // the sign is that no page at all is exact.
-func (c *checker) brin(scan *survey.Step) bool {
-	table := c.Relation(scan)
+func (c *checker) brin(scan *breakdown.Step) bool {
+	table := c.plan.Relation(scan)
 	if table == nil {
 		return scan.ExactHeapBlocks == 0
 	}

@@ -3,15 +3,12 @@ package rules
 import (
 	"slices"
 
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 )
-
-// RowMisestimate is the ID of a rule.
-const RowMisestimate = "row-misestimate"
 
 func rowMisestimate() Rule {
 	return Rule{
-		ID:    RowMisestimate,
+		ID:    "row-misestimate",
 		Title: "The planner misjudged a number of rows",
 		Help: "A step gave 10 times more or fewer rows than planned, on at least 100 rows, and the error began at " +
 			"that step. Joins above it were chosen for the wrong size, so its severity goes by the work of the " +
@@ -26,41 +23,41 @@ func rowMisestimate() Rule {
 const misestimateFactor = 10
 
 func findMisestimates(c *checker) {
-	generated := slices.ContainsFunc(c.Accesses, func(a *survey.Access) bool { return a.Generated })
-	for _, step := range c.Steps {
-		if !step.Visit.EstimateCounts() || step.QError() < misestimateFactor || !estimatedFromStatistics(step) {
+	generated := slices.ContainsFunc(c.plan.Accesses, func(a *breakdown.Access) bool { return a.Generated })
+	for _, step := range c.plan.Steps {
+		if !step.EstimateCounts || step.QError() < misestimateFactor || !estimatedFromStatistics(step) {
 			continue
 		}
 		if step.Access != nil && step.Access.Generated || step.Access == nil && generated {
 			continue
 		}
-		if step.QError()/inherited(step) < misestimateFactor {
+		if step.QError()/inheritedError(step) < misestimateFactor {
 			continue
 		}
 		fix := ""
 		if step.Access != nil {
 			fix = "ANALYZE " + step.Access.Label + "; if that does not help, add CREATE STATISTICS on the columns or expressions of its condition."
 		}
-		c.report(c.misled(step), fix, "%s gave %s where %s were planned",
-			step.Label(), survey.Rows(step.ActualRows), survey.Count(step.PlanRows))
+		c.report(c.joinShareAbove(step), fix, "%s gave %s where %s were planned",
+			step.Label(), breakdown.Rows(step.ActualRows), breakdown.Count(step.PlanRows))
 	}
 }
 
 // estimatedFromStatistics excludes the steps that repeat another's estimate and
 // those, such as function scans, for which the planner has only a default.
-func estimatedFromStatistics(step *survey.Step) bool {
+func estimatedFromStatistics(step *breakdown.Step) bool {
 	return step.Access != nil || step.IsJoin() || step.Type == "Aggregate" || step.Type == "Group" || step.Type == "Unique"
 }
 
-// inherited returns the factor by which a step's inputs were off in the same
+// inheritedError returns the factor by which a step's inputs were off in the same
 // direction as the step.
-func inherited(step *survey.Step) float64 {
+func inheritedError(step *breakdown.Step) float64 {
 	factor := 1.0
 	if step.Access != nil {
 		return factor
 	}
 	for _, input := range step.Below {
-		if input.Subplan() {
+		if input.Subplan {
 			continue
 		}
 		if input = input.Source(); (input.ActualRows > input.PlanRows) == (step.ActualRows > step.PlanRows) {
@@ -74,12 +71,12 @@ func inherited(step *survey.Step) float64 {
 	return factor
 }
 
-// misled returns the share of the work in the nearest join that was chosen on
+// joinShareAbove returns the share of the work in the nearest join that was chosen on
 // a step's estimate. An error that reaches no join costs little.
-func (c *checker) misled(step *survey.Step) float64 {
+func (c *checker) joinShareAbove(step *breakdown.Step) float64 {
 	for above := step.Parent; above != nil; above = above.Parent {
 		if above.IsJoin() {
-			return c.TreeShare(above)
+			return c.plan.TreeShare(above)
 		}
 	}
 	return 0

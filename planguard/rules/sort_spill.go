@@ -3,15 +3,12 @@ package rules
 import (
 	"strings"
 
-	"github.com/planguard/planguard/planguard/internal/survey"
+	"github.com/planguard/planguard/planguard/internal/breakdown"
 )
-
-// SortSpill is the ID of a rule.
-const SortSpill = "sort-spill"
 
 func sortSpill() Rule {
 	return Rule{
-		ID:       SortSpill,
+		ID:       "sort-spill",
 		Title:    "A sort spilled to disk",
 		Help:     "The rows to be sorted did not fit in work_mem, so they were written to temporary files and merged.",
 		Fix:      "Sort fewer or narrower rows, read them in order from an index, or raise work_mem for this query.",
@@ -22,10 +19,10 @@ func sortSpill() Rule {
 }
 
 func findSortSpills(c *checker) {
-	for _, step := range c.Steps {
+	for _, step := range c.plan.Steps {
 		if (step.Type == "Sort" || step.Type == "Incremental Sort") && step.Spilled() {
-			c.report(c.Share(step), "", "sorting %s by %s did not fit in work_mem and went to disk",
-				survey.Rows(step.Source().Gives), brief(strings.Join(step.SortKey, ", ")))
+			c.report(c.plan.Share(step), "", "sorting %s by %s did not fit in work_mem and went to disk",
+				breakdown.Rows(step.Source().Returned), shorten(strings.Join(step.SortKey, ", ")))
 		}
 	}
 }

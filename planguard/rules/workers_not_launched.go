@@ -1,11 +1,8 @@
 package rules
 
-// WorkersNotLaunched is the ID of a rule.
-const WorkersNotLaunched = "workers-not-launched"
-
 func workersNotLaunched() Rule {
 	return Rule{
-		ID:    WorkersNotLaunched,
+		ID:    "workers-not-launched",
 		Title: "Fewer parallel workers than planned",
 		Help: "The plan was chosen for more parallel workers than the server could spare. This is not reported on a " +
 			"scratch database, where workers are off so that results repeat.",
@@ -20,9 +17,9 @@ func findMissingWorkers(c *checker) {
 	if c.in.Scratch {
 		return
 	}
-	for _, step := range c.Steps {
+	for _, step := range c.plan.Steps {
 		if step.Executed() && step.WorkersLaunched != nil && *step.WorkersLaunched < step.WorkersPlanned {
-			c.report(c.TreeShare(step), "", "%d of %d planned parallel workers started", *step.WorkersLaunched, step.WorkersPlanned)
+			c.report(c.plan.TreeShare(step), "", "%d of %d planned parallel workers started", *step.WorkersLaunched, step.WorkersPlanned)
 		}
 	}
 }

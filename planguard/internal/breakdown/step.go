@@ -1,14 +1,15 @@
-package survey
+package breakdown
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 )
 
-// Survey describes one plan.
-type Survey struct {
+// Plan is a plan with the rows and the work of each of its steps.
+type Plan struct {
 	Steps    []*Step // parents before their children
 	Accesses []*Access
 	Catalog  *pg.Catalog // may be nil
@@ -21,15 +22,20 @@ type Survey struct {
 // Step is a node in its context.
 type Step struct {
 	*plan.Node
-	Visit  plan.Visit
 	Parent *Step
 	Below  []*Step // the children, subplans included
+	// Outer and Inner are the first two children that are not subplans, or nil.
+	Outer, Inner *Step
+	// Subtree is this step and all below it, parents first.
+	Subtree []*Step
+	// These are as in [plan.Visit].
+	Subplan, StopsEarly, EstimateCounts bool
 	// Access is the reading of a table that this step is part of, or nil.
 	Access *Access
 	// Runs is how often the step is started. Parallel workers share a run.
 	Runs float64
-	// Gives is the number of rows that one run gives.
-	Gives float64
+	// Returned is the number of rows that one run gives.
+	Returned float64
 
 	processes float64 // the leader and the workers that take part
 	split     bool    // each process handles a different part of the rows
@@ -37,16 +43,18 @@ type Step struct {
 	own, all  float64 // work, without and with the steps below
 }
 
-// New surveys a plan. The catalog and generated, which tells by its label
+// New breaks a plan down. The catalog and generated, which tells by its label
 // whether a table holds generated rows, may be nil.
-func New(p *plan.Plan, cat *pg.Catalog, generated func(string) bool) *Survey {
-	s := &Survey{Catalog: cat}
+func New(p *plan.Plan, cat *pg.Catalog, generated func(string) bool) *Plan {
+	s := &Plan{Catalog: cat}
 	var path []*Step
 	for v := range p.Walk() {
-		step := &Step{Node: v.Node, Visit: v, Runs: 1, processes: 1, fraction: 1}
+		step := &Step{
+			Node: v.Node, Subplan: v.Subplan, StopsEarly: v.StopsEarly, EstimateCounts: v.EstimateCounts,
+			Runs: 1, processes: 1, fraction: 1,
+		}
 		if v.Depth > 0 {
-			step.Parent = path[v.Depth-1]
-			step.Parent.Below = append(step.Parent.Below, step)
+			path[v.Depth-1].adopt(step)
 		}
 		path = append(path[:v.Depth], step)
 		s.Steps = append(s.Steps, step)
@@ -54,6 +62,13 @@ func New(p *plan.Plan, cat *pg.Catalog, generated func(string) bool) *Survey {
 	}
 	if len(s.Steps) == 0 {
 		return s
+	}
+	for i, step := range slices.Backward(s.Steps) {
+		end := i + 1
+		for _, child := range step.Below {
+			end += len(child.Subtree)
+		}
+		step.Subtree = s.Steps[i:end:end]
 	}
 	s.Executed = p.Analyzed()
 	s.count(s.Steps[0])
@@ -65,8 +80,19 @@ func New(p *plan.Plan, cat *pg.Catalog, generated func(string) bool) *Survey {
 	return s
 }
 
+func (s *Step) adopt(child *Step) {
+	child.Parent, s.Below = s, append(s.Below, child)
+	switch {
+	case child.Subplan:
+	case s.Outer == nil:
+		s.Outer = child
+	case s.Inner == nil:
+		s.Inner = child
+	}
+}
+
 // count works out the runs and rows of a step and of those below it.
-func (s *Survey) count(step *Step) {
+func (s *Plan) count(step *Step) {
 	rows := step.PlanRows * step.fraction
 	if s.Executed {
 		rows, step.Runs = step.ActualRows, 0
@@ -78,9 +104,9 @@ func (s *Survey) count(step *Step) {
 	for _, child := range step.Below {
 		child.inherit()
 		s.count(child)
-		step.split = step.split || child.split && !child.Subplan() && !step.Gathers()
+		step.split = step.split || child.split && !child.Subplan && !step.Gathers()
 	}
-	step.Gives = step.PerRun(rows)
+	step.Returned = step.PerRun(rows)
 }
 
 // inherit works out how the planner expects a step to be driven by its parent.
@@ -88,9 +114,9 @@ func (s *Step) inherit() {
 	p := s.Parent
 	s.Runs, s.processes, s.fraction = p.Runs, p.processes, p.fraction
 	switch {
-	case s.Relationship == "InitPlan" || s.Subplan() && s.hashed():
+	case s.Relationship == "InitPlan" || s.Subplan && s.hashed():
 		s.Runs, s.fraction = 1, 1
-	case s.Subplan():
+	case s.Subplan:
 		s.Runs, s.fraction = p.Runs*max(p.PlanRows*p.fraction, 1), 1
 	case p.Gathers() && p.Executed():
 		s.processes = max(s.ActualLoops/p.ActualLoops, 1)
@@ -103,13 +129,13 @@ func (s *Step) inherit() {
 		}
 	case p.Type == "Materialize":
 		s.Runs = 1
-	case p.Type == "Nested Loop" && s == p.Inner():
-		s.Runs, s.fraction = p.Runs*max(p.Outer().Gives, 1), 1
+	case p.Type == "Nested Loop" && s == p.Inner:
+		s.Runs, s.fraction = p.Runs*max(p.Outer.Returned, 1), 1
 	}
 	switch {
-	case !s.Visit.StopsEarly:
+	case !s.StopsEarly:
 		s.fraction = 1
-	case s.Subplan() && s.PlanWidth == 0:
+	case s.Subplan && s.PlanWidth == 0:
 		// A subquery without columns is an EXISTS.
 		s.fraction = 1 / max(s.PlanRows, 1)
 	}
@@ -138,10 +164,10 @@ func (s *Step) PerRun(perLoop float64) float64 {
 func (s *Step) Gathers() bool { return s.Type == "Gather" || s.Type == "Gather Merge" }
 
 // Joins reports whether the step is a join with both of its inputs.
-func (s *Step) Joins() bool { return s.IsJoin() && s.Inner() != nil }
+func (s *Step) Joins() bool { return s.IsJoin() && s.Inner != nil }
 
-// Relays reports whether the step only passes on the rows of its input.
-func (s *Step) Relays() bool {
+// PassesThrough reports whether the step only passes on the rows of its input.
+func (s *Step) PassesThrough() bool {
 	switch s.Type {
 	case "Hash", "Sort", "Incremental Sort", "Materialize", "Memoize", "Gather", "Gather Merge", "Result":
 		return true
@@ -149,37 +175,10 @@ func (s *Step) Relays() bool {
 	return false
 }
 
-// Outer returns the step's first input, or nil.
-func (s *Step) Outer() *Step { return s.input(0) }
-
-// Inner returns the step's second input, or nil.
-func (s *Step) Inner() *Step { return s.input(1) }
-
-func (s *Step) input(n int) *Step {
-	for _, child := range s.Below {
-		if child.Subplan() {
-			continue
-		}
-		if n == 0 {
-			return child
-		}
-		n--
-	}
-	return nil
-}
-
 // Source returns the first step at or below s that does more than relay rows.
 func (s *Step) Source() *Step {
-	for s.Relays() && s.Outer() != nil {
-		s = s.Outer()
+	for s.PassesThrough() && s.Outer != nil {
+		s = s.Outer
 	}
 	return s
-}
-
-// Walk calls visit on s and every step below it.
-func (s *Step) Walk(visit func(*Step)) {
-	visit(s)
-	for _, child := range s.Below {
-		child.Walk(visit)
-	}
 }

@@ -1,9 +1,10 @@
-package survey
+package breakdown
 
 import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/plan"
 )
 
 const (
@@ -46,8 +47,8 @@ func Large(rows float64, generated bool) bool {
 // table that a generated one stands for. A scan that is stopped early reads no
 // more of a larger table.
 func (a *Access) Large() bool {
-	if a.Generated && (!a.Top.Visit.StopsEarly || a.Size > 0) {
-		return Large(a.Read, true) && (!a.Top.Visit.StopsEarly || a.Read >= a.Size/2)
+	if a.Generated && (!a.Top.StopsEarly || a.Size > 0) {
+		return Large(a.Read, true) && (!a.Top.StopsEarly || a.Read >= a.Size/2)
 	}
 	return Large(a.Read, false) || a.Sequential && a.pages >= largePages && a.Read >= largeGenerated
 }
@@ -73,9 +74,9 @@ func (a *Access) Filtering() bool {
 		Large(10*discarded*a.Runs, a.Generated)
 }
 
-// Sweeps reports whether an index scan reads far more pages than rows, as when
+// ReadsFarInIndex reports whether an index scan reads far more pages than rows, as when
 // its condition does not include the index's first column.
-func (a *Access) Sweeps() bool {
+func (a *Access) ReadsFarInIndex() bool {
 	return !a.Sequential && a.pages >= 25*float64(len(a.Scans)) && a.pages > 10*a.Read
 }
 
@@ -83,14 +84,14 @@ func (a *Access) Sweeps() bool {
 // or nils. It gives nils too if the join must keep the rows without a match.
 func (a *Access) Join() (join, other *Step) {
 	side := a.Top
-	for side.Parent != nil && !side.Subplan() && side.Parent.Relays() {
+	for side.Parent != nil && !side.Subplan && side.Parent.PassesThrough() {
 		side = side.Parent
 	}
 	join = side.Parent
-	if join == nil || side.Subplan() || !join.Joins() {
+	if join == nil || side.Subplan || !join.Joins() {
 		return nil, nil
 	}
-	outer := side == join.Outer()
+	outer := side == join.Outer
 	switch join.JoinType {
 	case "Full":
 		return nil, nil
@@ -104,51 +105,43 @@ func (a *Access) Join() (join, other *Step) {
 		}
 	}
 	if outer {
-		return join, join.Inner()
+		return join, join.Inner
 	}
-	return join, join.Outer()
+	return join, join.Outer
 }
 
-// Probed reports whether a large table is scanned for a join that wants only
+// FeedsSelectiveJoin reports whether a large table is scanned for a join that wants only
 // the few rows that match a small other side.
-func (a *Access) Probed() bool {
+func (a *Access) FeedsSelectiveJoin() bool {
 	if !a.Sequential || !a.Large() {
 		return false
 	}
 	join, other := a.Join()
-	if join == nil || other.Source().Gives > a.Read/100 {
+	if join == nil || other.Source().Returned > a.Read/100 {
 		return false
 	}
 	// Only the catalog can tell a missing index from a hash join that is
 	// cheaper. Without it, the join must keep too little for that.
-	return join.Gives < a.Kept/20 && (a.Table != nil || join.Gives < a.Read/500)
+	return join.Returned < a.Kept/20 && (a.Table != nil || join.Returned < a.Read/500)
 }
 
-// Discards returns the rows that a nested loop's condition rejects in all its
+// DiscardedPairs returns the rows that a nested loop's condition rejects in all its
 // runs, if that is 10 times what it keeps and a hash or an index would clearly
 // do better, and else 0.
-func (s *Survey) Discards(join *Step) float64 {
+func (s *Plan) DiscardedPairs(join *Step) float64 {
 	if join.Type != "Nested Loop" || join.JoinFilter == "" || !join.Joins() {
 		return 0
 	}
-	outer, inner := join.Outer().Gives, join.Inner().Source().Gives
+	outer, inner := join.Outer.Returned, join.Inner.Source().Returned
 	discarded := join.PerRun(join.RemovedByJoinFilter)
-	if !s.Executed && !join.Inner().Visit.StopsEarly {
-		discarded = outer*inner - join.Gives
+	if !s.Executed && !join.Inner.StopsEarly {
+		discarded = outer*inner - join.Returned
 	}
 	if min(outer, inner) < 2 || max(outer, inner) < 200 || inner < 20 ||
-		discarded < 10*join.Gives || discarded*join.Runs < largeRows {
+		discarded < 10*join.Returned || discarded*join.Runs < largeRows {
 		return 0
 	}
 	return discarded * join.Runs
-}
-
-// Stem returns the alias by which steps above an Append know a partition's scan.
-func Stem(alias string) string {
-	if stem, ok := strings.CutSuffix(strings.TrimRight(alias, "0123456789"), "_"); ok && !strings.HasSuffix(alias, "_") {
-		return stem
-	}
-	return alias
 }
 
 // siblings identifies scans that together read one partitioned table.
@@ -159,7 +152,7 @@ type siblings struct {
 	sequential   bool
 }
 
-func (s *Survey) group(generated func(string) bool) {
+func (s *Plan) group(generated func(string) bool) {
 	groups := map[siblings]*Access{}
 	for _, step := range s.Steps {
 		sequential := step.Type == "Seq Scan"
@@ -168,7 +161,7 @@ func (s *Survey) group(generated func(string) bool) {
 			continue
 		}
 		table := s.Relation(step)
-		key := siblings{top: step, stem: Stem(step.Alias), sequential: sequential}
+		key := siblings{top: step, stem: plan.BaseAlias(step.Alias), sequential: sequential}
 		label := pg.Label(step.Schema, step.Relation)
 		if table != nil {
 			key.table = s.Catalog.Root(table)
@@ -193,7 +186,7 @@ func (s *Survey) group(generated func(string) bool) {
 // appended returns the outermost Append that the scan is a member of, or the scan.
 func (s *Step) appended() *Step {
 	top := s
-	for p := s.Parent; p != nil && !s.Subplan(); s, p = p, p.Parent {
+	for p := s.Parent; p != nil && !s.Subplan; s, p = p, p.Parent {
 		if p.Type == "Append" || p.Type == "Merge Append" {
 			top = p
 		} else if p.Type != "Sort" {
@@ -204,30 +197,30 @@ func (s *Step) appended() *Step {
 }
 
 // Relation returns the table or partition that a step names, or nil.
-func (s *Survey) Relation(step *Step) *pg.Table {
+func (s *Plan) Relation(step *Step) *pg.Table {
 	if s.Catalog == nil {
 		return nil
 	}
 	return s.Catalog.Find(step.Schema, step.Relation)
 }
 
-func (s *Survey) add(a *Access, scan *Step, table *pg.Table) {
+func (s *Plan) add(a *Access, scan *Step, table *pg.Table) {
 	scan.Access = a
 	a.Scans = append(a.Scans, scan)
 	a.Runs = max(a.Runs, scan.Runs)
-	a.Kept += scan.Gives
+	a.Kept += scan.Returned
 	size := 0.0
 	if table != nil {
 		size = max(table.Rows, 0)
 	}
 	a.Size += size
 
-	read := scan.Gives
+	read := scan.Returned
 	switch {
 	case s.Executed:
 		read += scan.PerRun(scan.RemovedByFilter)
 		a.pages += float64(scan.Pages()) / scan.Runs
-		if a.Generated && a.Sequential && scan.Parent != nil && scan.Parent.Type == "Limit" && scan.fraction == 1 && scan.Gives > 0 && scan.Gives >= scan.PlanRows {
+		if a.Generated && a.Sequential && scan.Parent != nil && scan.Parent.Type == "Limit" && scan.fraction == 1 && scan.Returned > 0 && scan.Returned >= scan.PlanRows {
 			// It wanted every match, and only luck put them early among generated rows.
 			read = max(read, size)
 		}
@@ -235,8 +228,8 @@ func (s *Survey) add(a *Access, scan *Step, table *pg.Table) {
 		read = size * scan.fraction
 	case a.Sequential && len(scan.Below) == 0:
 		read = (scan.TotalCost - scan.StartupCost) / costPerRow * scan.fraction
-	case scan.Type == "Bitmap Heap Scan" && scan.Outer() != nil:
-		read = scan.Outer().PlanRows * scan.fraction
+	case scan.Type == "Bitmap Heap Scan" && scan.Outer != nil:
+		read = scan.Outer.PlanRows * scan.fraction
 	}
-	a.Read += max(read, scan.Gives)
+	a.Read += max(read, scan.Returned)
 }

@@ -1,5 +1,5 @@
-// Package surveytest gives the tests of findings and advice real plans.
-package surveytest
+// Package breakdowntest gives the tests of findings and advice real plans.
+package breakdowntest
 
 import (
 	"context"

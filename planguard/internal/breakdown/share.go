@@ -1,4 +1,4 @@
-package survey
+package breakdown
 
 import "slices"
 
@@ -8,7 +8,7 @@ const rowsPerPage = 100
 
 // weigh divides the statement's work among the steps. Work is time where the
 // plan has it, else pages and rows, which repeat exactly, else estimated cost.
-func (s *Survey) weigh() {
+func (s *Plan) weigh() {
 	for _, step := range slices.Backward(s.Steps) {
 		step.own = s.inclusive(step)
 		for _, child := range step.Below {
@@ -27,7 +27,7 @@ func (s *Survey) weigh() {
 }
 
 // inclusive returns the figure that the plan gives for a step and all below it.
-func (s *Survey) inclusive(step *Step) float64 {
+func (s *Plan) inclusive(step *Step) float64 {
 	switch {
 	case s.Timed:
 		return step.ActualTotalTime * step.Runs
@@ -40,14 +40,14 @@ func (s *Survey) inclusive(step *Step) float64 {
 // AddHidden counts work that the plan does not show. Pages is the statement's
 // total, or 0 if unknown; hiddenPages and hiddenRows are those of the
 // sequential scans outside the plan.
-func (s *Survey) AddHidden(pages, hiddenPages, hiddenRows int64) {
+func (s *Plan) AddHidden(pages, hiddenPages, hiddenRows int64) {
 	if s.Executed && !s.Timed {
 		s.total += float64(max(pages-s.Steps[0].Pages(), hiddenPages)) + float64(hiddenRows)/rowsPerPage
 	}
 }
 
 // Share returns the part of the statement's work that these steps do themselves.
-func (s *Survey) Share(steps ...*Step) float64 {
+func (s *Plan) Share(steps ...*Step) float64 {
 	work := 0.0
 	for _, step := range steps {
 		work += step.own
@@ -56,16 +56,16 @@ func (s *Survey) Share(steps ...*Step) float64 {
 }
 
 // TreeShare returns the part of the statement's work done at or below a step.
-func (s *Survey) TreeShare(step *Step) float64 { return s.share(step.all) }
+func (s *Plan) TreeShare(step *Step) float64 { return s.share(step.all) }
 
 // HiddenShare returns the part of the statement's work in a scan that was
-// counted by [Survey.AddHidden].
-func (s *Survey) HiddenShare(pages, rows int64) float64 {
+// counted by [Plan.AddHidden].
+func (s *Plan) HiddenShare(pages, rows int64) float64 {
 	return s.share(float64(pages) + float64(rows)/rowsPerPage)
 }
 
 // share gives all of the work to anything in a plan that has no figures.
-func (s *Survey) share(work float64) float64 {
+func (s *Plan) share(work float64) float64 {
 	if s.total <= 0 {
 		return 1
 	}
