@@ -7,10 +7,10 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 )
 
-// MaxDepth is how deeply a statement may nest. Each bracket, CASE, join, set
-// operation and operator in a chain is a level; the items of a list, and terms
+// maxDepth is how deeply a statement may nest. Each bracket, CASE, join, set
+// operation and operator in a chain is a level; the items of a list, and conditions
 // joined by AND or OR, are not.
-const MaxDepth = 2000
+const maxDepth = 2000
 
 // maxRereads is how many tokens the parser may have to read again. It
 // backtracks over "((SELECT" and over the functions that have two syntaxes, so
@@ -19,13 +19,13 @@ const MaxDepth = 2000
 const maxRereads = 1 << 20
 
 // ErrTooDeep is returned for SQL that nests too deeply to parse.
-var ErrTooDeep = fmt.Errorf("the statement nests too deeply: the limit is %d levels, or about 12 of ((SELECT, SUBSTRING, OVERLAY and JSON_OBJECT", MaxDepth)
+var ErrTooDeep = fmt.Errorf("the statement nests too deeply: the limit is %d levels, or about 12 of ((SELECT, SUBSTRING, OVERLAY and JSON_OBJECT", maxDepth)
 
 // CheckDepth returns [ErrTooDeep] as soon as sql passes a limit on nesting. The
 // parser and all that walks its trees are recursive, and a stack overflow
 // cannot be recovered from.
 func CheckDepth(sql string) error {
-	if len(sql) <= MaxDepth && strings.Count(sql, "(") <= 12 {
+	if len(sql) <= maxDepth && strings.Count(sql, "(") <= 12 {
 		return nil
 	}
 	// A level's operators end with their list item; its joins and set
@@ -42,7 +42,7 @@ func CheckDepth(sql string) error {
 			continue
 		}
 		depth := now.outer + now.joins + now.operators
-		if rereads += now.reads - 1; depth > MaxDepth || rereads > maxRereads {
+		if rereads += now.reads - 1; depth > maxDepth || rereads > maxRereads {
 			return ErrTooDeep
 		}
 		switch t.Kind {

@@ -43,18 +43,22 @@ func Literal(text string) string {
 	return quoted
 }
 
-// Array writes items as an array in PostgreSQL's text form.
+// Null stands for NULL among values in PostgreSQL's text form, which cannot
+// hold that byte.
+const Null = "\x00"
+
+// Element quotes a value as a part of an array, range or composite value.
+func Element(text string) string {
+	return `"` + strings.ReplaceAll(strings.ReplaceAll(text, `\`, `\\`), `"`, `\"`) + `"`
+}
+
+// Array writes items, which may be [Null], as an array in PostgreSQL's text form.
 func Array(items []string) string {
-	var b strings.Builder
-	b.WriteByte('{')
+	elements := make([]string, len(items))
 	for i, item := range items {
-		if i > 0 {
-			b.WriteByte(',')
+		if elements[i] = "NULL"; item != Null {
+			elements[i] = Element(item)
 		}
-		b.WriteByte('"')
-		b.WriteString(strings.ReplaceAll(strings.ReplaceAll(item, `\`, `\\`), `"`, `\"`))
-		b.WriteByte('"')
 	}
-	b.WriteByte('}')
-	return b.String()
+	return "{" + strings.Join(elements, ",") + "}"
 }

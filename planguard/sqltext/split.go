@@ -1,6 +1,8 @@
 package sqltext
 
 import (
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
@@ -17,25 +19,15 @@ type Statement struct {
 // inside parentheses or BEGIN ATOMIC do not. It takes any text: a quote that is
 // never closed makes the rest of the script part of its statement.
 func Split(sql string) []Statement {
-	var (
-		statements []Statement
-		s          splitter
-		line       = 1
-		counted    int
-	)
-	for t := range Tokens(sql) {
-		if t.Comment() {
-			continue
-		}
-		switch s.next(t) {
-		case opens:
+	var statements []Statement
+	line, counted := 1, 0
+	for t, first := range statementTokens(Tokens(sql)) {
+		if first {
 			line += strings.Count(sql[counted:t.Start], "\n")
 			counted = t.Start
-			statements = append(statements, Statement{Text: t.Text, Line: line, Start: t.Start})
-		case continues:
-			last := &statements[len(statements)-1]
-			last.Text = sql[last.Start:t.End]
+			statements = append(statements, Statement{Line: line, Start: t.Start})
 		}
+		statements[len(statements)-1].Text = sql[counted:t.End]
 	}
 	return statements
 }
@@ -43,61 +35,50 @@ func Split(sql string) []Statement {
 // SplitTokens is [Split] for text that is already scanned. It returns each
 // statement's tokens, without comments.
 func SplitTokens(tokens []Token) [][]Token {
-	var (
-		statements [][]Token
-		s          splitter
-	)
-	for _, t := range tokens {
-		if t.Comment() {
-			continue
+	var statements [][]Token
+	for t, first := range statementTokens(slices.Values(tokens)) {
+		if first {
+			statements = append(statements, nil)
 		}
-		switch s.next(t) {
-		case opens:
-			statements = append(statements, []Token{t})
-		case continues:
-			last := &statements[len(statements)-1]
-			*last = append(*last, t)
-		}
+		last := len(statements) - 1
+		statements[last] = append(statements[last], t)
 	}
 	return statements
 }
 
-// role is what a token does to the statement under way.
-type role int
-
-const (
-	opens role = iota
-	continues
-	separates
-)
-
-// splitter follows a script token by token. Its zero value stands between
-// statements.
-type splitter struct {
-	started         bool
-	first, previous ast.Token
-	parens, bodies  int
-}
-
-func (s *splitter) next(t Token) role {
-	switch {
-	case t.Text == ";" && s.parens == 0 && s.bodies == 0:
-		*s = splitter{}
-		return separates
-	case t.Text == "(":
-		s.parens++
-	case t.Text == ")" && s.parens > 0:
-		s.parens--
-	case t.Kind == ast.Token_ATOMIC && s.previous == ast.Token_BEGIN_P && s.first == ast.Token_CREATE && s.parens == 0:
-		s.bodies++
-	case t.Kind == ast.Token_END_P && s.bodies > 0 && (s.previous == ast.Token_ASCII_59 || s.previous == ast.Token_ATOMIC):
-		// The END of a CASE follows an expression, never a semicolon.
-		s.bodies--
+// statementTokens drops comments and the semicolons between statements, and
+// yields each other token with whether it is the first of its statement.
+func statementTokens(tokens iter.Seq[Token]) iter.Seq2[Token, bool] {
+	return func(yield func(Token, bool) bool) {
+		var (
+			started           bool
+			command, previous ast.Token
+			parens, bodies    int
+		)
+		for t := range tokens {
+			switch {
+			case t.Comment():
+				continue
+			case t.Text == ";" && parens == 0 && bodies == 0:
+				started, previous = false, t.Kind
+				continue
+			case t.Text == "(":
+				parens++
+			case t.Text == ")" && parens > 0:
+				parens--
+			case t.Kind == ast.Token_ATOMIC && previous == ast.Token_BEGIN_P && command == ast.Token_CREATE && parens == 0:
+				bodies++
+			case t.Kind == ast.Token_END_P && bodies > 0 && (previous == ast.Token_ASCII_59 || previous == ast.Token_ATOMIC):
+				// The END of a CASE follows an expression, never a semicolon.
+				bodies--
+			}
+			if !started {
+				command = t.Kind
+			}
+			if !yield(t, !started) {
+				return
+			}
+			started, previous = true, t.Kind
+		}
 	}
-	s.previous = t.Kind
-	if s.started {
-		return continues
-	}
-	s.started, s.first = true, t.Kind
-	return opens
 }

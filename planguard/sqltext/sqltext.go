@@ -1,8 +1,3 @@
-// Package sqltext reads and quotes SQL. It is planguard's one door to the
-// PostgreSQL parser; other packages use only the parser's syntax tree types.
-//
-// The server is the judge of what is valid. Callers treat a failed parse as a
-// loss of detail, not as a verdict.
 package sqltext
 
 import (

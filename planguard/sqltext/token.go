@@ -1,6 +1,7 @@
 package sqltext
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/oliphant"
@@ -35,13 +36,7 @@ func Scan(sql string) ([]Token, error) {
 // Code is [Scan] without the comments.
 func Code(sql string) ([]Token, error) {
 	tokens, err := Scan(sql)
-	code := tokens[:0]
-	for _, t := range tokens {
-		if !t.Comment() {
-			code = append(code, t)
-		}
-	}
-	return code, err
+	return slices.DeleteFunc(tokens, Token.Comment), err
 }
 
 // Comment reports whether the token is a comment.

@@ -22,10 +22,11 @@ func viewFilters(cat *pg.Catalog) map[uint32][]synth.Filter {
 		}
 		trees, _ := sqltext.Parse(view.Definition) // without a tree, rows are made without regard to the view
 		for _, tree := range trees {
-			// Tables that are joined need matching rows, and the arms of a UNION distinct keys.
-			for group, query := range find[*ast.SelectStmt](tree) {
+			// Each SELECT is a group: the tables that it joins meet their filters on the same row
+			// numbers, so that those rows match, and the arms of a UNION on different ones.
+			for group, query := range sqltext.Find[*ast.SelectStmt](tree) {
 				for _, from := range query.GetFromClause() {
-					for _, source := range find[*ast.RangeVar](from) {
+					for _, source := range sqltext.Find[*ast.RangeVar](from) {
 						t := cat.Find(source.GetSchemaname(), source.GetRelname())
 						if own := conditionsOn(source, query.GetWhereClause()); t != nil && len(own) > 0 {
 							filters[t.OID] = append(filters[t.OID], synth.Filter{SQL: strings.Join(own, " AND "), Group: group})
@@ -38,40 +39,23 @@ func viewFilters(cat *pg.Catalog) map[uint32][]synth.Filter {
 	return filters
 }
 
-// conditionsOn returns the parts of a WHERE clause that read only from source, without its name.
-func conditionsOn(source *ast.RangeVar, where *ast.Node) []string {
-	if and := where.GetBoolExpr(); and.GetBoolop() == ast.BoolExprType_AND_EXPR {
-		var conditions []string
-		for _, part := range and.GetArgs() {
-			conditions = append(conditions, conditionsOn(source, part)...)
+// conditionsOn returns the conditions of a WHERE clause that read only from
+// source, with their columns unqualified.
+func conditionsOn(source *ast.RangeVar, where *ast.Node) (conditions []string) {
+	names := []string{source.GetRelname(), source.GetAlias().GetAliasname()}
+	for _, part := range sqltext.Operands(proto.CloneOf(where), ast.BoolExprType_AND_EXPR) {
+		own := len(sqltext.Find[*ast.SubLink](part)) == 0
+		for _, ref := range sqltext.Find[*ast.ColumnRef](part) {
+			last := len(ref.Fields) - 1
+			own = own && (last == 0 || slices.Contains(names, sqltext.LastName(ref.Fields[:last])))
+			ref.Fields = ref.Fields[last:]
 		}
-		return conditions
-	}
-	if where == nil || len(find[*ast.SubLink](where)) > 0 {
-		return nil
-	}
-	where = proto.CloneOf(where)
-	for _, ref := range find[*ast.ColumnRef](where) {
-		last := len(ref.Fields) - 1
-		if last > 0 && !slices.Contains([]string{source.GetRelname(), source.GetAlias().GetAliasname()}, ref.Fields[last-1].GetString_().GetSval()) {
-			return nil
+		if sql, err := sqltext.DeparseExpr(part); own && err == nil {
+			conditions = append(conditions, "("+sql+")")
 		}
-		ref.Fields = ref.Fields[last:]
 	}
-	sql, err := sqltext.DeparseExpr(where)
-	if err != nil {
-		return nil
-	}
-	return []string{"(" + sql + ")"}
+	return conditions
 }
 
-// find returns the nodes of one type in a tree.
-func find[T proto.Message](tree *ast.Node) (found []T) {
-	sqltext.Walk(tree, func(m proto.Message) bool {
-		if node, ok := m.(T); ok {
-			found = append(found, node)
-		}
-		return true
-	})
-	return found
-}
+// find is [sqltext.Find].
+func find[T proto.Message](tree *ast.Node) []T { return sqltext.Find[T](tree) }

@@ -12,6 +12,10 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
+// orderDependent lists the functions whose result depends on how the plan
+// orders rows that tie.
+var orderDependent = []string{"row_number", "ntile", "lag", "lead", "first_value", "last_value", "nth_value", "any_value"}
+
 // Method says how a query's rows can be fingerprinted.
 type Method struct {
 	// Possible is false when which rows come back is left to the plan, or when
@@ -72,12 +76,13 @@ func (m *Method) inspect(node *ast.Node, top *ast.SelectStmt, cat *pg.Catalog, s
 		case *ast.JsonArrayAgg, *ast.JsonObjectAgg:
 			m.Loosely = true
 		case *ast.FuncCall:
-			name := n.GetFuncname()[len(n.GetFuncname())-1].GetString_().GetSval()
+			name := sqltext.LastName(n.GetFuncname())
+			function := cat.Volatility(name)
 			m.Loosely = m.Loosely || strings.Contains(name, "agg") && len(n.GetAggOrder()) == 0
-			m.Twice = m.Twice || cat.Volatile[name]
-			m.Possible = m.Possible && !unsettled(name)
+			m.Twice = m.Twice || function.Volatile
+			m.Possible = m.Possible && !function.Environmental && !slices.Contains(orderDependent, name)
 		case *ast.ColumnRef:
-			name := n.GetFields()[len(n.GetFields())-1].GetString_().GetSval()
+			name := sqltext.LastName(n.GetFields())
 			m.Possible = m.Possible && !slices.Contains([]string{"ctid", "xmin", "xmax", "tableoid"}, name)
 		case *ast.RangeVar:
 			m.Possible = m.Possible && !strings.HasPrefix(n.GetRelname(), "pg_")
@@ -90,14 +95,6 @@ func (m *Method) inspect(node *ast.Node, top *ast.SelectStmt, cat *pg.Catalog, s
 		}
 		return m.Possible
 	})
-}
-
-// unsettled reports whether a function's result depends on the order of rows,
-// the session or the day, while staying the same within a transaction.
-func unsettled(function string) bool {
-	return strings.HasPrefix(function, "pg_") || strings.HasPrefix(function, "txid_") || strings.HasPrefix(function, "inet_") ||
-		slices.Contains([]string{"row_number", "ntile", "lag", "lead", "first_value", "last_value", "nth_value", "any_value",
-			"version", "current_database", "current_setting", "age"}, function)
 }
 
 // zero reports whether an OFFSET is absent or a constant 0.

@@ -3,6 +3,8 @@ package values
 import (
 	"slices"
 
+	"github.com/sqlc-dev/oliphant/ast"
+
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -32,22 +34,20 @@ func (st *statement) constrain(w *write) {
 	touched := func(columns ...string) bool {
 		return w.verb == inserts || slices.ContainsFunc(w.set, func(f field) bool { return slices.Contains(columns, f.name) })
 	}
+	requireCheck := func(c pg.Constraint) { b.require(sqlf("%s IS NOT FALSE", st.stored(c.Expression, row)), constraint) }
 	for _, f := range w.set {
 		column := w.row.Column(f.name)
 		if column.NotNull && !f.term.fixed() {
 			b.require(not(isNull(f.term)), constraint)
 		}
-		for t := st.cat.Types[column.Type]; t != nil && t.Kind == "d"; t = st.cat.Types[t.Element] {
-			for _, check := range t.Checks {
-				value := &relation{columns: []field{{"value", row.lookup(f.name)}}}
-				b.require(sqlf("%s IS NOT FALSE", st.stored(check, value)), constraint)
-			}
+		for _, c := range st.cat.DomainChecks(column) {
+			requireCheck(c)
 		}
 	}
 	for _, c := range w.row.Constraints {
 		switch {
 		case c.Kind == pg.Check && touched(c.Columns...):
-			b.require(sqlf("%s IS NOT FALSE", st.stored(c.Expression, row)), constraint)
+			requireCheck(c)
 		case c.Kind == pg.ForeignKey && touched(c.Columns...):
 			st.constrainReference(w, c, row)
 		}
@@ -116,8 +116,8 @@ func exclusionOperators(t *pg.Table, index string) (operators []string) {
 		if err != nil {
 			return nil
 		}
-		for _, pair := range nodes[0].GetAlterTableStmt().GetCmds()[0].GetAlterTableCmd().GetDef().GetConstraint().GetExclusions() {
-			operators = append(operators, lastName(pair.GetList().GetItems()[1].GetList().GetItems()))
+		for _, pair := range sqltext.Find[*ast.Constraint](nodes[0])[0].GetExclusions() {
+			operators = append(operators, sqltext.LastName(pair.GetList().GetItems()[1].GetList().GetItems()))
 		}
 	}
 	return operators

@@ -1,6 +1,7 @@
 package values
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -80,7 +81,7 @@ func (st *statement) expr(node *ast.Node, sc *scope) *term {
 	case *ast.Node_CaseExpr:
 		return st.choice(n.CaseExpr, sc)
 	case *ast.Node_TypeCast:
-		name := typeName(n.TypeCast.GetTypeName())
+		name := sqltext.TypeName(n.TypeCast.GetTypeName())
 		// A cast to a domain would raise an error on a row that merely does not suit.
 		if to := st.types[name]; to != nil && to.Kind == "d" {
 			return cast(st.expr(n.TypeCast.GetArg(), sc), st.cat.Base(to.OID))
@@ -152,7 +153,7 @@ func literal(c *ast.A_Const) *term {
 // operation reduces the many spellings of a comparison to a few.
 func (st *statement) operation(node *ast.Node, sc *scope) *term {
 	n := node.GetAExpr()
-	name := lastName(n.GetName())
+	name := sqltext.LastName(n.GetName())
 	switch n.GetKind() {
 	case ast.A_Expr_Kind_AEXPR_NULLIF:
 		return st.shallow(node, sc, kindCall, "nullif")
@@ -233,7 +234,7 @@ func (st *statement) choice(n *ast.CaseExpr, sc *scope) *term {
 // call reads a function call. An aggregate is taken over a group of one row.
 func (st *statement) call(node *ast.Node, sc *scope) *term {
 	n := node.GetFuncCall()
-	name := lastName(n.GetFuncname())
+	name := sqltext.LastName(n.GetFuncname())
 	if n.GetAggFilter() != nil {
 		st.mentions = append(st.mentions, st.expr(n.GetAggFilter(), sc))
 	}
@@ -274,28 +275,16 @@ func (st *statement) call(node *ast.Node, sc *scope) *term {
 	case "clock_timestamp":
 		return cast(constant(new(st.now.Format(timestampLayout))), st.types["timestamptz"])
 	}
-	if aggregate || unrepeatable(name) {
+	if aggregate || multiRow(name) || st.cat.Volatility(name).Unrepeatable {
 		return unknown(t.args...)
 	}
 	return t
 }
 
-// unrepeatable reports whether a lookup must not call the function: it gives
-// several rows or a new result each time, or has effects that outlast a rollback.
-func unrepeatable(name string) bool {
-	for _, prefix := range []string{"pg_", "random", "gen_", "generate_", "uuid_generate", "uuidv", "dblink", "txid_", "lo_"} {
-		if strings.HasPrefix(name, prefix) {
-			return true
-		}
-	}
-	for _, suffix := range []string{"_agg", "_each", "_each_text", "_object_keys", "_to_table"} {
-		if strings.HasSuffix(name, suffix) {
-			return true
-		}
-	}
-	switch name {
-	case "nextval", "setval", "currval", "lastval", "set_config", "setseed", "timeofday":
-		return true
-	}
-	return false
+// multiRow reports whether a built-in function takes or returns several rows.
+func multiRow(function string) bool {
+	return strings.HasPrefix(function, "generate_") ||
+		slices.ContainsFunc([]string{"_agg", "_each", "_each_text", "_object_keys", "_to_table"}, func(suffix string) bool {
+			return strings.HasSuffix(function, suffix)
+		})
 }

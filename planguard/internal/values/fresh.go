@@ -132,8 +132,8 @@ func (s *search) invent(key *novelty, params []*param) map[*param]*term {
 // room returns how many characters a column holds, or -1 for any number.
 func (s *search) room(c *pg.Column) int {
 	modifier := c.Modifier
-	for t := s.cat.Types[c.Type]; modifier < 0 && t != nil && t.Kind == "d"; t = s.cat.Types[t.Element] {
-		modifier = t.Modifier
+	for _, domain := range s.cat.Domains(c.Type) {
+		modifier = max(modifier, domain.Modifier)
 	}
 	const header = 4
 	return max(modifier-header, -1)

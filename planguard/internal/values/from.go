@@ -210,7 +210,7 @@ func (st *statement) records(args []*term, defs []*ast.Node) (columns []field) {
 		columns = append(columns, field{name, st.part(args[len(args)-1].bare().param, name, typ)})
 	}
 	for _, def := range defs {
-		add(def.GetColumnDef().GetColname(), st.types[typeName(def.GetColumnDef().GetTypeName())])
+		add(def.GetColumnDef().GetColname(), st.types[sqltext.TypeName(def.GetColumnDef().GetTypeName())])
 	}
 	if like := st.cat.Find("", args[0].name); args[0].kind == kindCast && len(args) == 2 && like != nil {
 		for _, c := range like.Columns {
@@ -220,17 +220,9 @@ func (st *statement) records(args []*term, defs []*ast.Node) (columns []field) {
 	return columns
 }
 
-// typeName returns a type's typname.
-func typeName(t *ast.TypeName) string {
-	if len(t.GetArrayBounds()) > 0 {
-		return "_" + lastName(t.GetNames())
-	}
-	return lastName(t.GetNames())
-}
-
 // resolve returns the term that a column's name stands for.
 func (sc *scope) resolve(names []*ast.Node) *term {
-	name, qualifier := lastName(names), lastName(names[:len(names)-1])
+	name, qualifier := sqltext.LastName(names), sqltext.LastName(names[:len(names)-1])
 	for ; sc != nil; sc = sc.parent {
 		for _, r := range sc.relations {
 			if qualifier != "" && qualifier != r.name {

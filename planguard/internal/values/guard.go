@@ -11,7 +11,7 @@ func (st *statement) guard(c *cond) {
 	}
 	c.guard, p.guards, p.off = p, true, off
 	if p.typ.Category == "B" && off != nil {
-		p.suggest(constant(new(boolean(!isTrue(off)))), rankFlag, Other)
+		p.suggest(constant(new(strconv.FormatBool(!isTrue(off)))), rankFlag, Other)
 	}
 }
 
@@ -48,7 +48,7 @@ func force(t *term, truth bool) (*param, *string) {
 	p := params[0]
 	switch t = t.bare(); t.kind {
 	case kindParam:
-		return p, new(boolean(truth))
+		return p, new(strconv.FormatBool(truth))
 	case kindNot:
 		return force(t.args[0], !truth)
 	case kindIsNull:
@@ -83,5 +83,3 @@ func force(t *term, truth bool) (*param, *string) {
 	}
 	return nil, nil
 }
-
-func boolean(b bool) string { return strconv.FormatBool(b) }

@@ -2,6 +2,7 @@ package values
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -109,7 +110,7 @@ func (st *statement) inferTest(t *term, truth bool, penalty int) {
 		}
 	case kindParam:
 		if !t.param.guards {
-			t.param.suggest(constant(new(boolean(truth != st.flip))), rankFlag, Other)
+			t.param.suggest(constant(new(strconv.FormatBool(truth != st.flip))), rankFlag, Other)
 		}
 	case kindOperator, kindAny:
 		st.compare(t, truth, penalty)

@@ -2,6 +2,7 @@ package values
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/planguard/planguard/planguard/pg"
@@ -229,7 +230,7 @@ func beyond(v *term, typ *pg.Type, above, strict bool) *term {
 	case typ.Kind == "e":
 		return sqlf(either("enum_last(%s)", "enum_first(%s)"), v)
 	case typ.Category == "B":
-		return constant(new(boolean(above)))
+		return constant(new(strconv.FormatBool(above)))
 	}
 	return v
 }

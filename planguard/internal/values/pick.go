@@ -3,6 +3,7 @@ package values
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -134,7 +135,7 @@ func (l *lookup) extend(outputs []int, chosen []*string, rows [][]*string) {
 // spell writes a boolean out, as people do.
 func spell(p *param, text *string) *string {
 	if text != nil && p.typ.Category == "B" {
-		return new(boolean(isTrue(text)))
+		return new(strconv.FormatBool(isTrue(text)))
 	}
 	return text
 }

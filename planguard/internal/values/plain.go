@@ -2,10 +2,12 @@ package values
 
 import (
 	"encoding/json"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 const timestampLayout = "2006-01-02 15:04:05.999999-07:00"
@@ -25,7 +27,7 @@ func (st *statement) plain(t *pg.Type) *string {
 		}
 		return new(t.Labels[0])
 	case "r", "m":
-		bound := quoted(st.plain(st.cat.Types[t.Element]), "")
+		bound := quoted(st.plain(st.cat.Types[t.Element]))
 		if t.Kind == "m" {
 			return new("{[" + bound + "," + bound + "]}")
 		}
@@ -33,7 +35,7 @@ func (st *statement) plain(t *pg.Type) *string {
 	case "c":
 		fields := make([]string, len(t.Fields))
 		for i, oid := range t.Fields {
-			fields[i] = quoted(st.plain(st.cat.Types[oid]), "")
+			fields[i] = quoted(st.plain(st.cat.Types[oid]))
 		}
 		return new("(" + strings.Join(fields, ",") + ")")
 	}
@@ -69,7 +71,7 @@ func (st *statement) plain(t *pg.Type) *string {
 	case "A":
 		return new(array([]*string{st.plain(st.cat.Types[t.Element])}))
 	case "B":
-		return new(boolean(!st.flip))
+		return new(strconv.FormatBool(!st.flip))
 	case "N", "V":
 		return new("1")
 	case "S", "X":
@@ -82,19 +84,26 @@ func (st *statement) plain(t *pg.Type) *string {
 	return nil
 }
 
-// quoted writes a value as an element of an array, range or record.
-func quoted(text *string, null string) string {
+// quoted writes a value as a part of a range or composite value, where NULL is
+// an empty place.
+func quoted(text *string) string {
 	if text == nil {
-		return null
+		return ""
 	}
-	return `"` + strings.ReplaceAll(strings.ReplaceAll(*text, `\`, `\\`), `"`, `\"`) + `"`
+	return sqltext.Element(*text)
 }
 
+// array is [sqltext.Array] with only the quotes that the server would print,
+// since people read these values in reports and in the lock.
 func array(elements []*string) string {
 	items := make([]string, len(elements))
 	for i, e := range elements {
-		items[i] = quoted(e, "NULL")
-		if e != nil && *e != "" && !strings.ContainsAny(*e, "{},\"\\ \t\n\r\v\f") && !strings.EqualFold(*e, "null") {
+		switch {
+		case e == nil:
+			items[i] = "NULL"
+		case *e == "" || strings.ContainsAny(*e, "{},\"\\ \t\n\r\v\f") || strings.EqualFold(*e, "null"):
+			items[i] = sqltext.Element(*e)
+		default:
 			items[i] = *e
 		}
 	}

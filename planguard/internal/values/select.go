@@ -6,6 +6,8 @@ import (
 
 	"github.com/sqlc-dev/oliphant/ast"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // relation is what a FROM item or a query offers by name.
@@ -207,20 +209,13 @@ func (st *statement) targets(list []*ast.Node, sc *scope) *relation {
 func impliedName(node *ast.Node) string {
 	switch n := node.GetNode().(type) {
 	case *ast.Node_ColumnRef:
-		return lastName(n.ColumnRef.GetFields())
+		return sqltext.LastName(n.ColumnRef.GetFields())
 	case *ast.Node_FuncCall:
-		return lastName(n.FuncCall.GetFuncname())
+		return sqltext.LastName(n.FuncCall.GetFuncname())
 	case *ast.Node_TypeCast:
 		return impliedName(n.TypeCast.GetArg())
 	}
 	return ""
-}
-
-func lastName(names []*ast.Node) string {
-	if len(names) == 0 {
-		return ""
-	}
-	return names[len(names)-1].GetString_().GetSval()
 }
 
 // where adds a clause's conditions to the scope's block. A subquery that must
@@ -235,7 +230,7 @@ func (st *statement) where(node *ast.Node, sc *scope) {
 		}
 	case link.GetSubLinkType() == ast.SubLinkType_EXISTS_SUBLINK, link.GetSubLinkType() == ast.SubLinkType_ANY_SUBLINK:
 		st.subquery(link, sc, sc.block)
-	case compare.GetKind() == ast.A_Expr_Kind_AEXPR_OP && compare.GetLexpr() != nil && lastName(compare.GetName()) == "=":
+	case compare.GetKind() == ast.A_Expr_Kind_AEXPR_OP && compare.GetLexpr() != nil && sqltext.LastName(compare.GetName()) == "=":
 		sc.block.require(operator("=", st.needed(compare.GetLexpr(), sc), st.needed(compare.GetRexpr(), sc)), filter)
 	default:
 		sc.block.require(st.expr(node, sc), filter)
@@ -257,7 +252,7 @@ func (st *statement) subquery(link *ast.SubLink, sc *scope, b *block) *term {
 	if link.GetTestexpr() == nil {
 		return output.at(0)
 	}
-	name, left := lastName(link.GetOperName()), st.expr(link.GetTestexpr(), sc)
+	name, left := sqltext.LastName(link.GetOperName()), st.expr(link.GetTestexpr(), sc)
 	if name == "" {
 		name = "="
 	}

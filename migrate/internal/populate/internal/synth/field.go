@@ -56,21 +56,13 @@ func isKey(t *pg.Table, columns []string) bool {
 	})
 }
 
-// domains returns the domains that the column's type passes through.
-func (f *field) domains(oid uint32) (domains []*pg.Type) {
-	for t := f.shape.cat.Types[oid]; t != nil && t.Kind == "d"; t = f.shape.cat.Types[t.Element] {
-		domains = append(domains, t)
-	}
-	return domains
-}
-
 func (f *field) nullable() bool {
-	return !f.column.NotNull && !slices.ContainsFunc(f.domains(f.column.Type), func(t *pg.Type) bool { return t.NotNull })
+	return !f.column.NotNull && !slices.ContainsFunc(f.shape.cat.Domains(f.column.Type), func(t *pg.Type) bool { return t.NotNull })
 }
 
 // cast returns the column's type without its domains, whose checks are rules here.
 func (f *field) cast() string {
-	if len(f.domains(f.column.Type)) > 0 {
+	if len(f.shape.cat.Domains(f.column.Type)) > 0 {
 		return f.shape.typ.SQL
 	}
 	return f.column.TypeName

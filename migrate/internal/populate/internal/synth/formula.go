@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/sqlc-dev/oliphant/ast"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -170,12 +169,8 @@ func (g *generator) cut(r *rule, tree *ast.Node) (*formula, error) {
 // generated columns, and whether those are all it reads.
 func (g *generator) fieldsOf(tree *ast.Node) (fields []*field, ok bool) {
 	ok = true
-	sqltext.Walk(tree, func(m proto.Message) bool {
-		ref, isRef := m.(*ast.ColumnRef)
-		if !isRef {
-			return true
-		}
-		name := columnName(ref)
+	for _, ref := range sqltext.Find[*ast.ColumnRef](tree) {
+		name := sqltext.ColumnName(ref)
 		if f := g.byName[name]; f != nil {
 			fields = append(fields, f)
 		} else if inputs, found := g.derived[name]; found {
@@ -183,16 +178,8 @@ func (g *generator) fieldsOf(tree *ast.Node) (fields []*field, ok bool) {
 		} else {
 			ok = false
 		}
-		return false
-	})
-	return sortFields(fields), ok
-}
-
-func columnName(ref *ast.ColumnRef) string {
-	if len(ref.GetFields()) != 1 {
-		return ""
 	}
-	return ref.GetFields()[0].GetString_().GetSval()
+	return sortFields(fields), ok
 }
 
 // sortFields puts fields in the table's order, each once.

@@ -79,10 +79,10 @@ func findHints(tree *ast.Node) hints {
 			if text, ok := constant(m.GetArg()); ok && len(m.GetTypeName().GetArrayBounds()) > 0 {
 				h.texts = append(h.texts, arrayItems(text)...)
 			} else if !ok && len(jsonPath(m.GetArg())) > 0 {
-				cast = lastName(m.GetTypeName().GetNames())
+				cast = sqltext.LastName(m.GetTypeName().GetNames())
 			}
 		case *ast.FuncCall:
-			function := lastName(m.GetFuncname())
+			function := sqltext.LastName(m.GetFuncname())
 			typeOf = typeOf || strings.HasSuffix(function, "_typeof")
 			if function == "regexp_like" && len(m.GetArgs()) > 1 {
 				h.patterns = append(h.patterns, findHints(m.GetArgs()[1]).texts...)
@@ -104,10 +104,10 @@ func findHints(tree *ast.Node) hints {
 // meaning, and reports whether the operands are still to be looked at.
 func (h *hints) operator(e *ast.A_Expr) bool {
 	right := func() []string { return findHints(e.GetRexpr()).texts }
-	switch lastName(e.GetName()) {
+	switch sqltext.LastName(e.GetName()) {
 	case "~", "~*":
 		for _, text := range right() {
-			if lastName(e.GetRexpr().GetFuncCall().GetFuncname()) == "similar_to_escape" {
+			if sqltext.LastName(e.GetRexpr().GetFuncCall().GetFuncname()) == "similar_to_escape" {
 				text = strings.NewReplacer("%", ".*", "_", ".", ".", `\.`).Replace(text)
 			}
 			h.patterns = append(h.patterns, text)
@@ -139,7 +139,7 @@ func (h *hints) operator(e *ast.A_Expr) bool {
 func jsonPath(node *ast.Node) []string {
 	e := node.GetAExpr()
 	key, ok := constant(e.GetRexpr())
-	switch op := lastName(e.GetName()); {
+	switch op := sqltext.LastName(e.GetName()); {
 	case ok && (op == "->" || op == "->>"):
 		return append(jsonPath(e.GetLexpr()), key)
 	case ok && (op == "#>" || op == "#>>"):
@@ -150,18 +150,8 @@ func jsonPath(node *ast.Node) []string {
 
 // constant returns the text of a quoted constant, with or without casts.
 func constant(node *ast.Node) (string, bool) {
-	for node.GetTypeCast() != nil {
-		node = node.GetTypeCast().GetArg()
-	}
-	text := node.GetAConst().GetSval()
+	text := sqltext.Uncast(node).GetAConst().GetSval()
 	return text.GetSval(), text != nil
-}
-
-func lastName(names []*ast.Node) string {
-	if len(names) == 0 {
-		return ""
-	}
-	return names[len(names)-1].GetString_().GetSval()
 }
 
 // arrayItems returns the items of a plain array literal, or nothing.

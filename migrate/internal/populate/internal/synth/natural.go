@@ -9,10 +9,11 @@ import (
 
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/pin"
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // Null stands for SQL's NULL among values, which are otherwise in PostgreSQL's text form.
-const Null = "\x00"
+const Null = sqltext.Null
 
 const day = 24 * time.Hour
 
@@ -306,9 +307,9 @@ func (s shape) vector(n int) string {
 func (s shape) array() series {
 	items := s.element().natural()
 	if items.at == nil || s.element().typ.Name == "box" { // boxes are not separated by commas
-		return series{at: func(n int) string { return Array([]string{items.value(s.seed, n)}) }}
+		return series{at: func(n int) string { return sqltext.Array([]string{items.value(s.seed, n)}) }}
 	}
-	return series{at: func(n int) string { return Array([]string{items.at(n), items.at(n + 1)}) }, distinct: items.distinct}
+	return series{at: func(n int) string { return sqltext.Array([]string{items.at(n), items.at(n + 1)}) }, distinct: items.distinct}
 }
 
 func (s shape) composite() series {
@@ -320,7 +321,7 @@ func (s shape) composite() series {
 		parts := make([]string, len(fields))
 		for i, field := range fields {
 			if v := field.value(s.seed, n); v != Null {
-				parts[i] = quote(v)
+				parts[i] = sqltext.Element(v)
 			}
 		}
 		return "(" + strings.Join(parts, ",") + ")"
@@ -340,7 +341,7 @@ func (s shape) ranges() series {
 			from := sub.moment(n)
 			text = "[" + sub.formatTime(from) + "," + sub.formatTime(from.Add(max(sub.step(364*day)/2, time.Second))) + ")"
 		default:
-			point := quote(points.value(s.seed, n))
+			point := sqltext.Element(points.value(s.seed, n))
 			text = "[" + point + "," + point + "]"
 		}
 		if s.typ.Kind == "m" {
@@ -348,27 +349,4 @@ func (s shape) ranges() series {
 		}
 		return text
 	}}
-}
-
-// Array writes values as an array literal.
-func Array(values []string) string {
-	var b strings.Builder
-	b.WriteByte('{')
-	for i, v := range values {
-		if i > 0 {
-			b.WriteByte(',')
-		}
-		if v == Null {
-			b.WriteString("NULL")
-		} else {
-			b.WriteString(quote(v))
-		}
-	}
-	b.WriteByte('}')
-	return b.String()
-}
-
-// quote writes a value as a part of an array, range or composite literal.
-func quote(v string) string {
-	return `"` + strings.ReplaceAll(strings.ReplaceAll(v, `\`, `\\`), `"`, `\"`) + `"`
 }

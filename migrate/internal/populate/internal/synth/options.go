@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/planguard/planguard/planguard/pin"
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // tier ranks the ways to fill a column, best first.
@@ -260,12 +261,12 @@ func (s shape) arrayOptions(h hints) []option {
 				for j := range items {
 					items[j] = o.at(n + j)
 				}
-				return Array(items)
+				return sqltext.Array(items)
 			}
 			options = append(options, many)
 		}
 	}
-	return append(options, fixed(tierLast, Array(h.texts)), fixed(tierLast, "{}"))
+	return append(options, fixed(tierLast, sqltext.Array(h.texts)), fixed(tierLast, "{}"))
 }
 
 // otherOptions serves the types that have no options of their own, known or not.

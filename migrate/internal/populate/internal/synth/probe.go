@@ -52,7 +52,7 @@ func (g *generator) evaluate(ctx context.Context, fields []*field, expressions [
 	run = func(from, to int) error {
 		params := [][]byte{[]byte("{" + strings.Repeat("0,", to-from-1) + "0}")}
 		for i := range fields {
-			params = append(params, []byte(Array(Column(rows[from:to], i))))
+			params = append(params, []byte(sqltext.Array(Column(rows[from:to], i))))
 		}
 		result := g.conn.ExecParams(ctx, sql, params, nil, nil, nil).Read()
 		if Refusal(result.Err) == nil {

@@ -1,9 +1,6 @@
 package synth
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -24,19 +21,17 @@ func (g *generator) addRules() {
 	}
 	for _, f := range g.fields {
 		column := sqltext.Ident(f.column.Name)
-		for _, domain := range f.domains(f.column.Type) {
-			for _, check := range domain.Checks {
-				g.addCheck("domain "+domain.Name, replaceValue(check, column))
-			}
+		for _, c := range g.Catalog.DomainChecks(f.column) {
+			g.addCheck("domain "+c.Name, c.Expression)
 		}
 		// The cast itself tests what no rule describes.
 		typ, natural := f.shape.typ, f.shape.natural()
-		inner := typ.Category == "A" && len(f.domains(typ.Element)) > 0
+		inner := typ.Category == "A" && len(g.Catalog.Domains(typ.Element)) > 0
 		if inner || typ.Kind == "c" || natural.at == nil && natural.labels == nil && f.link == nil {
 			g.addCheck("type "+typ.SQL, computes(column))
 		}
 		if inner {
-			for _, domain := range f.domains(typ.Element) {
+			for _, domain := range g.Catalog.Domains(typ.Element) {
 				f.hints.add(hintsIn(domain.Checks...))
 			}
 		}
@@ -119,16 +114,4 @@ func hintsIn(expressions ...string) (h hints) {
 		}
 	}
 	return h
-}
-
-// replaceValue applies a domain's check to a column.
-func replaceValue(check, column string) string {
-	tokens, _ := sqltext.Code(check) // the server wrote it
-	var b strings.Builder
-	done := 0
-	for _, t := range slices.DeleteFunc(tokens, func(t sqltext.Token) bool { return t.Text != "VALUE" }) {
-		b.WriteString(check[done:t.Start] + column)
-		done = t.End
-	}
-	return b.String() + check[done:]
 }
