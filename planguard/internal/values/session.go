@@ -1,10 +1,12 @@
 package values
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // lookupSettings keep a lookup light. None of them changes its result.
@@ -34,10 +36,7 @@ func (s *session) ask(ctx context.Context, sql string) answer {
 	if a, known := s.answers[sql]; known || s.lost != nil || s.timeouts > 1 {
 		return a
 	}
-	begin := s.begin
-	if begin == "" {
-		begin = "BEGIN READ ONLY"
-	}
+	begin := cmp.Or(s.begin, "BEGIN READ ONLY")
 	results, err := s.conn.Exec(ctx, begin+"\n;"+lookupSettings+";\n"+sql+";\nROLLBACK").ReadAll()
 	a := answer{ok: err == nil}
 	if a.ok {
@@ -57,20 +56,20 @@ func (s *session) ask(ctx context.Context, sql string) answer {
 	return a
 }
 
+// recover notes what a failed lookup means for later ones, and ends its
+// transaction. Any error that leaves the connection open is survivable, even
+// one for want of memory, since a plainer lookup may need less.
 func (s *session) recover(ctx context.Context, err error) {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || s.conn.IsClosed() {
+	code := pg.Code(err)
+	if code == "" || s.conn.IsClosed() {
 		s.lost = err
 		return
 	}
-	s.failed = true
-	switch refusal.Code {
-	case "42501":
-		s.denied = true
-	case "57014", "55P03":
+	s.failed, s.denied = true, s.denied || code == pg.InsufficientPrivilege
+	if code.In(pg.QueryCanceled, pg.LockNotAvailable) {
 		s.timeouts++
 	}
 	if s.conn.TxStatus() != 'I' {
-		s.lost = s.conn.Exec(ctx, "ROLLBACK").Close()
+		s.lost = pg.Exec(ctx, s.conn, "ROLLBACK")
 	}
 }

@@ -2,27 +2,27 @@ package synth
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // maxCombinations bounds the combinations of options tried on one atom.
 const maxCombinations = 3000
 
-// Refusal returns the server's error if it objects to a statement or its data,
-// and nil if the server or the connection is in trouble.
+// Refusal is [pg.Refusal] without the errors that say nothing about the rows: a
+// deadlock, a cancellation and an internal error. To drop rows for those would
+// make the data differ from run to run.
 func Refusal(err error) *pgconn.PgError {
-	var refusal *pgconn.PgError
-	if !errors.As(err, &refusal) || slices.Contains([]string{"08", "40", "53", "57", "58", "XX"}, refusal.Code[:2]) {
+	if pg.Code(err).In("40", "57", "XX") {
 		return nil
 	}
-	return refusal
+	return pg.Refusal(err)
 }
 
 // evaluate has the server compute text expressions over rows of values for the
