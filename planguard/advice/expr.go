@@ -19,7 +19,7 @@ func conjuncts(cond string) []*ast.Node {
 	if err != nil {
 		return nil
 	}
-	return split(expr, ast.BoolExprType_AND_EXPR)
+	return sqltext.Operands(expr, ast.BoolExprType_AND_EXPR)
 }
 
 // subplan is the function call that stands for a subquery that may depend on
@@ -74,65 +74,19 @@ func textAt(tokens []sqltext.Token, i int) string {
 	return tokens[i].Text
 }
 
-// split flattens nested ANDs or ORs.
-func split(expr *ast.Node, op ast.BoolExprType) []*ast.Node {
-	if expr == nil {
-		return nil
-	}
-	if expr.GetBoolExpr().GetBoolop() != op {
-		return []*ast.Node{expr}
-	}
-	var parts []*ast.Node
-	for _, arg := range expr.GetBoolExpr().GetArgs() {
-		parts = append(parts, split(arg, op)...)
-	}
-	return parts
-}
-
-// each calls visit on every part of expr that is a T.
-func each[T proto.Message](expr proto.Message, visit func(T)) {
-	sqltext.Walk(expr, func(m proto.Message) bool {
-		if part, ok := m.(T); ok {
-			visit(part)
-		}
-		return true
-	})
-}
-
-// lastName returns the last part of a dotted name.
-func lastName(parts []*ast.Node) string {
-	if len(parts) == 0 {
-		return ""
-	}
-	return parts[len(parts)-1].GetString_().GetSval()
-}
-
 // columnName returns the name of an unqualified column, and "" for anything else.
-func columnName(expr *ast.Node) string {
-	if fields := expr.GetColumnRef().GetFields(); len(fields) == 1 {
-		return lastName(fields)
-	}
-	return ""
-}
+func columnName(expr *ast.Node) string { return sqltext.ColumnName(expr.GetColumnRef()) }
 
-// columnsOf returns the unqualified columns in expr, and whether it has others.
-func columnsOf(expr *ast.Node) (own []string, others bool) {
-	each(expr, func(ref *ast.ColumnRef) {
-		if name := lastName(ref.GetFields()); len(ref.GetFields()) == 1 && name != "" {
+// columnsOf returns the unqualified columns in a tree, and whether it has others.
+func columnsOf(tree proto.Message) (own []string, others bool) {
+	for _, ref := range sqltext.Find[*ast.ColumnRef](tree) {
+		if name := sqltext.ColumnName(ref); name != "" {
 			own = append(own, name)
 		} else {
 			others = true
 		}
-	})
-	return own, others
-}
-
-// constant returns the literal that expr is, looking through casts, or nil.
-func constant(expr *ast.Node) *ast.A_Const {
-	for expr.GetTypeCast() != nil {
-		expr = expr.GetTypeCast().GetArg()
 	}
-	return expr.GetAConst()
+	return own, others
 }
 
 // deparse writes an expression in one spelling, so that equal expressions from

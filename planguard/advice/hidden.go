@@ -102,7 +102,7 @@ func (ad *adviser) paysFor(table *pg.Table) bool {
 func (k ForeignKey) need() need {
 	var n need
 	for _, column := range k.Columns {
-		n.equal = append(n.equal, term{role: equality, key: key{column: column, sql: sqltext.Ident(column)}})
+		n.equal = append(n.equal, term{role: equality, key: key{Column: column, SQL: sqltext.Ident(column)}})
 	}
 	n.terms = n.equal
 	return n
@@ -113,7 +113,7 @@ func (k ForeignKey) need() need {
 func (ad *adviser) indexed(k ForeignKey) bool {
 	n := k.need()
 	return slices.ContainsFunc(ad.indexesOf(ad.labelled(k.Table)), func(ix index) bool {
-		return ix.meets(n) || !ad.Plan.Analyzed() && ix.applies(n.terms) && slices.Contains(k.Columns, ix.keys[0].column)
+		return ix.meets(n) || !ad.Plan.Analyzed() && ix.applies(n.terms) && slices.Contains(k.Columns, ix.keys[0].Column)
 	})
 }
 

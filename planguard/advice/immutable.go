@@ -7,6 +7,7 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -14,15 +15,12 @@ import (
 // an array's, or "" if it cannot tell.
 func (t target) typeOf(expr *ast.Node) string {
 	if name := expr.GetTypeCast().GetTypeName(); name != nil {
-		if len(name.GetArrayBounds()) > 0 {
-			return "_" + lastName(name.GetNames())
-		}
-		return lastName(name.GetNames())
+		return sqltext.TypeName(name)
 	}
 	if typ := t.columnType(columnName(expr)); typ != nil {
 		return typ.Name
 	}
-	switch lastName(expr.GetAExpr().GetName()) {
+	switch sqltext.LastName(expr.GetAExpr().GetName()) {
 	case "->>", "#>>":
 		return "text"
 	case "->", "#>":
@@ -32,7 +30,7 @@ func (t target) typeOf(expr *ast.Node) string {
 		return t.typeOf(args[0])
 	}
 	call := expr.GetFuncCall()
-	switch name := lastName(call.GetFuncname()); {
+	switch name := sqltext.LastName(call.GetFuncname()); {
 	case name == "timezone" && len(call.GetArgs()) == 2:
 		return map[string]string{"timestamptz": "timestamp", "timestamp": "timestamptz"}[t.typeOf(call.GetArgs()[1])]
 	case name == "to_tsvector":
@@ -90,10 +88,10 @@ func (t target) immutable(node *ast.Node) bool {
 // whether a user's function is immutable.
 func (t target) immutableCall(call *ast.FuncCall) bool {
 	names, args := call.GetFuncname(), call.GetArgs()
-	if len(names) > 1 && lastName(names[:1]) != "pg_catalog" || len(args) == 0 {
+	if len(names) > 1 && sqltext.LastName(names[:1]) != "pg_catalog" || len(args) == 0 {
 		return false
 	}
-	switch name := lastName(names); name {
+	switch name := sqltext.LastName(names); name {
 	case "to_tsvector", "timezone":
 		return len(args) == 2
 	case "date_trunc", "date_part", "extract", "date":
@@ -120,20 +118,20 @@ func immutableCast(from, to string) bool {
 }
 
 // suspectCall returns the name of a function in expr that may be volatile, and
-// whether it is known to be.
+// whether it is known to be. The catalog is not asked: a user's function is
+// often volatile only by default, and the advice is then to declare it STABLE.
 func suspectCall(expr *ast.Node) (name string, volatile bool) {
-	each(expr, func(call *ast.FuncCall) {
+	var builtIns *pg.Catalog
+	for _, call := range sqltext.Find[*ast.FuncCall](expr) {
 		names := call.GetFuncname()
-		called := lastName(names)
-		switch {
-		case oneOf(called, "random clock_timestamp timeofday nextval gen_random_uuid uuid_generate_v4 uuidv4 uuidv7 "+subplan):
+		called := sqltext.LastName(names)
+		switch known := builtIns.Volatility(called); {
+		case known.Volatile || called == subplan:
 			name, volatile = called, true
-		case volatile, len(names) > 1 && oneOf(lastName(names[:1]), "_planguard pg_catalog"):
-		case !oneOf(called, `now transaction_timestamp statement_timestamp current_setting date_trunc date timezone
-			to_timestamp to_date to_char concat concat_ws format lower upper unnest make_interval to_tsquery
-			plainto_tsquery phraseto_tsquery websearch_to_tsquery jsonb_build_object jsonb_build_array to_jsonb`):
+		case volatile, len(names) > 1 && oneOf(sqltext.LastName(names[:1]), "_planguard pg_catalog"):
+		case !known.Stable:
 			name = called
 		}
-	})
+	}
 	return name, volatile
 }

@@ -10,87 +10,60 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// key is one key of an index.
-type key struct {
-	sql       string // as it stands in CREATE INDEX, without options
-	column    string // "" for an expression
-	collation string
-	opclass   string // "" for the type's default
-	desc      bool
-	// oddNulls is set for ASC NULLS FIRST and DESC NULLS LAST.
-	oddNulls bool
-}
-
-func (k key) sorted(dir ast.SortByDir, nulls ast.SortByNulls) key {
-	k.desc = dir == ast.SortByDir_SORTBY_DESC
-	k.oddNulls = nulls == ast.SortByNulls_SORTBY_NULLS_FIRST && !k.desc || nulls == ast.SortByNulls_SORTBY_NULLS_LAST && k.desc
-	return k
-}
+// key is one key of an index. Its SQL is as it stands in CREATE INDEX, so most
+// expressions are in brackets.
+type key pg.KeySpec
 
 func (k key) String() string {
-	s := k.sql
-	if k.collation != "" {
-		s += " COLLATE " + sqltext.Ident(k.collation)
+	s := k.SQL
+	if k.Collation != "" {
+		s += " COLLATE " + sqltext.Ident(k.Collation)
 	}
-	if k.opclass != "" {
-		s += " " + k.opclass
+	if k.OpClass != "" {
+		s += " " + k.OpClass
 	}
 	switch {
-	case k.desc && k.oddNulls:
+	case k.Descending && k.ReversedNulls:
 		s += " DESC NULLS LAST"
-	case k.desc:
+	case k.Descending:
 		s += " DESC"
-	case k.oddNulls:
+	case k.ReversedNulls:
 		s += " NULLS FIRST"
 	}
 	return s
 }
 
-func (k key) same(other key) bool { return k.sql == other.sql && k.collation == other.collation }
+func (k key) same(other key) bool { return k.SQL == other.SQL && k.Collation == other.Collation }
 
 // patterns reports whether the key can serve a prefix LIKE under any locale.
 func (k key) patterns() bool {
-	return strings.HasSuffix(k.opclass, "_pattern_ops") || k.collation == "C" || k.collation == "POSIX"
+	return strings.HasSuffix(k.OpClass, "_pattern_ops") || k.Collation == "C" || k.Collation == "POSIX"
 }
 
 // index is an existing, removed or suggested index.
 type index struct {
-	method  string
-	unique  bool
-	keys    []key
-	include []string
-	where   []term
-	columns []string // all that it mentions
+	method string
+	keys   []key
+	where  []term
+	spec   pg.IndexSpec // of an index that was read from its definition
 }
 
-// parseIndex reads a CREATE INDEX statement on the table.
+// parseIndex reads a CREATE INDEX statement on the table. It spells the keys
+// as [target.key] spells a plan's expressions, so that the two can be compared.
 func (t target) parseIndex(definition string) (index, bool) {
-	statements, err := sqltext.Parse(definition)
-	if err != nil || len(statements) != 1 || statements[0].GetIndexStmt() == nil {
-		return index{}, false
-	}
-	stmt := statements[0].GetIndexStmt()
-	ix := index{method: stmt.GetAccessMethod(), unique: stmt.GetUnique()}
-	ix.columns, _ = columnsOf(statements[0])
-	for _, param := range stmt.GetIndexParams() {
-		elem := param.GetIndexElem()
-		k := key{column: elem.GetName(), sql: sqltext.Ident(elem.GetName())}
-		if k.column == "" {
-			k = t.key(elem.GetExpr())
-		} else {
-			ix.columns = append(ix.columns, k.column)
+	spec, ok := pg.ParseIndex(definition)
+	ix := index{method: spec.Method, spec: spec}
+	for i, param := range spec.Tree.GetIndexParams() {
+		if expr := param.GetIndexElem().GetExpr(); expr != nil {
+			k := t.key(expr)
+			spec.Keys[i].SQL, spec.Keys[i].Column = k.SQL, k.Column
 		}
-		k.collation, k.opclass = lastName(elem.GetCollation()), lastName(elem.GetOpclass())
-		ix.keys = append(ix.keys, k.sorted(elem.GetOrdering(), elem.GetNullsOrdering()))
+		ix.keys = append(ix.keys, key(spec.Keys[i]))
 	}
-	for _, param := range stmt.GetIndexIncludingParams() {
-		ix.include = append(ix.include, param.GetIndexElem().GetName())
-	}
-	ix.columns = append(ix.columns, ix.include...)
-	for _, cond := range split(stmt.GetWhereClause(), ast.BoolExprType_AND_EXPR) {
+	for _, cond := range sqltext.Operands(spec.Tree.GetWhereClause(), ast.BoolExprType_AND_EXPR) {
 		ix.where = append(ix.where, t.term(cond))
 	}
-	return ix, true
+	return ix, ok
 }
 
 // valid returns the usable indexes of the table or of one of its partitions.
@@ -123,24 +96,21 @@ func (ad *adviser) propose(t target, ix index, s Suggestion) {
 	ad.add(s)
 }
 
-// spec returns what follows the table's name in CREATE INDEX.
-func (ix index) spec() string {
+// body returns what follows the table's name in CREATE INDEX.
+func (ix index) body() string {
 	keys := make([]string, len(ix.keys))
 	for i, k := range ix.keys {
 		keys[i] = k.String()
 	}
-	spec := "(" + strings.Join(keys, ", ") + ")"
+	body := "(" + strings.Join(keys, ", ") + ")"
 	if ix.method != "btree" {
-		spec = "USING " + ix.method + " " + spec
+		body = "USING " + ix.method + " " + body
 	}
-	for i, cond := range ix.where {
-		if i == 0 {
-			spec += " WHERE " + cond.sql
-		} else {
-			spec += " AND " + cond.sql
-		}
+	joiner := " WHERE "
+	for _, cond := range ix.where {
+		body, joiner = body+joiner+cond.sql, " AND "
 	}
-	return spec
+	return body
 }
 
 func hasTerm(terms []term, sql string) bool {
@@ -153,7 +123,7 @@ func (ix index) applies(terms []term) bool {
 		notNull := cond.role == flag && strings.HasSuffix(cond.sql, " IS NOT NULL")
 		return !slices.ContainsFunc(terms, func(tm term) bool {
 			// A comparison is never true of NULL.
-			return tm.sql == cond.sql || notNull && tm.key.sql == cond.key.sql && tm.role != flag
+			return tm.sql == cond.sql || notNull && tm.key.SQL == cond.key.SQL && tm.role != flag
 		})
 	})
 }
@@ -184,7 +154,7 @@ func (ix index) meets(n need) bool {
 	for len(keys) > 0 && pinned(keys[0]) {
 		keys = keys[1:]
 	}
-	if ix.unique && len(keys) == 0 {
+	if ix.spec.Unique && len(keys) == 0 {
 		return true
 	}
 	leading := ix.keys[:len(ix.keys)-len(keys)]
@@ -200,12 +170,12 @@ func (ix index) meets(n need) bool {
 	switch {
 	case n.bound == nil:
 		return true
-	case len(keys) == 0 || keys[0].sql != n.bound.sql:
+	case len(keys) == 0 || keys[0].SQL != n.bound.SQL:
 		return false
-	case n.bound.opclass != "":
+	case n.bound.OpClass != "":
 		return keys[0].patterns()
 	}
-	return keys[0].same(*n.bound) && keys[0].opclass == ""
+	return keys[0].same(*n.bound) && keys[0].OpClass == ""
 }
 
 // startsWith reports whether keys give an order, read forwards or backwards.
@@ -215,8 +185,8 @@ func startsWith(keys, order []key) bool {
 	}
 	for i, want := range order {
 		k := keys[i]
-		if !k.same(want) || k.opclass != "" || k.oddNulls != want.oddNulls ||
-			(k.desc == want.desc) != (keys[0].desc == order[0].desc) {
+		if !k.same(want) || k.OpClass != "" || k.ReversedNulls != want.ReversedNulls ||
+			(k.Descending == want.Descending) != (keys[0].Descending == order[0].Descending) {
 			return false
 		}
 	}
@@ -226,11 +196,11 @@ func startsWith(keys, order []key) bool {
 // searches reports whether a key of the index serves a search.
 func (ix index) searches(k key, tm term) bool {
 	switch {
-	case k.sql != tm.key.sql || !oneOf(ix.method, "gin gist spgist"):
+	case k.SQL != tm.key.SQL || !oneOf(ix.method, "gin gist spgist"):
 		return false
-	case tm.key.opclass == trigrams:
-		return strings.HasSuffix(k.opclass, "_trgm_ops")
-	case k.opclass == "jsonb_path_ops":
+	case tm.key.OpClass == trigrams:
+		return strings.HasSuffix(k.OpClass, "_trgm_ops")
+	case k.OpClass == "jsonb_path_ops":
 		return !oneOf(tm.op, "? ?| ?&")
 	}
 	return true

@@ -142,9 +142,9 @@ func (t target) btree(terms []term, order []key, selective bool) need {
 		}
 	}
 	// An index is read backwards as easily as forwards.
-	if !slices.ContainsFunc(n.order, func(k key) bool { return !k.desc || k.oddNulls }) {
+	if !slices.ContainsFunc(n.order, func(k key) bool { return !k.Descending || k.ReversedNulls }) {
 		for i := range n.order {
-			n.order[i].desc = false
+			n.order[i].Descending = false
 		}
 	}
 	if i := slices.IndexFunc(ranges, func(tm term) bool { return !n.uses(tm.key) }); i >= 0 {
@@ -156,7 +156,7 @@ func (t target) btree(terms []term, order []key, selective bool) need {
 // coarse is 1 for a key with few values, which makes a poor first column for
 // other queries to share, and else 0.
 func (t target) coarse(k key) int {
-	if typ := t.columnType(k.column); typ != nil && (typ.Kind == "e" || typ.Name == "bool") {
+	if typ := t.columnType(k.Column); typ != nil && (typ.Kind == "e" || typ.Name == "bool") {
 		return 1
 	}
 	return 0

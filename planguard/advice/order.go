@@ -7,6 +7,7 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -69,7 +70,7 @@ func (t target) sortKeys(sort *breakdown.Step) []key {
 		if !ok || by.GetSortbyDir() == ast.SortByDir_SORTBY_USING {
 			return nil
 		}
-		keys = append(keys, k.sorted(by.GetSortbyDir(), by.GetSortbyNulls()))
+		keys = append(keys, key(pg.KeySpec(k).Sorted(by.GetSortbyDir(), by.GetSortbyNulls())))
 	}
 	return keys
 }
@@ -80,7 +81,7 @@ func (t target) orderKey(expr *ast.Node) (key, bool) {
 		return key{}, false
 	}
 	k := t.key(expr)
-	return k, k.sql != ""
+	return k, k.SQL != ""
 }
 
 // extremes returns the expressions whose min or max is all that is wanted of a
@@ -111,7 +112,9 @@ func (ad *adviser) extremes(a *breakdown.Access) []*ast.Node {
 	}
 	// There is one table, so whatever qualifies a column names it.
 	for _, arg := range args {
-		each(arg, func(ref *ast.ColumnRef) { ref.Fields = ref.Fields[len(ref.Fields)-1:] })
+		for _, ref := range sqltext.Find[*ast.ColumnRef](arg) {
+			ref.Fields = ref.Fields[len(ref.Fields)-1:]
+		}
 	}
 	return args
 }

@@ -17,19 +17,19 @@ func (ad *adviser) restore() {
 	for _, removed := range ad.Removed {
 		t := ad.labelled(removed.Table)
 		old, ok := t.parseIndex(removed.Definition)
-		if !ok || !t.ours() || !t.has(old.columns...) || !ad.misses(t) {
+		if !ok || !t.ours() || !t.has(old.columns()...) || !ad.misses(t) {
 			continue
 		}
 		if slices.ContainsFunc(ad.indexesOf(t), func(ix index) bool { return ix.replaces(old) }) {
 			continue
 		}
 		reason := fmt.Sprintf("the locked plan used %s, which was dropped or redefined", removed.Name)
-		if old.unique {
+		if old.spec.Unique {
 			// Duplicates may be the very reason that it went.
 			reason += "; it was UNIQUE, which the query does not need"
 		}
-		old.unique = false
-		ad.propose(t, old, Suggestion{SQL: t.statement(specOf(removed.Definition)), Reason: reason, Restores: removed.Name})
+		old.spec.Unique = false
+		ad.propose(t, old, Suggestion{SQL: t.statement(bodyOf(removed.Definition)), Reason: reason, Restores: removed.Name})
 	}
 }
 
@@ -43,34 +43,39 @@ func (ad *adviser) misses(t target) bool {
 		})
 }
 
-// replaces reports whether the index does all that an old one did.
-func (ix index) replaces(old index) bool {
-	if ix.method != old.method || len(ix.keys) < len(old.keys) || len(ix.where) != len(old.where) || !ix.applies(old.where) {
-		return false
-	}
-	for i, k := range old.keys {
-		if k.desc = k.desc != old.keys[0].desc != ix.keys[0].desc; k != ix.keys[i] {
-			return false
+// columns returns all the columns that an index's definition names.
+func (ix index) columns() []string {
+	columns, _ := columnsOf(ix.spec.Tree)
+	for _, k := range ix.keys {
+		if k.Column != "" {
+			columns = append(columns, k.Column)
 		}
 	}
-	return !slices.ContainsFunc(old.include, func(column string) bool {
-		return !slices.Contains(ix.include, column) && !slices.ContainsFunc(ix.keys, func(k key) bool { return k.column == column })
-	})
+	return append(columns, ix.spec.Include...)
 }
 
-// specOf returns what follows the table's name in a CREATE INDEX statement,
+// replaces reports whether the index does all that an old one did.
+func (ix index) replaces(old index) bool {
+	// Covers wants the same predicate, but IS NOT NULL may stand for a comparison.
+	if len(ix.where) == len(old.where) && ix.applies(old.where) {
+		old.spec.Predicate = ix.spec.Predicate
+	}
+	return ix.spec.Covers(old.spec)
+}
+
+// bodyOf returns what follows the table's name in a CREATE INDEX statement,
 // without the default method and what only a unique index has.
-func specOf(definition string) string {
+func bodyOf(definition string) string {
 	tokens := slices.Collect(sqltext.Tokens(definition))
 	i := slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Kind == ast.Token_USING || t.Text == "(" })
 	if tokens[i].Kind == ast.Token_USING && tokens[i+1].Word() == "btree" {
 		i += 2
 	}
-	spec := definition[tokens[i].Start:]
+	body := definition[tokens[i].Start:]
 	for j := i + 1; j+2 < len(tokens); j++ {
 		if tokens[j].Word() == "nulls" && tokens[j+1].Kind == ast.Token_NOT {
-			spec = definition[tokens[i].Start:tokens[j-1].End] + definition[tokens[j+2].End:]
+			body = definition[tokens[i].Start:tokens[j-1].End] + definition[tokens[j+2].End:]
 		}
 	}
-	return strings.TrimRight(spec, "; \n")
+	return strings.TrimRight(body, "; \n")
 }

@@ -17,15 +17,15 @@ func (ad *adviser) rewrites(t target, a *breakdown.Access, terms []term, result 
 	for _, tm := range terms {
 		var reason string
 		switch {
-		case tm.role == member && tm.key.column != "":
+		case tm.role == member && tm.key.Column != "":
 			reason = ad.membership(t, tm)
 		case !slices.Contains([]role{equality, list, bound, prefix, search}, tm.role):
-		case tm.key.column == "" && (result == needsIndex || !tm.indexable && !ad.keyed(t, tm.key)):
+		case tm.key.Column == "" && (result == needsIndex || !tm.indexable && !ad.keyed(t, tm.key)):
 			reason = t.unwrap(tm)
 		case result == hasExcuse && a.Sequential && a.Kept < a.Read/100 && tm.value != nil:
 			if name, _ := suspectCall(tm.value); name != "" && ad.keyed(t, tm.key) {
 				reason = fmt.Sprintf("the index on %s (%s) cannot be used if %[3]s() is VOLATILE: "+
-					"declare it STABLE or IMMUTABLE, or compare with (SELECT %[3]s(...))", t, tm.key.sql, name)
+					"declare it STABLE or IMMUTABLE, or compare with (SELECT %[3]s(...))", t, tm.key.SQL, name)
 			}
 		}
 		if reason != "" {
@@ -42,11 +42,11 @@ func (ad *adviser) keyed(t target, k key) bool {
 }
 
 func (ad *adviser) membership(t target, tm term) string {
-	reason := fmt.Sprintf("no index serves value = ANY (%s): write %[1]s @> ARRAY[value]", tm.key.sql)
+	reason := fmt.Sprintf("no index serves value = ANY (%s): write %[1]s @> ARRAY[value]", tm.key.SQL)
 	tm.method = "gin"
 	n := need{search: &tm}
 	if !slices.ContainsFunc(ad.indexesOf(t), func(ix index) bool { return ix.meets(n) }) {
-		reason += ", and add: " + t.statement(n.index().spec())
+		reason += ", and add: " + t.statement(n.index().body())
 	}
 	return reason
 }
@@ -56,7 +56,7 @@ func (ad *adviser) membership(t target, tm term) string {
 func (t target) unwrap(tm term) string {
 	own, _ := columnsOf(tm.expr)
 	column := sqltext.Ident(own[0])
-	call := lastName(tm.expr.GetFuncCall().GetFuncname())
+	call := sqltext.LastName(tm.expr.GetFuncCall().GetFuncname())
 	from := ""
 	if typ := t.columnType(own[0]); typ != nil {
 		from = strings.TrimPrefix(typ.SQL, "public.")
@@ -66,7 +66,7 @@ func (t target) unwrap(tm term) string {
 	switch {
 	case call == "to_tsvector" && len(tm.expr.GetFuncCall().GetArgs()) == 1:
 		return fmt.Sprintf("to_tsvector(%s) cannot be indexed without a language: write to_tsvector('english', %[1]s) and give that a GIN index", column)
-	case tm.role == search && tm.indexable, tm.indexable && (oneOf(from, "json jsonb") || oneOf(lastName(tm.expr.GetAExpr().GetName()), "-> ->> #> #>>")):
+	case tm.role == search && tm.indexable, tm.indexable && (oneOf(from, "json jsonb") || oneOf(sqltext.LastName(tm.expr.GetAExpr().GetName()), "-> ->> #> #>>")):
 		return ""
 	case t.typeOf(tm.expr) == "date" || oneOf(call, "date date_trunc date_part extract to_char"):
 		return fmt.Sprintf("%s is turned into a date or a part of one, which hides it from its indexes: write a range, %s >= start AND %[2]s < end", subject, column)

@@ -116,8 +116,8 @@ func (ad *adviser) met(t target, a *breakdown.Access, n need) bool {
 // create suggests the index for a need.
 func (ad *adviser) create(t target, n need, reason string) {
 	ix := n.index()
-	s := Suggestion{SQL: t.statement(ix.spec()), Reason: reason}
-	if ix.keys[0].opclass == trigrams {
+	s := Suggestion{SQL: t.statement(ix.body()), Reason: reason}
+	if ix.keys[0].OpClass == trigrams {
 		switch {
 		case ad.Catalog == nil:
 			s.Reason += "; the index needs the extension pg_trgm"
@@ -155,8 +155,8 @@ func (ad *adviser) remarks(t target, a *breakdown.Access, n need) string {
 	if len(a.Scans) > 1 {
 		remarks += "; this is a partition, so put the index on its parent"
 	}
-	if i := slices.IndexFunc(n.equal, func(tm term) bool { return tm.key.column != "" && tm.expr.GetTypeCast() != nil }); i >= 0 {
-		remarks += fmt.Sprintf("; unless %s is a varchar, remove its cast to text too", n.equal[i].key.sql)
+	if i := slices.IndexFunc(n.equal, func(tm term) bool { return tm.key.Column != "" && tm.expr.GetTypeCast() != nil }); i >= 0 {
+		remarks += fmt.Sprintf("; unless %s is a varchar, remove its cast to text too", n.equal[i].key.SQL)
 	}
 	return remarks
 }

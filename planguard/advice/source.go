@@ -77,10 +77,10 @@ func (s *source) fixes(expr *ast.Node) bool {
 		return true
 	}
 	fixed := true
-	each(expr, func(c *ast.A_Const) {
+	for _, c := range sqltext.Find[*ast.A_Const](expr) {
 		// The planner may have given a number a type, and with it quotes.
 		fixed = fixed && s.literals[strings.Trim(spelling(c), "'")]
-	})
+	}
 	return fixed
 }
 
@@ -122,12 +122,12 @@ func (s *source) extremes(table string) []*ast.Node {
 		return nil
 	}
 	var args []*ast.Node
-	each(statements[0], func(sel *ast.SelectStmt) {
+	for _, sel := range sqltext.Find[*ast.SelectStmt](statements[0]) {
 		from := sel.GetFromClause()
 		if len(from) == 1 && from[0].GetRangeVar().GetRelname() == table && len(sel.GetGroupClause()) == 0 {
 			args = append(args, extremesOf(sel.GetTargetList())...)
 		}
-	})
+	}
 	return args
 }
 
@@ -137,17 +137,17 @@ func extremesOf(list []*ast.Node) []*ast.Node {
 	var args []*ast.Node
 	unexplained := 0 // columns and stars outside min and max
 	for _, expr := range list {
-		each(expr, func(*ast.ColumnRef) { unexplained++ })
-		each(expr, func(call *ast.FuncCall) {
-			name := lastName(call.GetFuncname())
+		unexplained += len(sqltext.Find[*ast.ColumnRef](expr))
+		for _, call := range sqltext.Find[*ast.FuncCall](expr) {
+			name := sqltext.LastName(call.GetFuncname())
 			switch {
 			case call.GetAggStar() || name == "count" || call.GetOver() != nil:
 				unexplained++
 			case (name == "min" || name == "max") && len(call.GetArgs()) == 1:
 				args = append(args, call.GetArgs()[0])
-				each(call.GetArgs()[0], func(*ast.ColumnRef) { unexplained-- })
+				unexplained -= len(sqltext.Find[*ast.ColumnRef](call.GetArgs()[0]))
 			}
-		})
+		}
 	}
 	if unexplained != 0 {
 		return nil

@@ -81,16 +81,16 @@ const (
 	concurrently = "CONCURRENTLY "
 )
 
-// statement returns the CREATE INDEX that ends in spec.
-func (t target) statement(spec string) string {
+// statement returns the CREATE INDEX that ends in body.
+func (t target) statement(body string) string {
 	name := sqltext.Ident(t.schema, t.name)
 	if t.schema == "public" && (t.table == nil || t.table.Visible) {
 		name = sqltext.Ident(t.name)
 	}
 	if t.partitioned() {
-		return create + "ON " + name + " " + spec
+		return create + "ON " + name + " " + body
 	}
-	return create + concurrently + "ON " + name + " " + spec
+	return create + concurrently + "ON " + name + " " + body
 }
 
 // has reports whether the table has all these columns, as far as is known.
@@ -106,11 +106,11 @@ func (t target) has(columns ...string) bool {
 // localize strips the table's alias from its columns, so that only the columns
 // of other tables stay qualified.
 func (t target) localize(expr *ast.Node) *ast.Node {
-	each(expr, func(ref *ast.ColumnRef) {
-		if len(ref.Fields) == 2 && slices.Contains(t.aliases, lastName(ref.Fields[:1])) {
+	for _, ref := range sqltext.Find[*ast.ColumnRef](expr) {
+		if len(ref.Fields) == 2 && slices.Contains(t.aliases, sqltext.LastName(ref.Fields[:1])) {
 			ref.Fields = ref.Fields[1:]
 		}
-	})
+	}
 	return expr
 }
 
@@ -142,16 +142,16 @@ func (t target) uncast(expr *ast.Node) *ast.Node {
 func (t target) key(expr *ast.Node) key {
 	var k key
 	if collate := expr.GetCollateClause(); collate != nil {
-		expr, k.collation = collate.GetArg(), lastName(collate.GetCollname())
+		expr, k.Collation = collate.GetArg(), sqltext.LastName(collate.GetCollname())
 	}
 	expr = t.uncast(expr)
-	if k.column = columnName(expr); k.column != "" {
-		k.sql = sqltext.Ident(k.column)
+	if k.Column = columnName(expr); k.Column != "" {
+		k.SQL = sqltext.Ident(k.Column)
 		return k
 	}
-	k.sql = deparse(expr)
-	if k.sql != "" && expr.GetFuncCall().GetFuncformat() != ast.CoercionForm_COERCE_EXPLICIT_CALL {
-		k.sql = "(" + k.sql + ")"
+	k.SQL = deparse(expr)
+	if k.SQL != "" && expr.GetFuncCall().GetFuncformat() != ast.CoercionForm_COERCE_EXPLICIT_CALL {
+		k.SQL = "(" + k.SQL + ")"
 	}
 	return k
 }

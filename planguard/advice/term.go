@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
+
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // A role is the way in which an index can serve a condition.
@@ -65,10 +67,10 @@ func (t target) term(expr *ast.Node) term {
 	if len(own) == 0 || others || !t.has(own...) {
 		return term{sql: tm.sql}
 	}
-	opclass := tm.key.opclass
+	opclass := tm.key.OpClass
 	tm.key = t.key(tm.expr)
-	tm.key.opclass = opclass
-	tm.indexable = tm.key.column != "" || tm.key.sql != "" && t.indexable(tm.expr)
+	tm.key.OpClass = opclass
+	tm.indexable = tm.key.Column != "" || tm.key.SQL != "" && t.indexable(tm.expr)
 	tm.fixed = tm.fixed && tm.indexable && tm.sql != ""
 	return tm
 }
@@ -103,9 +105,9 @@ func (t target) boolean(expr *ast.Node) term {
 // alternatives reads an OR. Equalities on one key amount to a list.
 func (t target) alternatives(expr *ast.Node) term {
 	tm, same := term{role: either}, true
-	for _, arm := range split(expr, ast.BoolExprType_OR_EXPR) {
+	for _, arm := range sqltext.Operands(expr, ast.BoolExprType_OR_EXPR) {
 		var terms []term
-		for _, part := range split(arm, ast.BoolExprType_AND_EXPR) {
+		for _, part := range sqltext.Operands(arm, ast.BoolExprType_AND_EXPR) {
 			terms = append(terms, t.term(part))
 		}
 		tm.arms = append(tm.arms, terms)
@@ -137,7 +139,7 @@ func (t target) comparison(e *ast.A_Expr) term {
 	if _, volatile := suspectCall(tm.value); volatile {
 		return term{}
 	}
-	op := lastName(e.GetName())
+	op := sqltext.LastName(e.GetName())
 	tm.op = op
 	switch kind := e.GetKind(); {
 	case kind == ast.A_Expr_Kind_AEXPR_OP_ANY && op == "=" && swapped:
@@ -166,7 +168,7 @@ func (t target) comparison(e *ast.A_Expr) term {
 // state, such as 'open'. In a query without parameters, other constants are
 // likely to be sample values.
 func (t target) state(tm term) bool {
-	column, c := columnName(t.uncast(tm.expr)), constant(tm.value)
+	column, c := columnName(t.uncast(tm.expr)), sqltext.Uncast(tm.value).GetAConst()
 	if column == "" || !t.source.spells(column, c) {
 		return false
 	}
@@ -179,14 +181,14 @@ func (t target) pattern(op string, tm term) term {
 	if !oneOf(typ, "text varchar bpchar") {
 		return term{}
 	}
-	text := constant(tm.value).GetSval().GetSval()
+	text := sqltext.Uncast(tm.value).GetAConst().GetSval().GetSval()
 	if op == "^@" || op == "~~" && text != "" && !strings.ContainsAny(text[:1], "%_") {
-		tm.role, tm.key.opclass = prefix, "text_pattern_ops"
+		tm.role, tm.key.OpClass = prefix, "text_pattern_ops"
 		if typ == "bpchar" {
-			tm.key.opclass = "bpchar_pattern_ops"
+			tm.key.OpClass = "bpchar_pattern_ops"
 		}
 	} else if typ != "bpchar" {
-		tm.role, tm.method, tm.key.opclass = search, "gin", trigrams
+		tm.role, tm.method, tm.key.OpClass = search, "gin", trigrams
 	}
 	return tm
 }
