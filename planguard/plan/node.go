@@ -59,10 +59,6 @@ func (n *Node) Removed() float64 {
 	return (n.RemovedByFilter + n.RemovedByJoinFilter + n.RemovedByRecheck) * n.ActualLoops
 }
 
-// Time returns the milliseconds spent in and below the node over all its
-// loops. Below a Gather, that adds up the workers' time.
-func (n *Node) Time() float64 { return n.ActualTotalTime * n.ActualLoops }
-
 // Pages returns the pages hit or read in and below the node.
 func (n *Node) Pages() int64 { return n.SharedHit + n.SharedRead + n.LocalHit + n.LocalRead }
 

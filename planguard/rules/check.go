@@ -20,7 +20,8 @@ type Input struct {
 	// Generated reports whether the table with that label holds generated rows,
 	// which stand for a large table. It may be nil.
 	Generated func(table string) bool
-	// Scratch is set on our own database, where workers and JIT are pinned off.
+	// Scratch is set for a plan from planguard's own database, where parallel
+	// workers and JIT are switched off.
 	Scratch bool
 	Hidden  []advice.HiddenScan
 	// Pages is the statement's total, hidden work included, or 0 if unknown.
@@ -77,8 +78,9 @@ type checker struct {
 	found []Finding
 }
 
-// report adds a finding about that share of the statement's work. An empty fix
-// stands for the rule's.
+// report adds a finding of the current rule. If the rule is Scaled, share, the
+// part of the statement's work at stake, sets its severity. An empty fix stands
+// for the rule's general one.
 func (c *checker) report(share float64, fix, format string, args ...any) {
 	f := Finding{Rule: c.rule.ID, Severity: c.rule.Severity, Message: fmt.Sprintf(format, args...), Fix: cmp.Or(fix, c.rule.Fix)}
 	switch {
@@ -93,7 +95,7 @@ func (c *checker) report(share float64, fix, format string, args ...any) {
 	}
 }
 
-// full reports whether the rule has found all that will be considered.
+// full reports whether the rule has maxCandidates findings, and may stop looking.
 func (c *checker) full() bool { return len(c.found) >= maxCandidates }
 
 // excused reports whether a scan wastes work only because its rows are
@@ -106,7 +108,7 @@ func (c *checker) excused(a *breakdown.Access) bool {
 	return excused
 }
 
-// estimated marks figures that were not measured.
+// estimated returns a suffix for a message whose figures were not measured.
 func (c *checker) estimated() string {
 	if c.plan.Executed {
 		return ""
@@ -133,7 +135,8 @@ func sideName(step *breakdown.Step) string {
 	return cmp.Or(step.CTE, step.Alias, step.Name())
 }
 
-// shorten cuts an expression for a message, and hides our pinned clock.
+// shorten cuts an expression for a message, and drops the schema of the
+// functions with which planguard fixes the clock.
 func shorten(expr string) string {
 	const limit = 60
 	runes := []rune(strings.ReplaceAll(expr, "_planguard.", ""))

@@ -33,7 +33,8 @@ func findForcedPlan(c *checker) {
 		c.report(0, "", "planned with %s off", strings.Join(off, ", "))
 		return
 	}
-	// Without SETTINGS, a step that was used in spite of its setting gives it away.
+	// A plan made without SETTINGS still marks a step that was used although it
+	// was switched off.
 	for _, step := range slices.Backward(c.plan.Steps) {
 		if step.Disabled || len(step.Children) == 0 && step.StartupCost >= disableCost {
 			c.report(0, "", "%s was switched off by an enable_* setting", step.Name())

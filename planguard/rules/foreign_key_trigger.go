@@ -56,7 +56,7 @@ func findForeignKeyTriggers(c *checker) {
 func (c *checker) timedTriggers() {
 	total := c.in.Plan.ExecutionTime
 	if total == 0 { // auto_explain gives none
-		total = c.in.Plan.Root.Time()
+		total = c.plan.Steps[0].Time()
 		for _, t := range c.in.Plan.Triggers {
 			total += t.Time
 		}

@@ -18,7 +18,8 @@ func heapFetches() Rule {
 const minHeapFetches = 100
 
 func findHeapFetches(c *checker) {
-	// When a scratch database was last vacuumed says nothing about the user's.
+	// Heap fetches depend on when the table was last vacuumed, and a scratch
+	// database says nothing of that in production.
 	if c.in.Scratch {
 		return
 	}

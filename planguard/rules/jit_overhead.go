@@ -32,7 +32,7 @@ func findJITOverhead(c *checker) {
 			processes = max(processes, *step.WorkersLaunched+1)
 		}
 	}
-	compiling, total := p.JIT.Timing.Total/float64(processes), cmp.Or(p.ExecutionTime, p.Root.Time())
+	compiling, total := p.JIT.Timing.Total/float64(processes), cmp.Or(p.ExecutionTime, c.plan.Steps[0].Time())
 	if total > 0 && compiling >= minJITTime && compiling >= total/2 {
 		c.report(compiling/total, "", "JIT compilation took %s ms of %s", breakdown.Count(min(compiling, total)), breakdown.Count(total))
 	}

@@ -63,7 +63,8 @@ func inheritedError(step *breakdown.Step) float64 {
 		if input = input.Source(); (input.ActualRows > input.PlanRows) == (step.ActualRows > step.PlanRows) {
 			factor *= input.QError()
 		}
-		// Less than one row counts as one, though no rows at all explain any shortfall.
+		// QError rounds an empty input up to one row, which hides that it explains
+		// any shortfall.
 		if input.Rows() == 0 && step.ActualRows < step.PlanRows {
 			return step.QError()
 		}

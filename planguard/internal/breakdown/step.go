@@ -160,6 +160,10 @@ func (s *Step) PerRun(perLoop float64) float64 {
 	return perLoop
 }
 
+// Time returns the milliseconds spent in and below the step over all its
+// loops. Below a Gather, that adds up the workers' time.
+func (s *Step) Time() float64 { return s.ActualTotalTime * s.ActualLoops }
+
 // Gathers reports whether the step collects the rows of parallel workers.
 func (s *Step) Gathers() bool { return s.Type == "Gather" || s.Type == "Gather Merge" }
 
