@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/migrate/internal/scratch"
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // shared is the test binary's private server.
@@ -101,12 +102,11 @@ func URL(t testing.TB) string {
 // HasExtension reports whether the server can create an extension.
 func HasExtension(t testing.TB, name string) bool {
 	t.Helper()
-	result := Connect(t, serverURL(t)).ExecParams(context.Background(),
-		"SELECT FROM pg_available_extensions WHERE name = $1", [][]byte{[]byte(name)}, nil, nil, nil).Read()
-	if result.Err != nil {
-		t.Fatal(result.Err)
+	found, err := pg.Rows[struct{}](context.Background(), Connect(t, serverURL(t)), "SELECT FROM pg_available_extensions WHERE name = $1", name)
+	if err != nil {
+		t.Fatal(err)
 	}
-	return result.CommandTag.RowsAffected() > 0
+	return len(found) > 0
 }
 
 // Connect opens a connection that lasts as long as the test.

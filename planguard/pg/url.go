@@ -47,18 +47,13 @@ func ParseURL(text string) (*pgx.ConnConfig, error) {
 // strayAtSign reports an @ in a URL's host or database, which is what an
 // unencoded @ or / in the password looks like.
 func strayAtSign(text string) bool {
-	if !IsURL(text) {
+	scheme, rest, _ := strings.Cut(text, "://")
+	if scheme != "postgres" && scheme != "postgresql" {
 		return false
 	}
-	_, rest, _ := strings.Cut(text, "://")
 	if end := strings.IndexAny(rest, "@/"); end >= 0 && rest[end] == '@' {
 		rest = rest[end+1:]
 	}
 	rest, _, _ = strings.Cut(rest, "?")
 	return strings.Contains(rest, "@")
-}
-
-// IsURL tells a connection URL from a keyword/value string.
-func IsURL(text string) bool {
-	return strings.HasPrefix(text, "postgres://") || strings.HasPrefix(text, "postgresql://")
 }

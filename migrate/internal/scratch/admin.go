@@ -2,6 +2,7 @@ package scratch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -17,13 +18,13 @@ import (
 type admin struct {
 	config  *pgx.ConnConfig
 	working string // the working database's name, with which each snapshot's begins
-	// greet runs on each new connection. It may be nil.
-	greet func(context.Context, *pgx.Conn) error
-	log   func(string)
+	// onConnect runs on each new connection. It may be nil.
+	onConnect func(context.Context, *pgx.Conn) error
+	log       func(string)
 
-	conn      *pgx.Conn
-	snapshots int
-	noICU     bool // and the user has been told
+	conn          *pgx.Conn
+	snapshotCount int
+	noICU         bool // the user has been told that the server lacks ICU
 }
 
 func newAdmin(session *pgx.ConnConfig, database string, log func(string)) *admin {
@@ -55,8 +56,8 @@ func (a *admin) connect(ctx context.Context) (*pgx.Conn, error) {
 		return nil, err
 	}
 	a.conn = conn
-	if a.greet != nil {
-		if err := a.greet(ctx, conn); err != nil {
+	if a.onConnect != nil {
+		if err := a.onConnect(ctx, conn); err != nil {
 			a.disconnect()
 			return nil, err
 		}
@@ -82,8 +83,8 @@ func (a *admin) exec(ctx context.Context, sql string, args ...any) error {
 	return err
 }
 
-// all returns a query's rows, as read makes them.
-func all[T any](ctx context.Context, a *admin, read pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+// queryRows returns a query's rows, as read makes them.
+func queryRows[T any](ctx context.Context, a *admin, read pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
 	conn, err := a.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -92,8 +93,8 @@ func all[T any](ctx context.Context, a *admin, read pgx.RowToFunc[T], sql string
 	return pgx.CollectRows(rows, read)
 }
 
-// one returns a query's only value.
-func one[T any](ctx context.Context, a *admin, sql string, args ...any) (value T, err error) {
+// queryValue returns a query's only value.
+func queryValue[T any](ctx context.Context, a *admin, sql string, args ...any) (value T, err error) {
 	conn, err := a.connect(ctx)
 	if err == nil {
 		err = conn.QueryRow(ctx, sql, args...).Scan(&value)
@@ -102,8 +103,8 @@ func one[T any](ctx context.Context, a *admin, sql string, args ...any) (value T
 }
 
 func (a *admin) nextSnapshotName() string {
-	a.snapshots++
-	return fmt.Sprintf("%s_%d", a.working, a.snapshots)
+	a.snapshotCount++
+	return fmt.Sprintf("%s_%d", a.working, a.snapshotCount)
 }
 
 // createEmpty makes the working database from template0.
@@ -128,24 +129,34 @@ func (a *admin) createEmpty(ctx context.Context, options string) error {
 
 // copyDatabase makes the database to as a copy of from, ending from's sessions.
 func (a *admin) copyDatabase(ctx context.Context, from, to, options string) error {
-	if err := a.evict(ctx, from); err != nil {
+	if err := a.endSessions(ctx, from); err != nil {
 		return err
 	}
 	return a.exec(ctx, "CREATE DATABASE "+sqltext.Ident(to)+" TEMPLATE "+sqltext.Ident(from)+" "+options)
 }
 
 func (a *admin) dropDatabase(ctx context.Context, name string) error {
-	if err := a.evict(ctx, name); err != nil {
+	if err := a.endSessions(ctx, name); err != nil {
 		return err
 	}
 	return a.exec(ctx, "DROP DATABASE IF EXISTS "+sqltext.Ident(name)+" WITH (FORCE)")
 }
 
-// evict ends a database's sessions and waits a while for them to go. The server
+// dropDatabases drops the databases whose rows of pg_database meet the condition.
+// One that cannot be dropped does not keep it from trying the others.
+func (a *admin) dropDatabases(ctx context.Context, where string, args ...any) error {
+	names, err := queryRows(ctx, a, pgx.RowTo[string], "SELECT datname FROM pg_database WHERE "+where, args...)
+	for _, name := range names {
+		err = errors.Join(err, a.dropDatabase(ctx, name))
+	}
+	return err
+}
+
+// endSessions ends a database's sessions and waits a while for them to go. The server
 // would wait too, but in steps of 100 ms.
-func (a *admin) evict(ctx context.Context, database string) error {
+func (a *admin) endSessions(ctx context.Context, database string) error {
 	for pause := time.Millisecond; pause < time.Second; pause += pause / 2 {
-		left, err := one[int](ctx, a, `SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
+		left, err := queryValue[int](ctx, a, `SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
 			WHERE datname = $1 AND backend_type = 'client backend' AND pg_has_role(usesysid, 'USAGE')`, database)
 		if err != nil || left == 0 {
 			return err

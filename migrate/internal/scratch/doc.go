@@ -3,7 +3,7 @@
 // [Open] gives a [Server] of one of two kinds. A private server is started from
 // installed programs in a temporary folder, reachable only through a socket
 // there. A user's server is named by a URL; planguard creates databases on it
-// and drops them again, and [Server.Guard] refuses SQL that would reach further.
+// and drops them again, and [Server.Guard] refuses SQL that would change anything else.
 //
 // Either kind has one working database, which [Server.Config] connects to:
 //
@@ -23,5 +23,5 @@
 // the next run removes the folder or databases that were left.
 //
 // Below internal, install finds or downloads the programs, cluster runs them,
-// and cache stores their files.
+// cache stores their files, and serverwide finds the statements that Guard refuses.
 package scratch

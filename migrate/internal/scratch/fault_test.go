@@ -184,6 +184,7 @@ func TestServerDies(t *testing.T) {
 	eventually(t, "the server has ended", func() bool { return server.DataDir() == "" })
 	_, refused := pgx.ConnectConfig(t.Context(), server.Config())
 	for _, err := range []error{server.Explain(err), refused, snapshot.Restore(t.Context()), server.Save(t.Context(), t.Name(), nil)} {
+		require.ErrorIs(t, err, scratch.ErrServerDied)
 		require.ErrorContains(t, err, "the private PostgreSQL server died")
 		require.ErrorContains(t, err, "terminated by signal 9")
 	}

@@ -35,13 +35,13 @@ const (
 
 // private is planguard's own server.
 type private struct {
-	*admin
-	cluster  *cluster.Cluster
-	programs string
-	cache    *cache.Cache // nil when there is none
-	identity string       // of all but the caller's key that determines a cached cluster
-	copies   map[string]sharedState
-	warned   bool // that the cache cannot be written
+	admin     *admin
+	cluster   *cluster.Cluster
+	programs  string
+	cache     *cache.Cache // nil when there is none
+	identity  string       // the build and initdb options; every cache key starts with it
+	snapshots map[string]sharedState
+	warned    bool // the user has been told that the cache cannot be written
 }
 
 func openPrivate(ctx context.Context, config Config) (_ *Server, err error) {
@@ -58,12 +58,12 @@ func openPrivate(ctx context.Context, config Config) (_ *Server, err error) {
 	if base, err := os.UserCacheDir(); cacheDir == "" && err == nil {
 		cacheDir = filepath.Join(base, "planguard")
 	}
-	finder := install.Finder{Folders: install.Folders, Cache: cacheDir, Spare: folder.Dir, NoDownload: config.NoDownload, Log: config.Log}
+	finder := install.Finder{Folders: install.Folders, Cache: cacheDir, TempDir: folder.Dir, NoDownload: config.NoDownload, Log: config.Log}
 	programs, err := finder.Find(ctx, config.Postgres, config.PreferMajor)
 	if err != nil {
 		return nil, err
 	}
-	p := &private{cluster: cluster.New(folder, programs), programs: programs.Bin, copies: map[string]sharedState{}}
+	p := &private{cluster: cluster.New(folder, programs), programs: programs.Bin, snapshots: map[string]sharedState{}}
 	if !config.NoCache && cacheDir != "" {
 		build, err := programs.Identity()
 		if err != nil {
@@ -77,15 +77,15 @@ func openPrivate(ctx context.Context, config Config) (_ *Server, err error) {
 		return nil, err
 	}
 	p.admin = newAdmin(session, "postgres", config.Log)
-	p.config.RuntimeParams["role"] = "none"
-	return &Server{version: Version{programs.Major, programs.Version}, session: session, private: p, host: p}, nil
+	p.admin.config.RuntimeParams["role"] = "none"
+	return &Server{version: Version{programs.Major, programs.Version}, session: session, admin: p.admin, private: p, host: p}, nil
 }
 
-// sessionConfig returns settings on which no PG* variable has any effect. pgx
-// reads those variables for each setting left unsaid, the service included, so
-// all are said.
+// sessionConfig returns connection settings on which no PG* variable has any
+// effect. pgx reads those variables for each setting that is not given, the
+// service included, so every one is given here.
 func (p *private) sessionConfig() (*pgx.ConnConfig, error) {
-	services := filepath.Join(p.cluster.Dir, "services")
+	services := filepath.Join(p.cluster.Folder.Dir, "services")
 	if err := os.WriteFile(services, []byte("[planguard]\n"), 0o600); err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (p *private) sessionConfig() (*pgx.ConnConfig, error) {
 		`host='%s' port=%d user=%s dbname=%s service=planguard servicefile='%s' password='' passfile='' connect_timeout=0
 		sslmode=disable sslcertmode=disable sslnegotiation=postgres target_session_attrs=any
 		min_protocol_version=3.0 max_protocol_version=3.0 channel_binding=disable require_auth=''`,
-		quote(p.cluster.SocketDir()), cluster.Port, cluster.Superuser, workingName, quote(services)))
+		quote(p.cluster.Folder.SocketDir()), cluster.Port, cluster.Superuser, workingName, quote(services)))
 	if err != nil {
 		return nil, err
 	}
@@ -102,14 +102,12 @@ func (p *private) sessionConfig() (*pgx.ConnConfig, error) {
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		if err != nil {
-			return nil, cmp.Or(p.cluster.Death(0), err)
+			return nil, cmp.Or(p.cluster.Died(0), err)
 		}
 		return conn, nil
 	}
 	return config, nil
 }
-
-func (p *private) administrator() *admin { return p.admin }
 
 func (p *private) reset(ctx context.Context) error {
 	if !p.cluster.Running() {
@@ -120,7 +118,7 @@ func (p *private) reset(ctx context.Context) error {
 		return nil
 	}
 	var initial sharedState
-	text, err := p.cluster.ReadData(initialFile)
+	text, err := p.cluster.Folder.ReadData(initialFile)
 	if err != nil {
 		return err
 	}
@@ -131,7 +129,7 @@ func (p *private) reset(ctx context.Context) error {
 }
 
 func (p *private) createWorking(ctx context.Context) error {
-	return p.createEmpty(ctx, fmt.Sprint(copyFiles, " OID ", workingOID))
+	return p.admin.createEmpty(ctx, fmt.Sprint(copyFiles, " OID ", workingOID))
 }
 
 // startBlank starts a new cluster with an empty working database.
@@ -162,13 +160,13 @@ func (p *private) startBlank(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.cluster.WriteData(initialFile, text)
+	return p.cluster.Folder.WriteData(initialFile, text)
 }
 
 // forget drops what is known of a cluster that is being replaced.
 func (p *private) forget() {
-	p.disconnect()
-	clear(p.copies)
+	p.admin.disconnect()
+	clear(p.snapshots)
 }
 
 // startCached replaces the cluster with a cached one, if there is a sound one.
@@ -177,11 +175,11 @@ func (p *private) startCached(ctx context.Context, key string) (meta []byte, ok 
 		return nil, false, nil
 	}
 	ok, err = p.cluster.Replace(func(dir string) (bool, error) {
-		meta, ok, err = p.cache.Get(ctx, p.identity+key, dir, p.cluster.Own)
+		meta, ok, err = p.cache.Get(ctx, p.identity+key, dir, p.cluster.Folder.Own)
 		return ok, err
 	})
 	if errors.Is(err, cache.ErrDamaged) {
-		p.log("a cached database was damaged, and is being built again")
+		p.admin.log("a cached database was damaged, and is being built again")
 		return nil, false, nil
 	}
 	if !ok {
@@ -191,7 +189,7 @@ func (p *private) startCached(ctx context.Context, key string) (meta []byte, ok 
 	if p.cluster.Start(ctx) == nil && p.collationsMatch(ctx) {
 		return meta, true, nil
 	}
-	// If the fault is not the entry's, building afresh meets it again and reports it.
+	// Treat it as a miss. If the entry was not the cause, building a new cluster fails too, and reports why.
 	p.cluster.Kill()
 	if ctx.Err() == nil {
 		p.cache.Drop(p.identity + key)
@@ -202,7 +200,7 @@ func (p *private) startCached(ctx context.Context, key string) (meta []byte, ok 
 // collationsMatch reports whether the system still sorts text as it did when
 // the cluster's indexes were built.
 func (p *private) collationsMatch(ctx context.Context) bool {
-	same, err := one[bool](ctx, p.admin, `SELECT bool_and(datcollversion IS NULL
+	same, err := queryValue[bool](ctx, p.admin, `SELECT bool_and(datcollversion IS NULL
 		OR datcollversion = pg_database_collation_actual_version(oid)) FROM pg_database`)
 	return err == nil && same
 }
@@ -212,10 +210,10 @@ func (p *private) store(ctx context.Context, key string, meta []byte, skip ...st
 	if p.cache == nil {
 		return
 	}
-	err := p.cache.Put(ctx, p.identity+key, p.cluster.DataDir(), meta, skip...)
+	err := p.cache.Put(ctx, p.identity+key, p.cluster.Folder.DataDir(), meta, skip...)
 	if err != nil && ctx.Err() == nil && !p.warned {
 		p.warned = true
-		p.log(fmt.Sprintf("a database could not be cached in %s: %v", p.cache.Dir, err))
+		p.admin.log(fmt.Sprintf("a database could not be cached in %s: %v", p.cache.Dir, err))
 	}
 }
 
@@ -224,17 +222,17 @@ func (p *private) save(ctx context.Context, key string, meta []byte) error {
 		return nil
 	}
 	// A restart would put a pending ALTER SYSTEM into effect, which an uncached run would not.
-	altered, err := one[bool](ctx, p.admin, "SELECT EXISTS (SELECT FROM pg_file_settings WHERE sourcefile LIKE '%postgresql.auto.conf')")
+	altered, err := queryValue[bool](ctx, p.admin, "SELECT EXISTS (SELECT FROM pg_file_settings WHERE sourcefile LIKE '%postgresql.auto.conf')")
 	if err != nil || altered {
 		return err
 	}
-	copies, err := all(ctx, p.admin, pgx.RowTo[string], "SELECT 'base/' || oid FROM pg_database WHERE "+isSnapshot)
+	copies, err := queryRows(ctx, p.admin, pgx.RowTo[string], "SELECT 'base/' || oid FROM pg_database WHERE "+isSnapshot)
 	if err != nil {
 		return err
 	}
-	// Only a clean shutdown keeps unlogged tables, and leaves this run where one
-	// that loads the entry starts. Once begun, it is seen through to the restart.
-	p.disconnect()
+	// A clean shutdown keeps unlogged tables, and the restart leaves this run in the
+	// same state as one that loads the entry. An interrupt does not skip the restart.
+	p.admin.disconnect()
 	if err := p.cluster.Stop(); err != nil {
 		return err
 	}
@@ -247,13 +245,13 @@ func (p *private) load(ctx context.Context, key string) (meta []byte, ok bool, e
 		return nil, false, err
 	}
 	// The entry lacks the files of the snapshots that its run had.
-	if err := p.dropDatabases(context.WithoutCancel(ctx), isSnapshot); err != nil {
+	if err := p.admin.dropDatabases(context.WithoutCancel(ctx), isSnapshot); err != nil {
 		return nil, false, err
 	}
 	return meta, true, nil
 }
 
 func (p *private) close(context.Context) error {
-	p.disconnect()
+	p.admin.disconnect()
 	return p.cluster.Close()
 }

@@ -43,7 +43,7 @@ func sharedCatalogs() []sharedCatalog {
 }
 
 func (p *private) readShared(ctx context.Context) (state sharedState, err error) {
-	conn, err := p.connect(ctx)
+	conn, err := p.admin.connect(ctx)
 	if err != nil {
 		return state, err
 	}
@@ -59,12 +59,12 @@ func (p *private) readShared(ctx context.Context) (state sharedState, err error)
 	if err != nil {
 		return state, err
 	}
-	state.System, err = p.cluster.ReadData(systemFile)
+	state.System, err = p.cluster.Folder.ReadData(systemFile)
 	return state, err
 }
 
 func (p *private) writeShared(ctx context.Context, state sharedState) error {
-	conn, err := p.connect(ctx)
+	conn, err := p.admin.connect(ctx)
 	if err != nil {
 		return err
 	}
@@ -82,16 +82,16 @@ func (p *private) writeShared(ctx context.Context, state sharedState) error {
 	if err := conn.SendBatch(ctx, &batch).Close(); err != nil {
 		return err
 	}
-	system, err := p.cluster.ReadData(systemFile)
+	system, err := p.cluster.Folder.ReadData(systemFile)
 	if err != nil || bytes.Equal(system, state.System) {
 		return err
 	}
 	// Only a restart is sure to have undone ALTER SYSTEM before the next session begins.
-	p.disconnect()
+	p.admin.disconnect()
 	if err := p.cluster.Stop(); err != nil {
 		return err
 	}
-	if err := p.cluster.WriteData(systemFile, state.System); err != nil {
+	if err := p.cluster.Folder.WriteData(systemFile, state.System); err != nil {
 		return err
 	}
 	return p.cluster.Start(context.WithoutCancel(ctx))
@@ -100,7 +100,7 @@ func (p *private) writeShared(ctx context.Context, state sharedState) error {
 // replaceWorking drops the working database, has create make it again, and
 // returns the rest of the server to state.
 func (p *private) replaceWorking(ctx context.Context, state sharedState, create func(context.Context) error) error {
-	if err := p.dropDatabases(ctx, "oid = $1 OR oid <> ALL ($2::oid[]) AND NOT "+isSnapshot, workingOID, state.Databases); err != nil {
+	if err := p.admin.dropDatabases(ctx, "oid = $1 OR oid <> ALL ($2::oid[]) AND NOT "+isSnapshot, workingOID, state.Databases); err != nil {
 		return err
 	}
 	if err := create(ctx); err != nil {
@@ -109,26 +109,13 @@ func (p *private) replaceWorking(ctx context.Context, state sharedState, create 
 	return p.writeShared(ctx, state)
 }
 
-func (p *private) dropDatabases(ctx context.Context, where string, args ...any) error {
-	names, err := all(ctx, p.admin, pgx.RowTo[string], "SELECT datname FROM pg_database WHERE "+where, args...)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if err := p.dropDatabase(ctx, name); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (p *private) snapshot(ctx context.Context, name string) error {
-	if err := p.copyDatabase(ctx, workingName, name, copyFiles); err != nil {
+	if err := p.admin.copyDatabase(ctx, workingName, name, copyFiles); err != nil {
 		return err
 	}
 	// The copy gets the working database's settings, and gives up its hold on
 	// roles, which would make a later migration's DROP ROLE fail.
-	err := p.exec(ctx, fmt.Sprintf(`
+	err := p.admin.exec(ctx, fmt.Sprintf(`
 		INSERT INTO pg_db_role_setting SELECT d.oid, setrole, setconfig
 			FROM pg_db_role_setting, pg_database d WHERE setdatabase = %d AND d.datname = %s;
 		DELETE FROM pg_shdepend WHERE dbid = (SELECT oid FROM pg_database WHERE datname = %[2]s)`,
@@ -136,24 +123,24 @@ func (p *private) snapshot(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	p.copies[name], err = p.readShared(ctx)
+	p.snapshots[name], err = p.readShared(ctx)
 	return err
 }
 
 func (p *private) restore(ctx context.Context, name string) error {
-	state, ok := p.copies[name]
+	state, ok := p.snapshots[name]
 	if !ok {
 		return ErrSnapshotGone
 	}
 	return p.replaceWorking(ctx, state, func(ctx context.Context) error {
-		return p.copyDatabase(ctx, name, workingName, fmt.Sprint(copyFiles, " OID ", workingOID))
+		return p.admin.copyDatabase(ctx, name, workingName, fmt.Sprint(copyFiles, " OID ", workingOID))
 	})
 }
 
 func (p *private) dropSnapshot(ctx context.Context, name string) error {
-	delete(p.copies, name)
+	delete(p.snapshots, name)
 	if !p.cluster.Running() {
 		return nil
 	}
-	return p.dropDatabase(ctx, name)
+	return p.admin.dropDatabase(ctx, name)
 }

@@ -33,14 +33,14 @@ const (
 	connectTimeout = 15 * time.Second
 )
 
-// remote is a user's server.
+// remote is a server that the user named by its URL.
 type remote struct {
-	*admin
+	admin      *admin
 	session    *pgx.ConnConfig
-	key        int64
+	key        int64 // of the advisory lock that shows this run to be alive
 	autovacuum bool
 	roles      roles
-	copies     map[string]roleNames // the roles that each snapshot had
+	snapshots  map[string]roleNames // the roles that each snapshot had
 	stopTicker context.CancelFunc
 }
 
@@ -52,37 +52,41 @@ func openRemote(ctx context.Context, config Config) (*Server, error) {
 	if session.RuntimeParams["options"] == os.Getenv("PGOPTIONS") {
 		delete(session.RuntimeParams, "options")
 	}
-	pin(session)
+	applyPinned(session)
 	session.ConnectTimeout = cmp.Or(session.ConnectTimeout, connectTimeout)
 	var key [8]byte
 	_, _ = rand.Read(key[:])
-	through := session.Database
+	adminDatabase := session.Database
 	session.Database = fmt.Sprintf("%s%x", runPrefix, key)
 
 	r := &remote{
-		admin: newAdmin(session, through, config.Log), session: session, key: int64(binary.BigEndian.Uint64(key[:])),
-		roles: newRoles(), copies: map[string]roleNames{},
+		admin: newAdmin(session, adminDatabase, config.Log), session: session, key: int64(binary.BigEndian.Uint64(key[:])),
+		roles:     roles{expected: map[string]bool{}, claimed: map[string]bool{}, ours: map[uint32]bool{}},
+		snapshots: map[string]roleNames{},
 	}
-	r.greet = func(ctx context.Context, conn *pgx.Conn) error {
+	r.admin.onConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, "SELECT pg_advisory_lock_shared(unnest($1::bigint[]))", append(r.roles.keys(), r.key))
 		return err
 	}
-	version, err := r.inspect(ctx)
+	version, err := r.checkServer(ctx)
 	if err != nil {
-		r.disconnect()
+		r.admin.disconnect()
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	r.sweep(ctx)
-	s := &Server{version: version, session: session, url: strings.TrimSpace(config.URL), remote: r, host: r}
+	s := &Server{version: version, session: session, admin: r.admin, remote: r, host: r}
+	if text := strings.TrimSpace(config.URL); strings.HasPrefix(text, "postgres://") || strings.HasPrefix(text, "postgresql://") {
+		s.url = text
+	}
 	ticking, stop := context.WithCancel(context.Background())
 	r.stopTicker = stop
-	go s.tick(ticking)
+	go s.maintain(ticking)
 	return s, nil
 }
 
-// inspect checks that the server can hold a scratch database.
-func (r *remote) inspect(ctx context.Context) (v Version, err error) {
-	conn, err := r.connect(ctx)
+// checkServer checks that the server can hold a scratch database.
+func (r *remote) checkServer(ctx context.Context) (v Version, err error) {
+	conn, err := r.admin.connect(ctx)
 	if err != nil {
 		return v, err
 	}
@@ -97,14 +101,14 @@ func (r *remote) inspect(ctx context.Context) (v Version, err error) {
 	case standby:
 		err = errors.New("the server is a read-only standby, so it cannot hold a scratch database; " + usePrivate)
 	case !allowed:
-		err = fmt.Errorf("the role %s may not create databases; give it CREATEDB, or %s", sqltext.Ident(r.config.User), usePrivate)
+		err = fmt.Errorf("the role %s may not create databases; give it CREATEDB, or %s", sqltext.Ident(r.admin.config.User), usePrivate)
 	}
 	return v, err
 }
 
-// tick marks new roles soon after they appear, so that they are swept if this
+// maintain marks new roles soon after they appear, so that they are swept if this
 // run is killed, and takes the run's locks again if its session was dropped.
-func (s *Server) tick(ctx context.Context) {
+func (s *Server) maintain(ctx context.Context) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for {
@@ -113,45 +117,40 @@ func (s *Server) tick(ctx context.Context) {
 			return
 		case <-ticker.C:
 			limited, cancel := context.WithTimeout(context.Background(), connectTimeout)
-			_ = s.do(limited, func() error { return errors.Join(s.remote.revive(limited), s.remote.adoptRoles(limited)) })
+			_ = s.do(limited, func() error { return errors.Join(s.remote.reconnect(limited), s.remote.adoptRoles(limited)) })
 			cancel()
 		}
 	}
 }
 
-// revive replaces an admin session that the server or the network has dropped.
-func (r *remote) revive(ctx context.Context) error {
-	if r.conn != nil && r.conn.Ping(ctx) != nil {
-		r.disconnect()
+// reconnect replaces an admin session that the server or the network has dropped.
+func (r *remote) reconnect(ctx context.Context) error {
+	if r.admin.conn != nil && r.admin.conn.Ping(ctx) != nil {
+		r.admin.disconnect()
 	}
-	_, err := r.connect(ctx)
+	_, err := r.admin.connect(ctx)
 	return err
 }
 
 // sweep drops the databases and roles of runs that hold no lock. A run takes
 // its lock before it creates anything, so a live run's are never among them.
 func (r *remote) sweep(ctx context.Context) {
-	abandoned := func(from string) []string {
-		names, _ := all(ctx, r.admin, pgx.RowTo[string], `SELECT name FROM (`+from+`) AS made (name, run)
-			WHERE run ~ `+runPattern+` AND substring(run FROM `+runPattern+`) NOT IN (SELECT key FROM (`+heldLocks+`) AS held)`)
-		return names
+	abandoned := func(run string) string {
+		return run + " ~ " + runPattern + " AND substring(" + run + " FROM " + runPattern + ") NOT IN (SELECT key FROM (" + heldLocks + ") AS held)"
 	}
 	// What cannot be dropped now is no fault of this run, and is tried again by the next.
-	for _, name := range abandoned("SELECT datname, datname FROM pg_database WHERE pg_has_role(datdba, 'USAGE')") {
-		_ = r.dropDatabase(ctx, name)
-	}
-	for _, name := range abandoned("SELECT rolname, shobj_description(oid, 'pg_authid') FROM pg_roles") {
-		_ = r.exec(ctx, "DROP ROLE "+sqltext.Ident(name))
+	_ = r.admin.dropDatabases(ctx, "pg_has_role(datdba, 'USAGE') AND "+abandoned("datname::text"))
+	roles, _ := queryRows(ctx, r.admin, pgx.RowTo[string], "SELECT rolname FROM pg_roles WHERE "+abandoned("shobj_description(oid, 'pg_authid')"))
+	for _, name := range roles {
+		_ = r.admin.exec(ctx, "DROP ROLE "+sqltext.Ident(name))
 	}
 }
-
-func (r *remote) administrator() *admin { return r.admin }
 
 func (r *remote) reset(ctx context.Context) error {
 	if err := r.dropWorking(ctx, nil); err != nil {
 		return err
 	}
-	if err := r.createEmpty(ctx, ""); err != nil {
+	if err := r.admin.createEmpty(ctx, ""); err != nil {
 		return err
 	}
 	return r.inWorking(ctx, func(*pgx.Conn) error { return nil })
@@ -159,10 +158,10 @@ func (r *remote) reset(ctx context.Context) error {
 
 // dropWorking drops the working database and leaves only the given roles of ours.
 func (r *remote) dropWorking(ctx context.Context, keep roleNames) error {
-	if err := r.revive(ctx); err != nil {
+	if err := r.reconnect(ctx); err != nil {
 		return err
 	}
-	if err := r.dropDatabase(ctx, r.working); err != nil {
+	if err := r.admin.dropDatabase(ctx, r.admin.working); err != nil {
 		return err
 	}
 	return r.restoreRoles(ctx, keep)
@@ -180,7 +179,7 @@ func (r *remote) inWorking(ctx context.Context, use func(*pgx.Conn) error) error
 	if err := conn.QueryRow(ctx, "SELECT pg_catalog.current_database()", pgx.QueryExecModeExec).Scan(&reached); err != nil {
 		return err
 	}
-	if reached != r.working {
+	if reached != r.admin.working {
 		return fmt.Errorf("a connection to the scratch database reached the database %s instead; connect to the server directly, not through a proxy", sqltext.Ident(reached))
 	}
 	return use(conn)
@@ -205,36 +204,36 @@ func (r *remote) holdAutovacuum(ctx context.Context) error {
 }
 
 func (r *remote) snapshot(ctx context.Context, name string) error {
-	if err := r.revive(ctx); err != nil {
+	if err := r.reconnect(ctx); err != nil {
 		return err
 	}
-	if err := r.clone(ctx, r.working, name); err != nil {
+	if err := r.clone(ctx, r.admin.working, name); err != nil {
 		return err
 	}
 	present, err := r.presentRoles(ctx)
-	r.copies[name] = present
+	r.snapshots[name] = present
 	return err
 }
 
 func (r *remote) restore(ctx context.Context, name string) error {
-	saved, ok := r.copies[name]
+	saved, ok := r.snapshots[name]
 	if !ok {
 		return ErrSnapshotGone
 	}
 	if err := r.dropWorking(ctx, saved); err != nil {
 		return err
 	}
-	return r.clone(ctx, name, r.working)
+	return r.clone(ctx, name, r.admin.working)
 }
 
 // clone copies a database with what ALTER DATABASE SET gave it, which a
 // template does not pass on.
 func (r *remote) clone(ctx context.Context, from, to string) error {
-	if err := r.copyDatabase(ctx, from, to, ""); err != nil {
+	if err := r.admin.copyDatabase(ctx, from, to, ""); err != nil {
 		return err
 	}
 	// FROM CURRENT takes a value as it is stored, where SET would quote a list as one item.
-	scripts, err := all(ctx, r.admin, pgx.RowTo[string], `
+	scripts, err := queryRows(ctx, r.admin, pgx.RowTo[string], `
 		SELECT format('SELECT pg_catalog.set_config(%L, %L, true); ALTER %s DATABASE %I SET %1$I FROM CURRENT',
 			split_part(setting, '=', 1), substr(setting, strpos(setting, '=') + 1),
 			CASE WHEN setrole <> 0 THEN 'ROLE ' || setrole::regrole || ' IN' END, $2::text)
@@ -244,7 +243,7 @@ func (r *remote) clone(ctx context.Context, from, to string) error {
 		return err
 	}
 	for _, script := range scripts {
-		if err := r.exec(ctx, script); err != nil {
+		if err := r.admin.exec(ctx, script); err != nil {
 			return err
 		}
 	}
@@ -252,30 +251,23 @@ func (r *remote) clone(ctx context.Context, from, to string) error {
 }
 
 func (r *remote) dropSnapshot(ctx context.Context, name string) error {
-	delete(r.copies, name)
-	if err := r.revive(ctx); err != nil {
+	delete(r.snapshots, name)
+	if err := r.reconnect(ctx); err != nil {
 		return err
 	}
-	return r.dropDatabase(ctx, name)
+	return r.admin.dropDatabase(ctx, name)
 }
 
 func (r *remote) close(ctx context.Context) error {
 	r.stopTicker()
-	defer r.disconnect()
-	clear(r.copies)
-	if err := r.dropAll(ctx); err != nil {
-		return fmt.Errorf("%s or its roles may be left on the server, for the next run to remove: %w", r.working, err)
+	defer r.admin.disconnect()
+	clear(r.snapshots)
+	err := r.reconnect(ctx)
+	if err == nil {
+		err = errors.Join(r.admin.dropDatabases(ctx, "starts_with(datname, $1)", r.admin.working), r.restoreRoles(ctx, nil))
+	}
+	if err != nil {
+		return fmt.Errorf("%s or its roles may be left on the server, for the next run to remove: %w", r.admin.working, err)
 	}
 	return nil
-}
-
-func (r *remote) dropAll(ctx context.Context) error {
-	if err := r.revive(ctx); err != nil {
-		return err
-	}
-	names, err := all(ctx, r.admin, pgx.RowTo[string], "SELECT datname FROM pg_database WHERE starts_with(datname, $1)", r.working)
-	for _, name := range names {
-		err = errors.Join(err, r.dropDatabase(ctx, name))
-	}
-	return errors.Join(err, r.restoreRoles(ctx, nil))
 }

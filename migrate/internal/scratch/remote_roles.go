@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/planguard/planguard/migrate/internal/scratch/internal/reach"
+	"github.com/planguard/planguard/migrate/internal/scratch/internal/serverwide"
 	"github.com/planguard/planguard/planguard/sqltext"
 	"github.com/planguard/planguard/planguard/textfile"
 )
@@ -34,10 +34,6 @@ type roles struct {
 // roleNames maps OIDs to names.
 type roleNames map[uint32]string
 
-func newRoles() roles {
-	return roles{expected: map[string]bool{}, claimed: map[string]bool{}, ours: map[uint32]bool{}}
-}
-
 func (r roles) keys() (keys []int64) {
 	for name := range r.claimed {
 		keys = append(keys, roleKey(name))
@@ -52,14 +48,14 @@ func roleKey(name string) int64 {
 }
 
 func (r *remote) guard(ctx context.Context, sql string) error {
-	effects, err := reach.Effects(sql)
+	effects, err := serverwide.Effects(sql)
 	if err != nil {
 		return textfile.Errorf("", 0, "this cannot be read (%v), so it is not safe to run on your server; %s", err, usePrivate)
 	}
 	if len(effects) == 0 {
 		return nil
 	}
-	if err := r.revive(ctx); err != nil {
+	if err := r.reconnect(ctx); err != nil {
 		return err
 	}
 	if err := r.adoptRoles(ctx); err != nil {
@@ -67,7 +63,7 @@ func (r *remote) guard(ctx context.Context, sql string) error {
 	}
 	var created []string
 	for _, e := range effects {
-		reason, isNew, err := r.judge(ctx, e)
+		reason, isNew, err := r.checkEffect(ctx, e)
 		if err != nil {
 			return err
 		}
@@ -84,27 +80,27 @@ func (r *remote) guard(ctx context.Context, sql string) error {
 	return nil
 }
 
-// judge returns why an effect is refused, or whether it makes a role of ours.
-func (r *remote) judge(ctx context.Context, e reach.Effect) (reason string, isNew bool, err error) {
+// checkEffect returns why an effect is refused, or whether it makes a role of ours.
+func (r *remote) checkEffect(ctx context.Context, e serverwide.Effect) (reason string, isNew bool, err error) {
 	switch {
-	case e.Kind == reach.Server:
+	case e.Kind == serverwide.Server:
 		return "would change your server outside the scratch database", false, nil
-	case e.Role == "" && e.Kind == reach.NewRole:
+	case e.Role == "" && e.Kind == serverwide.NewRole:
 		return "would create a role whose name is not written out, which could not be removed from your server", false, nil
 	case e.Role == "":
 		return "may change a role that these migrations did not create, on your server", false, nil
 	}
-	if e.Kind == reach.NewRole {
+	if e.Kind == serverwide.NewRole {
 		if taken, err := r.claim(ctx, e.Role); err != nil || taken {
 			return fmt.Sprintf("needs the role %s, which another planguard run is using on your server", sqltext.Ident(e.Role)), false, err
 		}
 	}
-	oid, err := one[uint32](ctx, r.admin, "SELECT coalesce((SELECT oid FROM pg_roles WHERE rolname = $1::name), 0)", e.Role)
+	oid, err := queryValue[uint32](ctx, r.admin, "SELECT coalesce((SELECT oid FROM pg_roles WHERE rolname = $1::name), 0)", e.Role)
 	foreign := oid != 0 && !r.roles.ours[oid]
-	if e.Kind == reach.ChangedRole && foreign {
+	if e.Kind == serverwide.ChangedRole && foreign {
 		reason = fmt.Sprintf("would change the role %s on your server, which these migrations did not create", sqltext.Ident(e.Role))
 	}
-	return reason, e.Kind == reach.NewRole && !foreign, err
+	return reason, e.Kind == serverwide.NewRole && !foreign, err
 }
 
 // claim locks a role's name for this run, unless the role is the server's own.
@@ -115,14 +111,14 @@ func (r *remote) claim(ctx context.Context, name string) (taken bool, err error)
 	}
 	// Locking before looking means that of two runs, at least one sees the other.
 	key := roleKey(name)
-	if err := r.exec(ctx, "SELECT pg_advisory_lock_shared($1)", key); err != nil {
+	if err := r.admin.exec(ctx, "SELECT pg_advisory_lock_shared($1)", key); err != nil {
 		return false, err
 	}
 	var exists bool
-	err = r.conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM (`+heldLocks+`) AS held WHERE key = $1 AND pid <> pg_backend_pid()),
+	err = r.admin.conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM (`+heldLocks+`) AS held WHERE key = $1 AND pid <> pg_backend_pid()),
 		EXISTS (SELECT FROM pg_roles WHERE rolname = $2::name)`, fmt.Sprintf("%016x", uint64(key)), name).Scan(&taken, &exists)
 	if err != nil || taken || exists {
-		return taken, errors.Join(err, r.exec(context.WithoutCancel(ctx), "SELECT pg_advisory_unlock_shared($1)", key))
+		return taken, errors.Join(err, r.admin.exec(context.WithoutCancel(ctx), "SELECT pg_advisory_unlock_shared($1)", key))
 	}
 	r.roles.claimed[name] = true
 	return false, nil
@@ -141,7 +137,7 @@ func (r *remote) adoptRoles(ctx context.Context) error {
 		}
 		r.roles.ours[oid] = true
 		// A migration's open transaction may be holding the role; only the sweep needs the mark.
-		_ = r.exec(ctx, "SET LOCAL lock_timeout = 100; COMMENT ON ROLE "+sqltext.Ident(name)+" IS "+sqltext.Literal(r.working))
+		_ = r.admin.exec(ctx, "SET LOCAL lock_timeout = 100; COMMENT ON ROLE "+sqltext.Ident(name)+" IS "+sqltext.Literal(r.admin.working))
 	}
 	return err
 }
@@ -151,7 +147,7 @@ func (r *remote) findRoles(ctx context.Context, sql string, arg any) (roleNames,
 		OID  uint32
 		Name string
 	}
-	rows, err := all(ctx, r.admin, pgx.RowToStructByPos[role], sql, arg)
+	rows, err := queryRows(ctx, r.admin, pgx.RowToStructByPos[role], sql, arg)
 	found := roleNames{}
 	for _, row := range rows {
 		found[row.OID] = row.Name
@@ -170,7 +166,7 @@ func (r *remote) ourRoles(ctx context.Context) (roleNames, error) {
 // presentRoles is ourRoles without those set aside for snapshots.
 func (r *remote) presentRoles(ctx context.Context) (roleNames, error) {
 	present, err := r.ourRoles(ctx)
-	maps.DeleteFunc(present, func(_ uint32, name string) bool { return strings.HasPrefix(name, r.working) })
+	maps.DeleteFunc(present, func(_ uint32, name string) bool { return strings.HasPrefix(name, r.admin.working) })
 	return present, err
 }
 
@@ -189,7 +185,7 @@ func (r *remote) restoreRoles(ctx context.Context, wanted roleNames) error {
 	}
 	var drop, setAside, bringBack []string
 	for oid, name := range ours {
-		aside := fmt.Sprintf("%s_%d", r.working, oid)
+		aside := fmt.Sprintf("%s_%d", r.admin.working, oid)
 		switch {
 		case wanted[oid] == name:
 			continue
@@ -205,7 +201,7 @@ func (r *remote) restoreRoles(ctx context.Context, wanted roleNames) error {
 	if err := r.dropRoles(ctx, drop); err != nil || len(setAside)+len(bringBack) == 0 {
 		return err
 	}
-	return r.exec(ctx, strings.Join(append(setAside, bringBack...), "; "))
+	return r.admin.exec(ctx, strings.Join(append(setAside, bringBack...), "; "))
 }
 
 // dropRoles goes round again while that helps: a role that granted one role to
@@ -215,7 +211,7 @@ func (r *remote) dropRoles(ctx context.Context, roles []string) error {
 		var faults []error
 		before := len(roles)
 		roles = slices.DeleteFunc(roles, func(role string) bool {
-			err := r.exec(ctx, "DROP ROLE IF EXISTS "+role)
+			err := r.admin.exec(ctx, "DROP ROLE IF EXISTS "+role)
 			faults = append(faults, err)
 			return err == nil
 		})
@@ -226,7 +222,7 @@ func (r *remote) dropRoles(ctx context.Context, roles []string) error {
 }
 
 func (r *remote) snapshotsNeed(role uint32) bool {
-	for _, names := range r.copies {
+	for _, names := range r.snapshots {
 		if names[role] != "" {
 			return true
 		}

@@ -8,10 +8,16 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/planguard/planguard/migrate/internal/scratch/internal/cluster"
 )
 
 // closeTimeout bounds the clean-up on a server that has stopped answering.
 const closeTimeout = 30 * time.Second
+
+// ErrServerDied matches, with [errors.Is], an error which says that the private
+// server has ended by itself. Its methods and [Server.Explain] return such errors.
+var ErrServerDied = cluster.ErrDied
 
 var errClosed = errors.New("the scratch server is closed")
 
@@ -48,10 +54,11 @@ type Version struct {
 type Server struct {
 	version Version
 	session *pgx.ConnConfig // for the working database
-	url     string          // as the user gave it
-	private *private        // nil on a user's server
-	remote  *remote         // nil on a private one
-	host    host            // whichever of the two is set
+	url     string          // as the user gave it; "" for a keyword/value string
+	admin   *admin
+	private *private // nil on a user's server
+	remote  *remote  // nil on a private one
+	host    host     // whichever of the two is set
 
 	mu     sync.Mutex
 	closed bool
@@ -64,7 +71,6 @@ type host interface {
 	snapshot(ctx context.Context, name string) error
 	restore(ctx context.Context, name string) error
 	dropSnapshot(ctx context.Context, name string) error
-	administrator() *admin
 	close(ctx context.Context) error
 }
 
@@ -92,7 +98,7 @@ func (s *Server) DataDir() string {
 	if s.private == nil || !s.private.cluster.Running() {
 		return ""
 	}
-	return s.private.cluster.DataDir()
+	return s.private.cluster.Folder.DataDir()
 }
 
 // Programs returns the folder of a private server's programs, or "".
@@ -160,17 +166,17 @@ func (s *Server) HoldAutovacuum(ctx context.Context) error {
 	return s.do(ctx, func() error { return s.remote.holdAutovacuum(ctx) })
 }
 
-// Explain returns err, or in its place the end of the server's log if the
-// private server has died. Pass it any error that ends a run.
+// Explain returns err, or in its place an [ErrServerDied] with the end of the
+// server's log if the private server has died. Pass it any error that ends a run.
 func (s *Server) Explain(err error) error {
 	if s.private == nil || err == nil {
 		return err
 	}
-	var patience time.Duration
+	var wait time.Duration
 	if lostConnection(err) {
-		patience = 500 * time.Millisecond // sessions end a little before the server does
+		wait = 500 * time.Millisecond // sessions end a little before the server does
 	}
-	return cmp.Or(s.private.cluster.Death(patience), err)
+	return cmp.Or(s.private.cluster.Died(wait), err)
 }
 
 // Close removes everything that the server made. It takes no context, since it

@@ -26,8 +26,8 @@ func pinned() map[string]string {
 	return settings
 }
 
-// pin puts the pinned settings in place of any that config has, in any spelling.
-func pin(config *pgx.ConnConfig) {
+// applyPinned puts the pinned settings in place of any that config has, in any spelling.
+func applyPinned(config *pgx.ConnConfig) {
 	settings := pinned()
 	maps.DeleteFunc(config.RuntimeParams, func(name, _ string) bool { return settings[strings.ToLower(name)] != "" })
 	maps.Copy(config.RuntimeParams, settings)
@@ -88,7 +88,7 @@ func (s *Server) tlsOptions() url.Values {
 		options.Set("sslmode", "require")
 	}
 	given := url.Values{}
-	if at := strings.LastIndexByte(s.url, '?'); at >= 0 && pg.IsURL(s.url) {
+	if at := strings.LastIndexByte(s.url, '?'); at >= 0 {
 		given, _ = url.ParseQuery(s.url[at+1:])
 	}
 	for _, name := range []string{"sslrootcert", "sslcert", "sslkey"} {

@@ -24,11 +24,10 @@ type Snapshot struct {
 func (s *Server) Snapshot(ctx context.Context) (*Snapshot, error) {
 	p := &Snapshot{server: s}
 	err := s.do(ctx, func() error {
-		a := s.host.administrator()
-		p.name = a.nextSnapshotName()
+		p.name = s.admin.nextSnapshotName()
 		err := s.host.snapshot(ctx, p.name)
 		if err == nil {
-			p.bytes, err = one[int64](ctx, a, "SELECT pg_database_size($1::name)", p.name)
+			p.bytes, err = queryValue[int64](ctx, s.admin, "SELECT pg_database_size($1::name)", p.name)
 		}
 		if err != nil {
 			// Close drops whatever this cannot.

@@ -49,8 +49,8 @@ func (a account) own(f *os.File) error {
 	return f.Chown(int(a.credential.Uid), int(a.credential.Gid))
 }
 
-// admit lets the account pass through dir, but not list or change it.
-func (a account) admit(dir string) error {
+// letThrough lets the account pass through dir, but not list or change it.
+func (a account) letThrough(dir string) error {
 	if a.credential == nil {
 		return nil
 	}
@@ -82,10 +82,10 @@ func (a account) canPass(dir string) bool {
 	return info.Mode()&search != 0 && (dir == "/" || a.canPass(filepath.Dir(dir)))
 }
 
-// reach returns a folder from which the account can run the programs in bin.
+// runnableBin returns a folder from which the account can run the programs in bin.
 // An installation that is closed to it, as under root's home, is mirrored at
-// spare; PostgreSQL finds its other files relative to its programs.
-func (a account) reach(bin, spare string) (string, error) {
+// copyDir; PostgreSQL finds its other files relative to its programs.
+func (a account) runnableBin(bin, copyDir string) (string, error) {
 	if a.canEnter(bin) {
 		return bin, nil
 	}
@@ -101,7 +101,7 @@ func (a account) reach(bin, spare string) (string, error) {
 			strings.HasPrefix(top, "lib") && (rest == "" || !e.IsDir() || strings.HasPrefix(rest, "postgresql"))
 		switch {
 		case wanted:
-			return mirror(path, filepath.Join(spare, rel), e)
+			return mirror(path, filepath.Join(copyDir, rel), e)
 		case e.IsDir():
 			return fs.SkipDir
 		}
@@ -110,7 +110,7 @@ func (a account) reach(bin, spare string) (string, error) {
 	if err != nil {
 		return bin, fmt.Errorf("%s is closed to the account %s, and could not be copied for it: %w", bin, a.name, err)
 	}
-	return filepath.Join(spare, filepath.Base(bin)), nil
+	return filepath.Join(copyDir, filepath.Base(bin)), nil
 }
 
 // mirror makes to a version of from that everyone can read.
@@ -144,4 +144,4 @@ func mirror(from, to string, e fs.DirEntry) error {
 	return errors.Join(err, dst.Chmod(0o755), dst.Close())
 }
 
-func mine(info fs.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() }
+func ownedByUs(info fs.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() }

@@ -29,13 +29,16 @@ const (
 	logLines      = 12
 )
 
+// ErrDied is in the chain of the error that [Cluster.Died] returns.
+var ErrDied = errors.New("the private PostgreSQL server died")
+
 // Cluster is a data folder and the server that may be running on it. Only
-// [Cluster.Death] may be called beside another method.
+// [Cluster.Died] may be called beside another method.
 type Cluster struct {
-	*Folder
-	programs install.Installation
-	keeper   *keeper
-	server   atomic.Pointer[process]
+	Folder     *Folder
+	programs   install.Installation
+	supervisor *supervisor
+	server     atomic.Pointer[process]
 }
 
 // process is a started program.
@@ -66,20 +69,20 @@ func (c *Cluster) InitOptions() []string {
 // settings are given on the command line, where ALTER SYSTEM cannot undo them.
 func (c *Cluster) settings() []string {
 	settings := []string{
-		"listen_addresses=", fmt.Sprint("port=", Port), `unix_socket_directories="` + c.SocketDir() + `"`,
+		"listen_addresses=", fmt.Sprint("port=", Port), `unix_socket_directories="` + c.Folder.SocketDir() + `"`,
 
 		// Nothing here has to survive a crash. Commits stay synchronous, or else
 		// VACUUM could not mark fresh pages all-visible.
 		"fsync=off", "full_page_writes=off", "synchronous_commit=on", "restart_after_crash=off",
 		"wal_level=minimal", "max_wal_senders=0", "wal_init_zero=off", "wal_recycle=off",
 
-		// Nothing happens unasked.
+		// No background work may change files or statistics between measurements.
 		"autovacuum=off", "checkpoint_timeout=1d", "bgwriter_lru_maxpages=0", "max_logical_replication_workers=0",
 
 		// Room for some 30,000 locks at once; each one adds to the start-up time.
 		"max_connections=100", "max_locks_per_transaction=256", "shared_buffers=256MB", "huge_pages=off",
 
-		// The log explains a death, and never holds the user's SQL.
+		// The log is shown when the server dies, so it never holds the user's SQL.
 		"log_min_messages=log", "log_min_error_statement=panic", "log_error_verbosity=terse",
 		"log_checkpoints=off", "log_line_prefix=",
 	}
@@ -117,9 +120,9 @@ func (c *Cluster) Init(ctx context.Context) error {
 // Replace has fill write a cluster into an empty folder. If it reports that it
 // did, the server is stopped and that folder becomes the data.
 func (c *Cluster) Replace(fill func(dir string) (bool, error)) (bool, error) {
-	next := c.DataDir() + ".next"
+	next := c.Folder.DataDir() + ".next"
 	defer os.RemoveAll(next)
-	if err := c.mkdir(next); err != nil {
+	if err := c.Folder.mkdir(next); err != nil {
 		return false, err
 	}
 	if ok, err := fill(next); !ok {
@@ -128,10 +131,10 @@ func (c *Cluster) Replace(fill func(dir string) (bool, error)) (bool, error) {
 	if c.server.Load() != nil {
 		c.Kill()
 	}
-	if err := os.RemoveAll(c.DataDir()); err != nil {
+	if err := os.RemoveAll(c.Folder.DataDir()); err != nil {
 		return false, err
 	}
-	err := os.Rename(next, c.DataDir())
+	err := os.Rename(next, c.Folder.DataDir())
 	return err == nil, err
 }
 
@@ -140,7 +143,7 @@ func (c *Cluster) Start(ctx context.Context) error {
 	if err := c.prepare(); err != nil {
 		return err
 	}
-	args := []string{"-D", c.DataDir()}
+	args := []string{"-D", c.Folder.DataDir()}
 	for _, setting := range c.settings() {
 		args = append(args, "-c", setting)
 	}
@@ -169,29 +172,29 @@ func (c *Cluster) Start(ctx context.Context) error {
 
 // ready reads the status line of the server's lock file, as pg_ctl does.
 func (c *Cluster) ready() bool {
-	text, _ := os.ReadFile(filepath.Join(c.DataDir(), "postmaster.pid"))
+	text, _ := os.ReadFile(filepath.Join(c.Folder.DataDir(), "postmaster.pid"))
 	lines := bytes.Split(text, []byte("\n"))
 	return len(lines) > 7 && bytes.HasPrefix(lines[7], []byte("ready"))
 }
 
 // Running reports whether the server was started and has not ended.
-func (c *Cluster) Running() bool { return c.server.Load() != nil && c.Death(0) == nil }
+func (c *Cluster) Running() bool { return c.server.Load() != nil && c.Died(0) == nil }
 
-// Death returns an error with the end of the log if the server has ended by
-// itself, or does so within patience.
-func (c *Cluster) Death(patience time.Duration) error {
+// Died returns an error with the end of the log if the server has ended by
+// itself, or does so within wait.
+func (c *Cluster) Died(wait time.Duration) error {
 	p := c.server.Load()
 	if p == nil {
 		return nil
 	}
 	select {
 	case <-p.done:
-	case <-time.After(patience):
+	case <-time.After(wait):
 	}
 	select {
 	case <-p.done:
 		if c.server.Load() == p {
-			return c.failure("the private PostgreSQL server died", p.err)
+			return fmt.Errorf("%w %w", ErrDied, c.withLog(p.err))
 		}
 	default:
 	}
@@ -200,7 +203,7 @@ func (c *Cluster) Death(patience time.Duration) error {
 
 // Stop shuts the server down cleanly, so that its files can be copied.
 func (c *Cluster) Stop() error {
-	if err := c.Death(0); err != nil {
+	if err := c.Died(0); err != nil {
 		return err
 	}
 	p := c.server.Swap(nil)
@@ -227,9 +230,9 @@ func (c *Cluster) Stop() error {
 // Kill ends every process at once, leaving the data unfit for use.
 func (c *Cluster) Kill() {
 	p := c.server.Swap(nil)
-	if c.keeper != nil {
-		c.keeper.release()
-		c.keeper = nil
+	if c.supervisor != nil {
+		c.supervisor.release()
+		c.supervisor = nil
 	}
 	if p == nil {
 		return
@@ -245,21 +248,21 @@ func (c *Cluster) Kill() {
 // Close ends the server and removes the folder.
 func (c *Cluster) Close() error {
 	c.Kill()
-	return c.Remove()
+	return c.Folder.Remove()
 }
 
-// prepare makes the programs ready to run.
+// prepare starts the supervisor, and makes sure that the server's account can run the programs.
 func (c *Cluster) prepare() (err error) {
-	if c.programs.Bin, err = c.account.reach(c.programs.Bin, filepath.Join(c.Dir, "programs")); err != nil {
+	if c.programs.Bin, err = c.Folder.account.runnableBin(c.programs.Bin, filepath.Join(c.Folder.Dir, "programs")); err != nil {
 		return err
 	}
-	if c.keeper == nil {
-		c.keeper, err = newKeeper()
+	if c.supervisor == nil {
+		c.supervisor, err = newSupervisor()
 	}
 	return err
 }
 
-// spawn starts a program in the keeper's care, writing to a fresh log.
+// spawn starts a program under the supervisor, writing to a fresh log.
 func (c *Cluster) spawn(program string, args ...string) (*process, error) {
 	log, err := os.Create(c.logPath())
 	if err != nil {
@@ -267,11 +270,11 @@ func (c *Cluster) spawn(program string, args ...string) (*process, error) {
 	}
 	defer log.Close()
 	cmd := exec.Command(c.programs.Program(program), args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = c.SocketDir(), log, log
+	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Folder.SocketDir(), log, log
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "PG") || strings.HasPrefix(v, "PLANGUARD_") || strings.HasPrefix(v, "LANG")
 	}), "LC_ALL=C", "TZ=UTC")
-	if err := c.keeper.start(cmd, c.account); err != nil {
+	if err := c.supervisor.start(cmd, c.Folder.account); err != nil {
 		return nil, err
 	}
 	return watch(cmd.Process, cmd.Wait), nil
@@ -286,14 +289,20 @@ func watch(started *os.Process, wait func() error) *process {
 	return p
 }
 
-func (c *Cluster) logPath() string { return filepath.Join(c.Dir, "log") }
+func (c *Cluster) logPath() string { return filepath.Join(c.Folder.Dir, "log") }
 
 func (c *Cluster) failure(what string, cause error) error {
+	return fmt.Errorf("%s %w", what, c.withLog(cause))
+}
+
+// withLog returns the end of a sentence about a program that ended: the cause
+// in parentheses, and the last lines of its log.
+func (c *Cluster) withLog(cause error) error {
 	cause = cmp.Or(cause, errors.New("it was shut down"))
 	log, _ := os.ReadFile(c.logPath())
 	lines := strings.FieldsFunc(string(log), func(r rune) bool { return r == '\n' || r == '\r' })
 	if len(lines) == 0 {
-		return fmt.Errorf("%s (%w) and left no log; is the disk of %s full?", what, cause, filepath.Dir(c.Dir))
+		return fmt.Errorf("(%w) and left no log; is the disk of %s full?", cause, filepath.Dir(c.Folder.Dir))
 	}
-	return fmt.Errorf("%s (%w); its log ends:\n  %s", what, cause, strings.Join(lines[max(0, len(lines)-logLines):], "\n  "))
+	return fmt.Errorf("(%w); its log ends:\n  %s", cause, strings.Join(lines[max(0, len(lines)-logLines):], "\n  "))
 }

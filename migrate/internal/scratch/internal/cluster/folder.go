@@ -76,7 +76,7 @@ func (f *Folder) create(base string) (err error) {
 			_ = f.lock.Close()
 		}
 	}
-	if err := errors.Join(f.account.admit(f.Dir), f.mkdir(f.SocketDir())); err != nil {
+	if err := errors.Join(f.account.letThrough(f.Dir), f.mkdir(f.SocketDir())); err != nil {
 		return errors.Join(err, f.Remove())
 	}
 	return nil
@@ -167,7 +167,7 @@ func sweep(base string) {
 			continue
 		}
 		info, err := e.Info()
-		if err != nil || !mine(info) {
+		if err != nil || !ownedByUs(info) {
 			continue
 		}
 		dir := filepath.Join(base, e.Name())

@@ -10,19 +10,19 @@ import (
 	"syscall"
 )
 
-// keeper ends the server's processes when planguard ends, however it ends.
+// supervisor ends the server's processes when planguard ends, however it ends.
 //
 // It is a shell that leads their process group and reads a pipe from
 // planguard. The kernel closes that pipe even after SIGKILL, and the shell then
 // sends its group SIGQUIT, PostgreSQL's immediate shutdown. A group's number
 // cannot be reused while its leader lives, and the terminal's Ctrl-C does not
 // reach it, so the server outlives an interrupt just long enough for Close.
-type keeper struct {
+type supervisor struct {
 	shell *exec.Cmd
 	pipe  io.Closer
 }
 
-func newKeeper() (*keeper, error) {
+func newSupervisor() (*supervisor, error) {
 	shell := exec.Command("/bin/sh", "-c", `trap '' HUP INT QUIT TERM; read -r line; kill -s QUIT 0`)
 	shell.Dir, shell.Env = "/", []string{}
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -33,13 +33,13 @@ func newKeeper() (*keeper, error) {
 	if err := shell.Start(); err != nil {
 		return nil, err
 	}
-	return &keeper{shell: shell, pipe: pipe}, nil
+	return &supervisor{shell: shell, pipe: pipe}, nil
 }
 
-// start runs cmd in the keeper's group. The child joins the group before it
-// lets go of its copy of the pipe, so there is no moment at which it is unkept.
-func (k *keeper) start(cmd *exec.Cmd, as account) error {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: k.shell.Process.Pid, Credential: as.credential}
+// start runs cmd in the supervisor's group. The child joins the group before it
+// lets go of its copy of the pipe, so there is no moment at which it could outlive planguard.
+func (s *supervisor) start(cmd *exec.Cmd, as account) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: s.shell.Process.Pid, Credential: as.credential}
 	err := cmd.Start()
 	if err != nil && as.credential != nil {
 		return fmt.Errorf("PostgreSQL does not run as root, and running it as %s failed: %w", as.name, err)
@@ -47,11 +47,11 @@ func (k *keeper) start(cmd *exec.Cmd, as account) error {
 	return err
 }
 
-// release ends the kept processes and the keeper.
-func (k *keeper) release() {
-	_ = syscall.Kill(-k.shell.Process.Pid, syscall.SIGQUIT) // in case the shell was killed
-	_ = k.pipe.Close()
-	_ = k.shell.Wait()
+// release ends the supervised processes and the supervisor.
+func (s *supervisor) release() {
+	_ = syscall.Kill(-s.shell.Process.Pid, syscall.SIGQUIT) // in case the shell was killed
+	_ = s.pipe.Close()
+	_ = s.shell.Wait()
 }
 
 func (c *Cluster) spawnServer(args []string) (*process, error) { return c.spawn("postgres", args...) }

@@ -15,11 +15,11 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// keeper is a job object. Windows ends its processes when its one handle
+// supervisor is a job object. Windows ends its processes when its one handle
 // closes, as it does when planguard ends for any reason.
-type keeper struct{ job windows.Handle }
+type supervisor struct{ job windows.Handle }
 
-func newKeeper() (*keeper, error) {
+func newSupervisor() (*supervisor, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
@@ -30,17 +30,17 @@ func newKeeper() (*keeper, error) {
 		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))); err != nil {
 		return nil, errors.Join(err, windows.CloseHandle(job))
 	}
-	return &keeper{job}, nil
+	return &supervisor{job}, nil
 }
 
-func (k *keeper) start(cmd *exec.Cmd, _ account) error {
+func (s *supervisor) start(cmd *exec.Cmd, _ account) error {
 	// A console of its own keeps Ctrl-C from the server.
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	var assigned error
-	err := cmd.Process.WithHandle(func(handle uintptr) { assigned = windows.AssignProcessToJobObject(k.job, windows.Handle(handle)) })
+	err := cmd.Process.WithHandle(func(handle uintptr) { assigned = windows.AssignProcessToJobObject(s.job, windows.Handle(handle)) })
 	if err = errors.Join(err, assigned); err != nil {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
@@ -48,7 +48,7 @@ func (k *keeper) start(cmd *exec.Cmd, _ account) error {
 	return err
 }
 
-func (k *keeper) release() { _ = windows.CloseHandle(k.job) }
+func (s *supervisor) release() { _ = windows.CloseHandle(s.job) }
 
 // spawnServer goes through pg_ctl, which sheds the administrator's rights that
 // the server refuses to run with.
@@ -57,14 +57,14 @@ func (c *Cluster) spawnServer(args []string) (*process, error) {
 	for i, arg := range args {
 		quoted[i] = `"` + strings.ReplaceAll(arg, `"`, "") + `"`
 	}
-	starter, err := c.spawn("pg_ctl", "start", "--wait", "--pgdata", c.DataDir(), "--options", strings.Join(quoted, " "))
+	starter, err := c.spawn("pg_ctl", "start", "--wait", "--pgdata", c.Folder.DataDir(), "--options", strings.Join(quoted, " "))
 	if err != nil {
 		return nil, err
 	}
 	if <-starter.done; starter.err != nil {
 		return starter, nil
 	}
-	text, err := c.ReadData("postmaster.pid")
+	text, err := c.Folder.ReadData("postmaster.pid")
 	if err != nil {
 		return nil, err
 	}
@@ -99,9 +99,9 @@ func tempDirs() []string { return []string{os.TempDir()} }
 // account is always the user running planguard.
 type account struct{}
 
-func serverAccount() (account, error)               { return account{}, nil }
-func (account) own(*os.File) error                  { return nil }
-func (account) admit(string) error                  { return nil }
-func (account) canEnter(string) bool                { return true }
-func (account) reach(bin, _ string) (string, error) { return bin, nil }
-func mine(fs.FileInfo) bool                         { return true }
+func serverAccount() (account, error)                     { return account{}, nil }
+func (account) own(*os.File) error                        { return nil }
+func (account) letThrough(string) error                   { return nil }
+func (account) canEnter(string) bool                      { return true }
+func (account) runnableBin(bin, _ string) (string, error) { return bin, nil }
+func ownedByUs(fs.FileInfo) bool                          { return true }

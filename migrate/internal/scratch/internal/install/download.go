@@ -15,18 +15,18 @@ import (
 )
 
 const (
-	newestPinned    = 18
+	newestKnown     = 18
 	downloads       = "postgres" // a folder in the cache
 	downloadTimeout = 15 * time.Minute
 )
 
-// pinned returns the release of a major whose checksums are compiled in, or "".
-func pinned(major int) embedded.PostgresVersion {
+// knownRelease returns the release of a major whose checksums are compiled in, or "".
+func knownRelease(major int) embedded.PostgresVersion {
 	return map[int]embedded.PostgresVersion{15: embedded.V15, 16: embedded.V16, 17: embedded.V17, 18: embedded.V18}[major]
 }
 
 func (f Finder) download(ctx context.Context, major int) (Installation, error) {
-	release := string(pinned(major))
+	release := string(knownRelease(major))
 	switch {
 	case f.NoDownload:
 		return Installation{}, errors.New("downloads are turned off")
@@ -35,7 +35,7 @@ func (f Finder) download(ctx context.Context, major int) (Installation, error) {
 	}
 	dir := filepath.Join(f.Cache, downloads)
 	if f.Cache == "" || !prepare(dir) {
-		dir = filepath.Join(f.Spare, downloads)
+		dir = filepath.Join(f.TempDir, downloads)
 	}
 	// The provider's own client gives up on a slow line after two minutes.
 	var provider embedded.BinaryProvider = embedded.DownloadProvider{CacheDir: dir, Client: &http.Client{Timeout: downloadTimeout}}
@@ -44,7 +44,7 @@ func (f Finder) download(ctx context.Context, major int) (Installation, error) {
 	}
 	version := release[:strings.LastIndexByte(release, '.')]
 	f.Log(fmt.Sprintf("downloading PostgreSQL %s into %s, since it is not installed", version, dir))
-	got, err := provider.Acquire(ctx, embedded.BinaryRequest{Version: pinned(major), GOOS: runtime.GOOS, GOARCH: runtime.GOARCH})
+	got, err := provider.Acquire(ctx, embedded.BinaryRequest{Version: knownRelease(major), GOOS: runtime.GOOS, GOARCH: runtime.GOARCH})
 	if err != nil {
 		return Installation{}, fmt.Errorf("it could not be downloaded (%w)", err)
 	}
@@ -70,8 +70,8 @@ func prepare(dir string) bool {
 	if os.MkdirAll(dir, 0o700) != nil {
 		return false
 	}
-	trial, err := os.MkdirTemp(dir, ".install-")
-	return err == nil && os.Remove(trial) == nil
+	probe, err := os.MkdirTemp(dir, ".install-")
+	return err == nil && os.Remove(probe) == nil
 }
 
 // missing explains that a major cannot be had, and what to install.

@@ -55,9 +55,9 @@ func (i Installation) Identity() (string, error) {
 type Finder struct {
 	Folders    func(context.Context) []string // where to look; see [Folders]
 	Cache      string                         // keeps downloads; may be ""
-	Spare      string                         // takes a download when Cache cannot
+	TempDir    string                         // takes a download when Cache cannot
 	NoDownload bool
-	// Provider returns the source of downloads for a folder; nil means the pinned releases.
+	// Provider returns the source of downloads for a folder; nil means the known releases.
 	Provider func(dir string) embedded.BinaryProvider
 	Log      func(message string)
 }
@@ -83,8 +83,8 @@ func (f Finder) Find(ctx context.Context, want string, prefer int) (Installation
 		return slices.MaxFunc(found, func(a, b Installation) int { return a.Major - b.Major }), nil
 	}
 	if major == 0 {
-		major = newestPinned
-		if pinned(prefer) != "" {
+		major = newestKnown
+		if knownRelease(prefer) != "" {
 			major = prefer
 		}
 	}

@@ -31,7 +31,7 @@ func fake(t *testing.T, bin, version string) string {
 // finder looks in the given folders, and fails the test if it downloads.
 func finder(t *testing.T, folders ...string) Finder {
 	return Finder{
-		Folders: func(context.Context) []string { return folders }, Cache: t.TempDir(), Spare: t.TempDir(), Log: func(string) {},
+		Folders: func(context.Context) []string { return folders }, Cache: t.TempDir(), TempDir: t.TempDir(), Log: func(string) {},
 		Provider: func(string) embedded.BinaryProvider {
 			t.Fatal("unexpected download")
 			return nil
@@ -117,8 +117,8 @@ func TestDownloadHappensOnce(t *testing.T) {
 	f.NoDownload, f.Cache = false, filepath.Join(first.Bin, "postgres", "not a folder")
 	spare, err := f.Find(t.Context(), "", 0)
 	require.NoError(t, err)
-	require.Equal(t, newestPinned, spare.Major)
-	require.Contains(t, spare.Bin, f.Spare)
+	require.Equal(t, newestKnown, spare.Major)
+	require.Contains(t, spare.Bin, f.TempDir)
 }
 
 // The checksums are compiled in, so no mock can serve a download that passes.

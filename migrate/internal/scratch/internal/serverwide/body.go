@@ -1,4 +1,4 @@
-package reach
+package serverwide
 
 import (
 	"strings"
@@ -35,9 +35,9 @@ func (s statement) calls(routines map[string][]Effect) []Effect {
 	return effects
 }
 
-// simple returns a PL/pgSQL statement without the BEGIN, IF … THEN and LOOP
+// withoutControlFlow returns a PL/pgSQL statement without the BEGIN, IF … THEN and LOOP
 // that lead up to it.
-func (s statement) simple() statement {
+func (s statement) withoutControlFlow() statement {
 	for {
 		switch {
 		case s.is(0, "begin", "else", "loop"):

@@ -1,10 +1,10 @@
-// Package reach finds the statements in SQL text that change something outside
+// Package serverwide finds the statements in SQL text that change something outside
 // the database they run in.
 //
 // It reads tokens, so it sees into DO blocks, routines that the same text defines
 // and calls, and the strings that they EXECUTE. It guards against accidents; it
 // is not a sandbox.
-package reach
+package serverwide
 
 import (
 	"slices"
@@ -61,7 +61,7 @@ func scan(sql string, in scope) ([]Effect, error) {
 		}
 		effects = append(effects, s.calls(uncalled)...)
 		if in.procedural {
-			s = s.simple()
+			s = s.withoutControlFlow()
 		}
 		effects = append(effects, s.effects(in)...)
 	}
@@ -106,15 +106,15 @@ func (s statement) effects(in scope) []Effect {
 	case s.is(0, "comment", "security") && s.is(s.find("on")+1, "role"):
 		return s.roles(ChangedRole, s.find("on")+2, s.find("on")+2)
 	}
-	if words := s.serverWide(in); words > 0 {
+	if words := s.serverCommand(in); words > 0 {
 		return []Effect{{Kind: Server, Statement: s.name(words), Offset: s[0].Start}}
 	}
 	return nil
 }
 
-// serverWide returns how many words name the statement if it changes the
+// serverCommand returns how many words name the statement if it changes the
 // server, and otherwise 0.
-func (s statement) serverWide(in scope) int {
+func (s statement) serverCommand(in scope) int {
 	switch {
 	case s.is(0, "alter") && s.is(1, "database") && s.ownDatabase(2, in) && s.is(4, "set", "reset") && !s.is(5, "tablespace"):
 	case s.is(0, "create", "alter", "drop") && s.is(1, "system", "database", "tablespace", "subscription"):

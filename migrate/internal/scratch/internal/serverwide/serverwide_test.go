@@ -1,4 +1,4 @@
-package reach_test
+package serverwide_test
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/planguard/planguard/migrate/internal/scratch/internal/reach"
+	"github.com/planguard/planguard/migrate/internal/scratch/internal/serverwide"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -16,11 +16,11 @@ import (
 // and a changed one as ~name.
 func describe(t *testing.T, sql string) string {
 	t.Helper()
-	effects, err := reach.Effects(sql)
+	effects, err := serverwide.Effects(sql)
 	require.NoError(t, err)
 	var parts []string
 	for _, e := range effects {
-		parts = append(parts, map[reach.Kind]string{reach.Server: e.Statement, reach.NewRole: "+", reach.ChangedRole: "~"}[e.Kind]+e.Role)
+		parts = append(parts, map[serverwide.Kind]string{serverwide.Server: e.Statement, serverwide.NewRole: "+", serverwide.ChangedRole: "~"}[e.Kind]+e.Role)
 	}
 	return strings.Join(parts, " ")
 }
@@ -107,7 +107,7 @@ func TestComputedStatements(t *testing.T) {
 
 func TestLines(t *testing.T) {
 	sql := "SELECT 'é';\nDROP ROLE a;\nDO '\nBEGIN\n  PERFORM ''x'';\n  DROP ROLE b;\n  EXECUTE\n    ''DROP ROLE c'';\nEND'"
-	effects, err := reach.Effects(sql)
+	effects, err := serverwide.Effects(sql)
 	require.NoError(t, err)
 	var got []string
 	for _, e := range effects {
@@ -126,7 +126,7 @@ func TestAnyTokensAreRead(t *testing.T) {
 			sql.WriteString(words[random.IntN(len(words))] + " ")
 		}
 		for _, text := range []string{sql.String(), "DO $x$ " + sql.String() + "$x$"} {
-			effects, _ := reach.Effects(text)
+			effects, _ := serverwide.Effects(text)
 			for _, e := range effects {
 				require.Less(t, e.Offset, len(text), text)
 			}
