@@ -28,8 +28,8 @@ func (h *History) Prelude() string {
 // its own that has ended when Apply returns. A failure is a [*textfile.Error];
 // the server's own error, if there is one, is in its chain.
 func (h *History) Apply(ctx context.Context, server *scratch.Server, m *Migration) error {
-	if m.fault != nil {
-		return m.fault
+	if m.unusable != nil {
+		return m.unusable
 	}
 	if m.Go && len(h.source.Command) > 0 {
 		return h.runCommand(ctx, server, m)

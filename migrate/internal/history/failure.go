@@ -45,12 +45,12 @@ func (m *Migration) failure(err error, started []string) error {
 	f := &Failure{cause: err}
 	partial, ran := errors.AsType[*goose.PartialError](err)
 	if !ran {
-		return m.refusal(err)
+		return m.parseFailure(err)
 	}
 	f.Message = partial.Err.Error()
 	pgErr, _ := errors.AsType[*pgconn.PgError](err)
 	if pgErr != nil {
-		f.Message = pg.Message(pgErr, true) + advise(pgErr)
+		f.Message = pg.Message(pgErr, true) + hint(pgErr)
 	}
 	for _, variable := range m.variables() {
 		// A short value is no secret, and would match all over the message.
@@ -62,7 +62,8 @@ func (m *Migration) failure(err error, started []string) error {
 		return &textfile.Error{File: m.File, Err: f}
 	}
 
-	// goose passes on every line of code unchanged in number and order.
+	// goose keeps the number and order of the lines of code, so counting those of the
+	// earlier statements finds where the last one starts in the file.
 	lines, code := strings.Split(m.Text, "\n"), codeLines(m.Text)
 	last := started[len(started)-1]
 	first := len(codeLines(strings.Join(started[:len(started)-1], "\n")))
@@ -93,9 +94,9 @@ func codeLines(text string) []int {
 	return numbers
 }
 
-// refusal words an error that came before any statement ran. goose's parser
-// gives no line, but quotes the text that it stumbled over.
-func (m *Migration) refusal(err error) error {
+// parseFailure words an error that came before any statement ran. goose's parser
+// has no error types and gives no line, but its message quotes the text at fault.
+func (m *Migration) parseFailure(err error) error {
 	message := err.Error()
 	_, cause, unparsed := strings.Cut(message, "failed to parse ")
 	if !unparsed {
@@ -125,8 +126,8 @@ func (m *Migration) refusal(err error) error {
 	return textfile.Errorf(m.File, line, "goose cannot read this migration: %s", cause)
 }
 
-// advise says what to do about the commonest failures.
-func advise(err *pgconn.PgError) string {
+// hint says what to do about the commonest failures.
+func hint(err *pgconn.PgError) string {
 	switch {
 	case strings.HasSuffix(err.Routine, "_extension_control_file"):
 		return ". Install it for this server (on Debian, a package named like postgresql-18-pgvector), " +

@@ -59,8 +59,8 @@ type Migration struct {
 	// Hash changes when the file is edited, in more than its white space.
 	Hash string
 	Go   bool
-	// fault is the reason for which goose would refuse the file.
-	fault error
+	// unusable says why the migration cannot be applied. It is reported only when its turn comes.
+	unusable error
 }
 
 // Load reads the migrations. It makes no connection.
@@ -114,7 +114,7 @@ func (h *History) read(name string, version int64) (*Migration, error) {
 	}
 	for _, mark := range []string{"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"} {
 		if !m.Go && bytes.HasPrefix(data, []byte(mark)) {
-			m.fault = textfile.Errorf(m.File, 1, "goose refuses a file that starts with a byte order mark; save it as UTF-8 without one")
+			m.unusable = textfile.Errorf(m.File, 1, "goose refuses a file that starts with a byte order mark; save it as UTF-8 without one")
 		}
 	}
 	m.Text = strings.ReplaceAll(string(data), "\r\n", "\n")
@@ -144,7 +144,7 @@ func (h *History) addRegistered(byVersion map[int64]*Migration) error {
 	}
 	for _, m := range h.Migrations {
 		if m.Go && !registered[m.Version] && len(h.source.Command) == 0 {
-			m.fault = textfile.Errorf(m.File, 0, "a Go migration runs only inside your own program: "+
+			m.unusable = textfile.Errorf(m.File, 0, "a Go migration runs only inside your own program: "+
 				"call migratetest.Check from a Go test, or set migrate_command in planguard.yaml")
 		}
 	}

@@ -7,20 +7,20 @@ import (
 )
 
 // byConvention returns the database for a goose folder that sqlc says nothing
-// of. With no folder, it has all the loose queries.
+// of. With no folder, it has all the named queries that sqlc does not list.
 func (p *project) byConvention(migrations string) database {
 	db := database{migrations: migrations, source: "the only folder of goose files"}
-	if len(p.goose) > 1 {
+	if len(p.gooseDirs) > 1 {
 		db.source = "a folder of goose files"
 	}
 	whole := ""
 	if migrations != "" {
-		whole = p.beside(migrations, "queries")
-	} else if i := slices.IndexFunc(p.sql, isQueriesFolder); i >= 0 && !slices.ContainsFunc(p.sql[i+1:], isQueriesFolder) {
-		whole = p.sql[i]
+		whole = p.sibling(migrations, "queries")
+	} else if i := slices.IndexFunc(p.sqlDirs, isQueriesFolder); i >= 0 && !slices.ContainsFunc(p.sqlDirs[i+1:], isQueriesFolder) {
+		whole = p.sqlDirs[i]
 	}
-	if whole != "" && (p.inSqlc(whole) || slices.ContainsFunc(p.sql, func(dir string) bool {
-		return within(whole, dir) && foreign(strings.TrimPrefix(dir, whole))
+	if whole != "" && (p.inSqlc(whole) || slices.ContainsFunc(p.sqlDirs, func(dir string) bool {
+		return within(whole, dir) && namesOtherEngine(strings.TrimPrefix(dir, whole))
 	})) {
 		whole = ""
 	}
@@ -28,11 +28,11 @@ func (p *project) byConvention(migrations string) database {
 		db.queries, db.querySource = []string{whole}, "a folder called queries"
 	}
 	owners := p.looseQueries()
-	for _, dir := range p.sql {
+	for _, dir := range p.sqlDirs {
 		near, loose := owners[dir]
 		mine := migrations == "" || len(near) == 0 || slices.Contains(near, migrations)
-		if loose && mine && (!foreign(dir) || foreign(migrations)) && (whole == "" || !within(whole, dir)) {
-			db.queries, db.querySource = append(db.queries, p.shallow(dir)), `files with "-- name:" comments`
+		if loose && mine && (!namesOtherEngine(dir) || namesOtherEngine(migrations)) && (whole == "" || !within(whole, dir)) {
+			db.queries, db.querySource = append(db.queries, p.withoutSubfolders(dir)), `files with "-- name:" comments`
 		}
 	}
 	return db
@@ -45,8 +45,8 @@ func isQueriesFolder(dir string) bool { return strings.EqualFold(path.Base(dir),
 func (p *project) looseQueries() map[string][]string {
 	if p.owners == nil {
 		p.owners = map[string][]string{}
-		candidates := likely(p.goose)
-		for _, dir := range p.sql {
+		candidates := likelyMigrations(p.gooseDirs)
+		for _, dir := range p.sqlDirs {
 			if !p.inSqlc(dir) && p.hasNamedQueries(dir) {
 				p.owners[dir] = nearest(candidates, dir)
 			}

@@ -37,7 +37,7 @@ func Discover(dir string, given Layout, getenv func(string) string) (Layout, err
 		return given, err
 	}
 	if l.Migrations == "" || len(l.Queries) == 0 {
-		if err := p.survey(); err != nil {
+		if err := p.findDatabases(); err != nil {
 			return given, err
 		}
 		db, err := p.choose(l)
@@ -65,7 +65,7 @@ func Databases(dir string, getenv func(string) string) ([]Layout, error) {
 	if err := p.readEnvironment(&fromEnv, getenv); err != nil {
 		return nil, err
 	}
-	if err := p.survey(); err != nil {
+	if err := p.findDatabases(); err != nil {
 		return nil, err
 	}
 	var layouts []Layout
@@ -75,7 +75,7 @@ func Databases(dir string, getenv func(string) string) ([]Layout, error) {
 		layouts = append(layouts, l)
 	}
 	if fromEnv.Migrations != "" {
-		add(fromEnv, p.named(fromEnv.Migrations))
+		add(fromEnv, p.byMigrations(fromEnv.Migrations))
 	}
 	for _, db := range p.databases {
 		switch {
@@ -98,7 +98,7 @@ func Queries(dir string) (Layout, error) {
 	if err != nil {
 		return Layout{}, err
 	}
-	if err := p.survey(); err != nil {
+	if err := p.findDatabases(); err != nil {
 		return Layout{}, err
 	}
 	sets := slices.DeleteFunc(slices.Concat(p.databases, p.withoutGoose), func(db database) bool { return len(db.queries) == 0 })
@@ -134,7 +134,7 @@ func (p *project) choose(l Layout) (database, error) {
 		if !p.isFolder(p.relative(".", l.Migrations)) {
 			return database{}, fmt.Errorf("%s: no such folder of migrations", l.Migrations)
 		}
-		return p.named(l.Migrations), nil
+		return p.byMigrations(l.Migrations), nil
 	}
 	switch len(p.databases) {
 	case 0:
@@ -158,7 +158,7 @@ func (p *project) choose(l Layout) (database, error) {
 	for _, db := range p.databases {
 		queries := "no queries found"
 		if len(db.queries) > 0 {
-			queries = "queries: " + brief(db.queries)
+			queries = "queries: " + abbreviate(db.queries)
 		}
 		choices = append(choices, fmt.Sprintf("--migrations %s    # %s", shellWords(db.migrations), queries))
 	}
@@ -177,18 +177,18 @@ func (p *project) fill(l *Layout, db database) {
 		l.Found = append(l.Found, db.queriesFound())
 		for _, other := range p.withoutGoose {
 			if !slices.Equal(other.queries, db.queries) {
-				l.notef("left out: %s (queries for a schema that is not in goose files)", brief(other.queries))
+				l.notef("left out: %s (queries for a schema that is not in goose files)", abbreviate(other.queries))
 			}
 		}
 	}
 	if len(p.emptyConfigs) > 0 {
-		l.notef(`left out: %s (no entries under "sql" or "packages")`, brief(p.emptyConfigs))
+		l.notef(`left out: %s (no entries under "sql" or "packages")`, abbreviate(p.emptyConfigs))
 	}
 	if len(db.alsoListed) > 0 {
-		l.notef("left out: %s (more goose files in sqlc's schema; one folder is applied)", brief(db.alsoListed))
+		l.notef("left out: %s (more goose files in sqlc's schema; one folder is applied)", abbreviate(db.alsoListed))
 	}
 	if leftOut := without(p.leftOut, db.alsoListed); chosen && len(leftOut) > 0 {
-		l.notef("left out: %s (%s)", brief(leftOut), p.leftOutReason)
+		l.notef("left out: %s (%s)", abbreviate(leftOut), p.leftOutReason)
 	}
 }
 
@@ -196,14 +196,14 @@ func (p *project) findSeeds(l *Layout) {
 	if l.Seeds != "" {
 		return
 	}
-	if seeds := p.beside(p.relative(".", l.Migrations), "seeds"); seeds != "" {
+	if seeds := p.sibling(p.relative(".", l.Migrations), "seeds"); seeds != "" {
 		l.Seeds = seeds
 		l.notef("seeds: %s (beside the migrations)", seeds)
 	}
 }
 
-// brief lists paths, or the first few of many.
-func brief(paths []string) string {
+// abbreviate lists paths, or the first few of many.
+func abbreviate(paths []string) string {
 	const shown = 3
 	if len(paths) <= shown+1 {
 		return strings.Join(paths, ", ")

@@ -13,8 +13,8 @@ import (
 	"github.com/planguard/planguard/planguard/query"
 )
 
-// relative turns a path as a user wrote it, starting from the project's folder
-// called from, into this package's form.
+// relative takes a path that the user wrote relative to the folder from, and
+// makes it relative to the project, with forward slashes.
 func (p *project) relative(from, written string) string {
 	native := filepath.FromSlash(strings.ReplaceAll(written, `\`, "/"))
 	if !filepath.IsAbs(native) {
@@ -51,9 +51,9 @@ func (p *project) holdsSQL(dir string) bool {
 	})
 }
 
-// beside returns the sibling of dir that has that name, in any case, and holds
+// sibling returns the sibling of dir that has that name, in any case, and holds
 // SQL; else "".
-func (p *project) beside(dir, name string) string {
+func (p *project) sibling(dir, name string) string {
 	parent := path.Join(dir, "..")
 	if dir == "." {
 		parent = "." // the search stays inside the project
@@ -66,8 +66,8 @@ func (p *project) beside(dir, name string) string {
 	return ""
 }
 
-// shallow returns a query path for the files in dir itself, without its subfolders.
-func (p *project) shallow(dir string) string {
+// withoutSubfolders returns a query path for the files in dir itself, without its subfolders.
+func (p *project) withoutSubfolders(dir string) string {
 	if slices.ContainsFunc(p.list(dir), func(e os.DirEntry) bool {
 		return e.IsDir() && !hidden(e.Name()) && p.holdsSQL(path.Join(dir, e.Name()))
 	}) {
@@ -115,8 +115,8 @@ func nearest(folders []string, to string) []string {
 	return best
 }
 
-// foreign reports whether the path names a database other than PostgreSQL.
-func foreign(dir string) bool {
+// namesOtherEngine reports whether the path names a database other than PostgreSQL.
+func namesOtherEngine(dir string) bool {
 	return slices.ContainsFunc(strings.FieldsFunc(dir, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	}), otherEngine)

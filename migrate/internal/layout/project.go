@@ -9,11 +9,16 @@ import (
 	"strings"
 )
 
-// project is a folder and, once surveyed, what it holds.
+// project is a folder and, after [project.findDatabases], what it holds.
 type project struct {
 	root string // absolute
-	tree
-	entries       []entry
+
+	// What search finds, each list sorted.
+	sqlcConfigs []string
+	gooseDirs   []string // folders of migrations
+	sqlDirs     []string // other folders with .sql files
+
+	entries       []entry // of all the sqlc configs
 	emptyConfigs  []string
 	databases     []database // sorted by their migrations
 	withoutGoose  []database // sqlc's queries for which there is no goose folder
@@ -34,7 +39,7 @@ type database struct {
 }
 
 func (db database) queriesFound() string {
-	return fmt.Sprintf("queries: %s (%s)", brief(db.queries), db.querySource)
+	return fmt.Sprintf("queries: %s (%s)", abbreviate(db.queries), db.querySource)
 }
 
 // add takes in the queries of an sqlc entry.
@@ -43,7 +48,7 @@ func (db *database) add(e entry) {
 	db.schema = union(db.schema, e.schema...)
 	db.configs = union(db.configs, e.config)
 	db.alsoListed = union(db.alsoListed, without(e.goose, []string{db.migrations})...)
-	db.querySource = "from " + brief(db.configs)
+	db.querySource = "from " + abbreviate(db.configs)
 }
 
 func (db database) sharesSchema(e entry) bool {
@@ -59,11 +64,11 @@ func newProject(dir string) (*project, error) {
 	return &project{root: root}, err
 }
 
-// survey searches the project and sorts what it finds into databases.
-func (p *project) survey() error {
-	p.tree = p.search()
+// findDatabases searches the project and sorts what it finds into databases.
+func (p *project) findDatabases() error {
+	p.search()
 	var notPostgres []string
-	for _, config := range p.configs {
+	for _, config := range p.sqlcConfigs {
 		entries, err := p.readConfig(config)
 		if err != nil {
 			return err
@@ -78,7 +83,7 @@ func (p *project) survey() error {
 		}
 		p.entries = append(p.entries, entries...)
 	}
-	candidates := likely(without(p.goose, notPostgres))
+	candidates := likelyMigrations(without(p.gooseDirs, notPostgres))
 
 	for _, e := range p.entries {
 		if e.postgres && len(e.goose) > 0 {
@@ -88,7 +93,7 @@ func (p *project) survey() error {
 	listed := len(p.databases)
 	for _, e := range p.entries {
 		if e.postgres && len(e.goose) == 0 {
-			p.place(e, candidates, listed)
+			p.assign(e, candidates, listed)
 		}
 	}
 	p.leftOutReason = "goose files that no PostgreSQL entry of sqlc's config refers to"
@@ -98,7 +103,7 @@ func (p *project) survey() error {
 			p.databases = append(p.databases, p.byConvention(dir))
 		}
 	}
-	p.leftOut = slices.Clone(p.goose)
+	p.leftOut = slices.Clone(p.gooseDirs)
 	for _, db := range p.databases {
 		p.leftOut = without(p.leftOut, []string{db.migrations})
 	}
@@ -106,12 +111,12 @@ func (p *project) survey() error {
 	return nil
 }
 
-// likely drops the goose folders whose path speaks of seeds or of another kind
+// likelyMigrations drops the goose folders whose path speaks of seeds or of another kind
 // of database, unless that leaves none.
-func likely(folders []string) []string {
+func likelyMigrations(folders []string) []string {
 	kept := slices.DeleteFunc(slices.Clone(folders), func(dir string) bool {
 		name := strings.ToLower(path.Base(dir))
-		return name == "seeds" || name == "seed" || foreign(dir)
+		return name == "seeds" || name == "seed" || namesOtherEngine(dir)
 	})
 	if len(kept) == 0 {
 		return folders
@@ -128,17 +133,17 @@ func (p *project) database(migrations, source string) *database {
 	return &p.databases[i]
 }
 
-// place finds the database of an entry whose schema is not in goose files, as
-// when it is a dump. That is the nearest goose folder, unless it is one of the
-// first listed databases, which sqlc knows under another schema.
-func (p *project) place(e entry, candidates []string, listed int) {
+// assign finds the database of an sqlc entry whose schema is not in goose files,
+// as when it is a dump. That is the nearest goose folder, unless sqlc lists that
+// folder as another schema. Those folders are p.databases[:listed].
+func (p *project) assign(e entry, candidates []string, listed int) {
 	if i := slices.IndexFunc(p.databases[:listed], func(db database) bool { return db.sharesSchema(e) }); i >= 0 {
 		p.databases[i].add(e)
 		return
 	}
-	scope := e.scope()
+	scope := e.commonFolder()
 	near := slices.DeleteFunc(slices.Clone(candidates), func(dir string) bool { return !within(scope, dir) })
-	if len(near) == 0 && len(p.configs) == 1 {
+	if len(near) == 0 && len(p.sqlcConfigs) == 1 {
 		near = candidates
 	}
 	near = nearest(near, slices.Concat(e.schema, []string{e.config})[0])
@@ -155,8 +160,8 @@ func (p *project) place(e entry, candidates []string, listed int) {
 	p.withoutGoose[i].add(e)
 }
 
-// named returns the database for migrations that the user has named.
-func (p *project) named(written string) database {
+// byMigrations returns the database for migrations that the user has named.
+func (p *project) byMigrations(written string) database {
 	dir := p.relative(".", written)
 	same := func(other string) bool { return other == dir || p.sameFolder(other, dir) }
 	if i := slices.IndexFunc(p.databases, func(db database) bool { return same(db.migrations) }); i >= 0 {
@@ -176,7 +181,7 @@ func (p *project) named(written string) database {
 	}
 	// A folder that the search does not know, such as a copy of the migrations,
 	// goes with the project's only queries.
-	if all := slices.Concat(p.databases, p.withoutGoose); len(all) == 1 && (len(p.databases) == 0 || !slices.Contains(p.goose, dir)) {
+	if all := slices.Concat(p.databases, p.withoutGoose); len(all) == 1 && (len(p.databases) == 0 || !slices.Contains(p.gooseDirs, dir)) {
 		db.queries, db.querySource = all[0].queries, all[0].querySource
 	}
 	return db

@@ -13,20 +13,13 @@ import (
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
-// tree is what a search of the project's folders finds. Each list is sorted.
-type tree struct {
-	configs []string // sqlc's
-	goose   []string // folders of migrations
-	sql     []string // other folders with .sql files
-}
-
 // readers is how many folders are read at once.
 const readers = 16
 
-// search lists each folder once, and opens only files named like migrations.
-func (p *project) search() tree {
+// search finds the project's sqlc configs and folders of SQL. It lists each
+// folder once, and opens only files named like migrations.
+func (p *project) search() {
 	var (
-		t     tree
 		mu    sync.Mutex
 		group errgroup.Group
 		visit func(dir string)
@@ -47,16 +40,16 @@ func (p *project) search() tree {
 		}
 		for _, name := range []string{"sqlc.yaml", "sqlc.yml", "sqlc.json"} {
 			if has(name) {
-				record(&t.configs, path.Join(dir, name))
+				record(&p.sqlcConfigs, path.Join(dir, name))
 			}
 		}
 		if dir != "." && hidden(path.Base(dir)) {
 			return // may hold configs, as .configs does, but otherwise caches
 		}
 		if p.isGoose(dir, entries) {
-			record(&t.goose, dir)
+			record(&p.gooseDirs, dir)
 		} else if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() && query.IsSQL(e.Name()) }) {
-			record(&t.sql, dir)
+			record(&p.sqlDirs, dir)
 		}
 		for _, e := range entries {
 			if !e.IsDir() || skipped(e.Name()) {
@@ -69,10 +62,9 @@ func (p *project) search() tree {
 	}
 	visit(".")
 	_ = group.Wait() // no visit fails
-	slices.Sort(t.configs)
-	slices.Sort(t.goose)
-	slices.Sort(t.sql)
-	return t
+	slices.Sort(p.sqlcConfigs)
+	slices.Sort(p.gooseDirs)
+	slices.Sort(p.sqlDirs)
 }
 
 // skipped reports whether a folder of that name holds other people's code,

@@ -13,7 +13,7 @@ import (
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
-// entry is one item of an sqlc config, with its paths in this package's form.
+// entry is one item of an sqlc config, with its paths relative to the project.
 type entry struct {
 	config   string
 	postgres bool
@@ -75,7 +75,7 @@ func (p *project) readConfig(file string) ([]entry, error) {
 			queries:  resolve(item.Queries),
 		}
 		for i, q := range e.queries {
-			e.queries[i] = p.shallow(q) // sqlc does not look into subfolders
+			e.queries[i] = p.withoutSubfolders(q) // sqlc does not look into subfolders
 		}
 		e.goose = p.gooseFolders(e.schema)
 		entries = append(entries, e)
@@ -109,7 +109,7 @@ func (p *project) gooseFolders(schema []string) []string {
 		case !strings.ContainsAny(path.Dir(s), "*?[{") && strings.ContainsAny(path.Base(s)[:1], "*[0123456789"):
 			folders = union(folders, path.Dir(s))
 		}
-		for _, folder := range p.goose {
+		for _, folder := range p.gooseDirs {
 			whole, _ := doublestar.Match(s, folder)
 			files, _ := doublestar.Match(s, path.Join(folder, "1_a.sql"))
 			if whole || files {
@@ -121,14 +121,14 @@ func (p *project) gooseFolders(schema []string) []string {
 	folders = slices.DeleteFunc(folders, func(dir string) bool {
 		entries := p.list(dir)
 		size[dir] = len(entries)
-		return !slices.Contains(p.goose, dir) && !p.isGoose(dir, entries)
+		return !slices.Contains(p.gooseDirs, dir) && !p.isGoose(dir, entries)
 	})
 	slices.SortStableFunc(folders, func(a, b string) int { return size[b] - size[a] })
 	return folders
 }
 
-// scope returns the deepest folder that holds the entry's config and files.
-func (e entry) scope() string {
+// commonFolder returns the deepest folder that holds the entry's config and files.
+func (e entry) commonFolder() string {
 	scope := path.Dir(e.config)
 	for _, file := range slices.Concat(e.schema, e.queries) {
 		scope = ancestor(scope, file)

@@ -16,7 +16,7 @@ import (
 // RunLast is [Seed.Run] for a seed after which no migration runs before
 // [Settle]. If it only adds rows to tables without triggers, it is loaded as a
 // restore would be: plain indexes are left for Settle to build, and each foreign
-// key is checked once for all rows. Anything amiss sends it the ordinary way,
+// key is checked once for all rows. If that fails, it is loaded again as Run does,
 // which finds the statement at fault.
 func (s Seed) RunLast(ctx context.Context, conn *pgconn.PgConn) ([]uint32, error) {
 	statements, err := splitScript(s.File, s.SQL)
@@ -36,8 +36,8 @@ func (s Seed) RunLast(ctx context.Context, conn *pgconn.PgConn) ([]uint32, error
 func bulkTargets(ctx context.Context, conn *pgconn.PgConn, statements []statement) []uint32 {
 	var names []string
 	for _, st := range statements {
-		table, _, adds := st.target()
-		if adds && !looksUp(st.sql) && !strings.Contains(strings.ToLower(st.sql), "conflict") {
+		table, _, adds := st.insertsInto()
+		if adds && !readsTable(st.sql) && !strings.Contains(strings.ToLower(st.sql), "conflict") {
 			names = append(names, "to_regclass("+sqltext.Literal(table)+")")
 		} else if st.verb() != "set" && !strings.HasPrefix(st.sql, "SELECT pg_catalog.set") { // as pg_dump writes them
 			return nil
@@ -47,7 +47,7 @@ func bulkTargets(ctx context.Context, conn *pgconn.PgConn, statements []statemen
 		return nil
 	}
 	slices.Sort(names)
-	// After an error there are no tables, and the ordinary way will meet it again.
+	// An error yields no tables, so the seed is loaded statement by statement, which reports it.
 	tables, _ := pg.Rows[struct {
 		OID   uint32
 		Plain bool
@@ -66,8 +66,8 @@ func bulkTargets(ctx context.Context, conn *pgconn.PgConn, statements []statemen
 	return oids
 }
 
-// looksUp reports whether a statement may read a table, which it would do slowly without indexes.
-func looksUp(sql string) bool {
+// readsTable reports whether a statement may read a table, which it would do slowly without indexes.
+func readsTable(sql string) bool {
 	if !strings.Contains(strings.ToLower(sql), "select") {
 		return false
 	}
@@ -90,7 +90,7 @@ func suspendIndexes(tables []uint32) string {
 		  AND indexprs IS NULL AND indpred IS NULL AND (SELECT relkind FROM pg_class WHERE oid = indexrelid) = 'i'`
 }
 
-// checkBulk makes up for the triggers that did not fire.
+// checkBulk checks the foreign keys of a bulk load, whose triggers were turned off.
 func checkBulk(ctx context.Context, conn *pgconn.PgConn, targets, written []uint32) error {
 	if slices.ContainsFunc(written, func(oid uint32) bool { return !slices.Contains(targets, oid) }) {
 		return errors.New("a function wrote to another table")

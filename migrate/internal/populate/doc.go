@@ -10,8 +10,8 @@
 // The same schema, config and seeds give the same rows, sizes and statistics,
 // for a superuser and for the database's owner, with any number of sessions.
 //
-// Fill's steps are: see what needs doing (survey.go), order the tables by their
-// foreign keys (order.go), make each table's rows (table.go, and the internal
-// package synth), write them (write.go) with triggers out of the way
-// (guards.go), and refresh materialized views (views.go).
+// Fill's steps are: see what needs doing (pending.go), order the tables by their
+// foreign keys (order.go), make each table's rows (generate.go, and the internal
+// package synth), write them (write.go) with triggers turned off (suspend.go),
+// and refresh materialized views (views.go).
 package populate

@@ -56,9 +56,9 @@ type filler struct {
 	cat       *pg.Catalog
 	cfg       Config
 	wanted    func(column string) bool
-	started   bool
+	started   bool // a session has been opened
 	superuser bool
-	restore   []string // statements that put back what was lifted
+	restore   []string // statements that turn on again what was suspended
 	tables    []*table // the root tables and materialized views, by name
 	byOID     map[uint32]*table
 	filters   map[uint32][]synth.Filter // what materialized views ask of each table's rows
@@ -82,7 +82,7 @@ func Fill(ctx context.Context, connect Connect, cat *pg.Catalog, cfg Config, sta
 	}
 	f := &filler{pool: newPool(ctx, connect, cfg.Jobs), cat: cat, cfg: cfg, wanted: wanted}
 	defer f.pool.Close()
-	f.list(state)
+	f.listTables(state)
 	if err := f.run(ctx); err != nil {
 		return nil, fmt.Errorf("generate rows: %w", err)
 	}
@@ -98,33 +98,34 @@ func Fill(ctx context.Context, connect Connect, cat *pg.Catalog, cfg Config, sta
 }
 
 func (f *filler) run(ctx context.Context) error {
-	work, err := f.survey(ctx)
+	work, err := f.pending(ctx)
 	if err != nil {
 		return err
 	}
 	if len(work) > 0 {
-		if err := f.session(ctx, func(conn *pgconn.PgConn) error { return f.prepare(ctx, conn, work) }); err != nil {
+		if err := f.withSession(ctx, func(conn *pgconn.PgConn) error { return f.prepare(ctx, conn, work) }); err != nil {
 			return err
 		}
 		if err := f.fillTables(ctx, work); err != nil {
 			return err
 		}
-		if err := f.session(ctx, func(conn *pgconn.PgConn) error { return f.finish(ctx, conn, work) }); err != nil {
+		if err := f.withSession(ctx, func(conn *pgconn.PgConn) error { return f.finish(ctx, conn, work) }); err != nil {
 			return err
 		}
 	}
 	if err := f.refreshViews(ctx); err != nil || len(f.restore) == 0 {
 		return err
 	}
-	return f.session(ctx, func(conn *pgconn.PgConn) error { return pg.Exec(ctx, conn, f.restore...) })
+	return f.withSession(ctx, func(conn *pgconn.PgConn) error { return pg.Exec(ctx, conn, f.restore...) })
 }
 
-// session runs a step that has the database to itself, and sees all its rows.
-func (f *filler) session(ctx context.Context, step func(*pgconn.PgConn) error) error {
+// withSession runs a step that no other runs beside. The first call suspends
+// row-level security, so that every step sees all rows.
+func (f *filler) withSession(ctx context.Context, step func(*pgconn.PgConn) error) error {
 	return f.pool.with(ctx, func(conn *pgconn.PgConn) error {
 		if !f.started {
 			f.started, f.superuser = true, conn.ParameterStatus("is_superuser") == "on"
-			if err := f.liftRowSecurity(ctx, conn); err != nil {
+			if err := f.suspendRowSecurity(ctx, conn); err != nil {
 				return err
 			}
 		}
@@ -132,12 +133,12 @@ func (f *filler) session(ctx context.Context, step func(*pgconn.PgConn) error) e
 	})
 }
 
-// ask is firstColumn in a session, which it does not open for no statements.
-func (f *filler) ask(ctx context.Context, statements ...string) (answers []string, err error) {
+// query runs [firstColumn] in a session. Given no statements, it opens none.
+func (f *filler) query(ctx context.Context, statements ...string) (answers []string, err error) {
 	if len(statements) == 0 {
 		return nil, nil
 	}
-	err = f.session(ctx, func(conn *pgconn.PgConn) error {
+	err = f.withSession(ctx, func(conn *pgconn.PgConn) error {
 		answers, err = firstColumn(ctx, conn, statements...)
 		return err
 	})
@@ -145,29 +146,30 @@ func (f *filler) ask(ctx context.Context, statements ...string) (answers []strin
 }
 
 func (f *filler) prepare(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
-	order(work)
+	orderByForeignKeys(work)
 	f.filters = viewFilters(f.cat)
-	if err := f.liftTriggers(ctx, conn, work); err != nil {
+	if err := f.suspendTriggers(ctx, conn, work); err != nil {
 		return err
 	}
-	if err := openCycles(ctx, conn, work); err != nil {
+	if err := dropCycleKeys(ctx, conn, work); err != nil {
 		return err
 	}
 	return evaluateConfig(ctx, conn, work)
 }
 
-// finish does what needs all the rows to be there.
+// finish runs once every table has its rows: it backfills columns, restores the
+// foreign keys of cycles and advances sequences.
 func (f *filler) finish(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
 	var written []uint32
 	for _, t := range work { // one after another, since a cycle's tables read each other
-		if err := f.complete(ctx, conn, t); err != nil {
+		if err := f.backfill(ctx, conn, t); err != nil {
 			return fmt.Errorf("table %s: %w", t, err)
 		}
 		if t.changed {
 			written = append(written, t.OID)
 		}
 	}
-	if err := f.closeCycles(ctx, conn, work); err != nil {
+	if err := f.restoreCycleKeys(ctx, conn, work); err != nil {
 		return err
 	}
 	return advanceSequences(ctx, conn, written)

@@ -25,7 +25,7 @@ func (s Seed) Needs() Needs {
 	statements, _ := splitScript(s.File, s.SQL) // Run reports a script that does not split
 	seen := map[string]bool{}
 	for _, st := range statements {
-		table, columns, adds := st.target()
+		table, columns, adds := st.insertsInto()
 		switch verb := st.verb(); {
 		case slices.Contains([]string{"create", "alter", "do", "call"}, verb), verb == "set" && strings.Contains(strings.ToLower(st.sql), "search_path"):
 			return needs
@@ -46,6 +46,7 @@ func (st statement) head() []sqltext.Token {
 	return tokens
 }
 
+// verb returns the statement's first word, in lower case.
 func (st statement) verb() string {
 	for t := range sqltext.Tokens(st.sql[:min(len(st.sql), 16)]) {
 		return t.Word()
@@ -53,8 +54,8 @@ func (st statement) verb() string {
 	return ""
 }
 
-// target returns the table that an INSERT or COPY adds rows to, and the columns that it lists.
-func (st statement) target() (table string, columns []string, adds bool) {
+// insertsInto returns the table that an INSERT or COPY adds rows to, and the columns that it lists.
+func (st statement) insertsInto() (table string, columns []string, adds bool) {
 	tokens := st.head()
 	switch {
 	case len(tokens) > 2 && st.verb() == "insert":

@@ -13,19 +13,19 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// order decides which parents each table waits for. Where foreign keys form a
+// orderByForeignKeys decides which parents each table waits for. Where foreign keys form a
 // cycle, it postpones the one that is easiest to do without.
-func order(work []*table) {
-	for ease := range 3 {
+func orderByForeignKeys(work []*table) {
+	for _, level := range []int{required, checked, optional} {
 		for _, t := range work {
 			for _, k := range t.keys {
-				if !t.needsRows || k.parent == nil || k.parent == t || !k.parent.needsRows || k.ease() != ease {
+				if !t.needsRows || k.parent == nil || k.parent == t || !k.parent.needsRows || k.optionality() != level {
 					continue
 				}
 				if k.postponed = k.parent.waitsFor(t, map[*table]bool{}); !k.postponed {
 					t.after = append(t.after, k.parent)
-				} else if k.dropped() {
-					t.ringed, k.parent.ringed = true, true
+				} else if k.mustDrop() {
+					t.inCycle, k.parent.inCycle = true, true
 				}
 			}
 		}
@@ -40,33 +40,34 @@ func (t *table) waitsFor(other *table, seen map[*table]bool) bool {
 	return slices.ContainsFunc(t.after, func(parent *table) bool { return parent.waitsFor(other, seen) })
 }
 
-// ease is 0 for a key that must be set, 1 if a CHECK has a say in that, and 2 otherwise.
-func (k *foreignKey) ease() int {
-	optional := k.optionalColumns()
+// How easily a row does without a foreign key's value.
+const (
+	required = iota // every column is NOT NULL
+	checked         // a column may be NULL, but a CHECK mentions it
+	optional
+)
+
+func (k *foreignKey) optionality() int {
+	nullable := func(name string) bool { return slices.Contains(k.Columns, name) && !k.owner.Column(name).NotNull }
 	switch {
-	case len(optional) == 0:
-		return 0
-	case slices.ContainsFunc(k.owner.Constraints, func(c pg.Constraint) bool {
-		return c.Kind == pg.Check && slices.ContainsFunc(c.Columns, func(name string) bool { return slices.Contains(optional, name) })
-	}):
-		return 1
+	case !slices.ContainsFunc(k.Columns, nullable):
+		return required
+	case slices.ContainsFunc(k.owner.Constraints, func(c pg.Constraint) bool { return c.Kind == pg.Check && slices.ContainsFunc(c.Columns, nullable) }):
+		return checked
 	}
-	return 2
+	return optional
 }
 
-func (k *foreignKey) optionalColumns() []string {
-	return slices.DeleteFunc(slices.Clone(k.Columns), func(name string) bool { return k.owner.Column(name).NotNull })
-}
-
-// dropped reports whether the constraint is taken away while its cycle is
+// mustDrop reports whether the constraint is taken away while its cycle is
 // filled, because its columns cannot wait as NULLs.
-func (k *foreignKey) dropped() bool { return k.postponed && k.ease() == 0 }
+func (k *foreignKey) mustDrop() bool { return k.postponed && k.optionality() == required }
 
-func openCycles(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
+// dropCycleKeys drops the foreign keys that would refuse the first rows of a cycle.
+func dropCycleKeys(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
 	var statements []string
 	for _, t := range work {
 		for _, k := range t.keys {
-			if k.dropped() {
+			if k.mustDrop() {
 				statements = append(statements, "ALTER TABLE "+k.owner.SQL()+" DROP CONSTRAINT "+sqltext.Ident(k.Name))
 			}
 		}
@@ -74,19 +75,19 @@ func openCycles(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
 	return pg.Exec(ctx, conn, statements...)
 }
 
-// closeCycles puts back what openCycles dropped. If the rows do not allow
+// restoreCycleKeys puts back what dropCycleKeys dropped. If the rows do not allow
 // that, the table and all that depend on it are emptied.
-func (f *filler) closeCycles(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
+func (f *filler) restoreCycleKeys(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
 	for _, t := range work {
 		for _, k := range t.keys {
-			if !k.dropped() {
+			if !k.mustDrop() {
 				continue
 			}
 			add := "ALTER TABLE " + k.owner.SQL() + " ADD CONSTRAINT " + sqltext.Ident(k.Name) + " " + k.Definition
 			err := pg.Exec(ctx, conn, add)
 			if synth.Refusal(err) != nil {
 				var names []string
-				f.abandon(t, fmt.Sprintf("no rows were found that close the cycle of foreign key %s on %s", k.Name, t), &names)
+				f.markEmptied(t, fmt.Sprintf("no rows were found that close the cycle of foreign key %s on %s", k.Name, t), &names)
 				err = pg.Exec(ctx, conn, "TRUNCATE "+strings.Join(names, ", ")+" CASCADE", add)
 			}
 			if err != nil {
@@ -100,8 +101,8 @@ func (f *filler) closeCycles(ctx context.Context, conn *pgconn.PgConn, work []*t
 	return nil
 }
 
-// abandon records that t and the tables that refer to it are about to be emptied, and collects their names.
-func (f *filler) abandon(t *table, reason string, names *[]string) {
+// markEmptied records that t and the tables that refer to it are about to be emptied, and collects their names.
+func (f *filler) markEmptied(t *table, reason string, names *[]string) {
 	if slices.Contains(*names, t.SQL()) {
 		return
 	}
@@ -112,8 +113,8 @@ func (f *filler) abandon(t *table, reason string, names *[]string) {
 	}
 	for _, child := range f.tables {
 		if slices.ContainsFunc(child.keys, func(k *foreignKey) bool { return k.parent == t }) {
-			f.abandon(child, reason, names)
+			f.markEmptied(child, reason, names)
 		}
 	}
-	t.entry.Tried = f.circumstances(t)
+	t.entry.FailedAttempt = f.attemptHash(t)
 }

@@ -21,11 +21,11 @@ func partitionConditions(ctx context.Context, conn *pgconn.PgConn, t *table) (so
 	if len(leaves) == 0 {
 		return "", "", &synth.Problem{Reason: "it has no partitions; create some in a setup file or a seed"}
 	}
-	var questions, all, own []string
+	var queries, all, own []string
 	for _, leaf := range leaves {
-		questions = append(questions, fmt.Sprintf("SELECT coalesce(pg_get_partition_constraintdef(%d), 'true')", leaf.OID))
+		queries = append(queries, fmt.Sprintf("SELECT coalesce(pg_get_partition_constraintdef(%d), 'true')", leaf.OID))
 	}
-	bounds, err := firstColumn(ctx, conn, questions...)
+	bounds, err := firstColumn(ctx, conn, queries...)
 	if err != nil {
 		return "", "", err
 	}

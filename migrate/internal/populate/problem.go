@@ -13,15 +13,14 @@ import (
 
 // asProblem returns what an error says about the table, or nil if it is about something else.
 func asProblem(t *table, err error) *synth.Problem {
-	var problem *synth.Problem
-	if errors.As(err, &problem) {
+	if problem, ok := errors.AsType[*synth.Problem](err); ok {
 		return problem
 	}
 	refusal := synth.Refusal(err)
 	if refusal == nil {
 		return nil
 	}
-	problem = &synth.Problem{Reason: refusal.Message, Full: pg.Code(err) == pg.UniqueViolation}
+	problem := &synth.Problem{Reason: refusal.Message, Full: pg.Code(err) == pg.UniqueViolation}
 	if refusal.ColumnName != "" {
 		problem.Columns = []string{refusal.ColumnName}
 	}
@@ -33,13 +32,13 @@ func asProblem(t *table, err error) *synth.Problem {
 	return problem
 }
 
-// fix returns the config text that would get past a problem.
-func (f *filler) fix(t *table, problem *synth.Problem) string {
+// suggestConfig returns the config text that would get past a problem.
+func (f *filler) suggestConfig(t *table, problem *synth.Problem) string {
 	for _, k := range t.keys {
 		if k.target.String() != problem.Parent || k.parent == nil || k.postponed {
 			continue
 		}
-		if k.parent.target == 0 {
+		if k.parent.wantRows == 0 {
 			return fmt.Sprintf("tables:\n  %s:\n    rows: %d", yamlKey(k.parent.String()), DefaultRows)
 		}
 		return k.parent.entry.Fix

@@ -21,7 +21,7 @@ type statement struct {
 // data after COPY FROM STDIN.
 type script struct {
 	statements []statement
-	inside     bool // one of the file's own transactions
+	inside     bool // the file has begun a transaction of its own and not ended it
 }
 
 func splitScript(file, text string) ([]statement, error) {
@@ -40,10 +40,10 @@ func splitScript(file, text string) ([]statement, error) {
 			down = annotation != "up"
 		case annotation == "envsub on":
 			return nil, textfile.Errorf(file, number, "seeds cannot use ENVSUB: rows must not depend on the environment")
-		case annotation == "down" && !quoted(text[start:at]):
+		case annotation == "down" && !endsInQuote(text[start:at]):
 			s.cut(text[start:at], startLine)
 			down = true
-		case strings.HasPrefix(trimmed, `\`) && !quoted(text[start:at]):
+		case strings.HasPrefix(trimmed, `\`) && !endsInQuote(text[start:at]):
 			s.cut(text[start:at], startLine)
 			if !harmlessCommand(trimmed) {
 				return nil, textfile.Errorf(file, number, "seeds cannot use psql's %s command", strings.Fields(line)[0])
@@ -113,8 +113,8 @@ func leadingWords(sql string, count int) []string {
 	return append(words, "", "")
 }
 
-// quoted reports whether sql ends inside a quote or a comment.
-func quoted(sql string) bool {
+// endsInQuote reports whether sql ends inside a quote or a comment.
+func endsInQuote(sql string) bool {
 	open := false
 	for t := range sqltext.Tokens(sql) {
 		open = t.Kind == sqltext.Unclosed

@@ -97,7 +97,7 @@ func (s Seed) load(ctx context.Context, conn *pgconn.PgConn, statements []statem
 	restore, err := firstColumn(ctx, conn, `
 		SELECT format('SELECT set_config(%L, %L, false)', name, current_setting(name))
 		FROM (SELECT name FROM pg_settings WHERE source = 'session' AND name NOT LIKE 'transaction\_%' UNION ALL SELECT 'role') s`,
-		"BEGIN", resetChance)
+		"BEGIN", resetRandom)
 	if err != nil {
 		return nil, s.locate(0, err)
 	}

@@ -26,8 +26,8 @@ SET synchronous_commit = off; SET synchronize_seqscans = off; SET enable_tidscan
 SET max_parallel_workers_per_gather = 0; SET max_parallel_maintenance_workers = 0; SET maintenance_work_mem = '64MB';
 SET default_statistics_target = 100; SET vacuum_cost_delay = 0`
 
-// resetChance makes random() repeat itself. It returns no row.
-const resetChance = "DO 'BEGIN PERFORM setseed(0); END'"
+// resetRandom makes random() repeat itself. It returns no row.
+const resetRandom = "DO 'BEGIN PERFORM setseed(0); END'"
 
 // pool lends out a bounded number of sessions, opened when first needed.
 type pool struct{ *puddle.Pool[*pgconn.PgConn] }

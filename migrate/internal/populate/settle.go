@@ -6,14 +6,12 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/pin"
-	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // maxAttempts bounds, at about five seconds, the wait for other transactions to end.
@@ -51,9 +49,7 @@ type relation struct {
 
 func (r relation) allVisible() bool { return r.Visible == r.Pages }
 
-func (r relation) stored() bool { return r.Kind == pg.Ordinary || r.Kind == pg.Materialized }
-
-func describe(ctx context.Context, p pool, tables []uint32) (relations []relation, err error) {
+func describeRelations(ctx context.Context, p pool, tables []uint32) (relations []relation, err error) {
 	if len(tables) == 0 {
 		return nil, nil
 	}
@@ -77,17 +73,19 @@ func Settle(ctx context.Context, connect Connect, tables []uint32, jobs int) err
 }
 
 func settle(ctx context.Context, p pool, tables []uint32) error {
-	relations, err := describe(ctx, p, tables)
+	relations, err := describeRelations(ctx, p, tables)
 	if err != nil {
 		return err
 	}
-	pending := slices.DeleteFunc(relations, func(r relation) bool { return !r.stored() })
+	pending := slices.DeleteFunc(relations, func(r relation) bool { return r.Kind != pg.Ordinary && r.Kind != pg.Materialized })
 	for attempt := 0; len(pending) > 0; attempt++ {
 		if attempt == maxAttempts {
 			return fmt.Errorf("vacuum %s: an open transaction or a replication slot on the server keeps its rows from becoming visible to all", pending[0].Name)
 		}
-		if err := pause(ctx, time.Duration(attempt*(attempt-1))*30*time.Millisecond); err != nil {
-			return err
+		select {
+		case <-time.After(time.Duration(attempt*(attempt-1)) * 30 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 		if pending, err = compact(ctx, p, pending, attempt > 0); err != nil {
 			return err
@@ -112,14 +110,14 @@ func compact(ctx context.Context, p pool, relations []relation, again bool) ([]r
 	if err := vacuum(ctx, p, "FULL", relations...); err != nil {
 		return nil, err
 	}
-	rewritten, err := describe(ctx, p, oids)
+	rewritten, err := describeRelations(ctx, p, oids)
 	if err != nil {
 		return nil, err
 	}
-	tight := map[uint32]bool{}
+	noDeadRows := map[uint32]bool{}
 	for _, r := range rewritten {
 		old := before[r.OID]
-		tight[r.OID] = r.Horizon >= old.NextXID || again && old.allVisible()
+		noDeadRows[r.OID] = r.Horizon >= old.NextXID || again && old.allVisible()
 	}
 	size := len(relations)
 	if again {
@@ -130,10 +128,10 @@ func compact(ctx context.Context, p pool, relations []relation, again bool) ([]r
 			return nil, err
 		}
 	}
-	after, err := describe(ctx, p, oids)
+	after, err := describeRelations(ctx, p, oids)
 	return slices.DeleteFunc(after, func(r relation) bool {
 		_, wanted := before[r.OID]
-		return !wanted || tight[r.OID] && r.allVisible()
+		return !wanted || noDeadRows[r.OID] && r.allVisible()
 	}), err
 }
 
@@ -146,15 +144,6 @@ func vacuum(ctx context.Context, p pool, options string, relations ...relation) 
 	})
 }
 
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // Analyze renews the statistics of tables whose definition changed but whose
 // rows did not. Like [Settle], it reads every row rather than a random sample.
 // A table that is listed in only has just those columns analyzed.
@@ -165,7 +154,7 @@ func Analyze(ctx context.Context, connect Connect, tables []uint32, only map[uin
 }
 
 func analyze(ctx context.Context, p pool, tables []uint32, only map[uint32][]string) error {
-	relations, err := describe(ctx, p, tables)
+	relations, err := describeRelations(ctx, p, tables)
 	if err != nil {
 		return err
 	}
@@ -185,7 +174,7 @@ func analyze(ctx context.Context, p pool, tables []uint32, only map[uint32][]str
 }
 
 // analyzeSQL analyzes a partition tree. ANALYZE samples 300 rows for each unit
-// of the highest statistics target, so a passing statistics object with a high
+// of the highest statistics target, so a temporary statistics object with a high
 // target makes it read them all, and leaves the columns' own targets alone.
 func analyzeSQL(root relation, tree []relation, columns []string) []string {
 	const rowsPerUnit, defaultTarget, maxTarget, fullestPage = 300, 100, 10000, 291
@@ -218,11 +207,7 @@ func analyzeSQL(root relation, tree []relation, columns []string) []string {
 	sql := "ANALYZE " + root.Name
 	// A statistics object enlarges the sample only if its own column is analyzed.
 	if len(columns) > 0 && len(before) == 0 {
-		quoted := make([]string, len(columns))
-		for i, column := range columns {
-			quoted[i] = sqltext.Ident(column)
-		}
-		sql += " (" + strings.Join(quoted, ", ") + ")"
+		sql += columnList(columns)
 	}
 	return slices.Concat(before, []string{sql}, after)
 }

@@ -20,7 +20,7 @@ const (
 // Table says what became of one table or materialized view.
 type Table struct {
 	OID     uint32
-	Name    string // as catalog.Label gives it
+	Name    string // as pg.Label gives it
 	Rows    int
 	Source  string // one of the Source constants, or "" for an empty table
 	Problem string // why it could not be filled
@@ -37,10 +37,10 @@ type State struct {
 
 type entry struct {
 	Table
-	LastColumn int            // columns up to this number were there when it was last seen
-	Unfilled   map[int]string `json:",omitempty"` // columns without values
-	Tried      string         `json:",omitempty"` // the circumstances of the last attempt that fell short
-	Reseeded   bool           `json:",omitempty"` // seeds wrote to it since the last Fill
+	LastColumn    int            // columns up to this number were there when it was last seen
+	Unfilled      map[int]string `json:",omitempty"`      // columns without values
+	FailedAttempt string         `json:"Tried,omitempty"` // the [filler.attemptHash] of the last attempt, if it left work undone
+	Reseeded      bool           `json:",omitempty"`      // seeds wrote to it since the last Fill
 }
 
 // Clone returns a copy that shares nothing with s.

@@ -2,200 +2,88 @@ package populate
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
-	"strings"
-	"sync"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/migrate/internal/populate/internal/synth"
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/pin"
 )
 
-// fill adds generated rows to a table, or records why it cannot.
-func (f *filler) fill(ctx context.Context, conn *pgconn.PgConn, t *table) error {
-	w := f.newWriter(conn, t)
-	spec, err := f.spec(ctx, conn, t, nil)
-	if err == nil {
-		err = synth.Generate(ctx, conn, spec, t.entry.Rows, func(rows [][]string) error { return w.insert(ctx, rows) })
-	}
-	if err == nil && w.written == 0 {
-		err = w.rejection
-	}
-	problem := asProblem(t, err)
-	if err != nil && problem == nil {
-		return err
-	}
+// table is a root table or a materialized view during one call of [Fill].
+type table struct {
+	*pg.Table
+	entry      entry
+	known      bool // an earlier call recorded its entry
+	config     TableConfig
+	wantRows   int         // the rows it should have
+	partitions []*pg.Table // at every level
+	keys       []*foreignKey
 
-	e := &t.entry
-	e.Rows += w.written
-	e.Problem, e.Fix, e.Tried = "", "", ""
-	t.changed = w.touched
-	if w.written > 0 && e.Source != SourceSeeds {
-		e.Source = SourceGenerated
-		for _, k := range t.keys { // those that are NULL for want of a parent get values later
-			for _, name := range k.Columns {
-				c := t.Column(name)
-				if !c.Generated && (k.dropped() || !c.NotNull && (k.postponed || k.parent != nil && k.parent.entry.Rows == 0)) {
-					e.Unfilled[c.Number] = name
+	needsRows       bool
+	inCycle         bool                // of foreign keys that cannot be NULL
+	after           []*table            // the parents to fill first
+	configured      map[string][]string // by column, the values of the expressions in its config
+	configProblem   *synth.Problem      // a fault in its config
+	changed         bool                // this call wrote to it
+	changedByOthers bool                // migrations or seeds changed its rows since the last call
+}
+
+// foreignKey is a foreign key of a table or of one of its partitions.
+type foreignKey struct {
+	pg.Constraint
+	owner     *pg.Table
+	target    *pg.Table
+	parent    *table      // the target's root; nil if that is left alone
+	postponed bool        // its table does not wait for the parent, which breaks a cycle
+	shared    *parentKeys // the parent's keys, read once for all its children
+}
+
+// listTables sets up the tables that Fill looks after.
+func (f *filler) listTables(state *State) {
+	f.byOID = map[uint32]*table{}
+	old, small := state.Clone().Entries, crossJoined(f.cat)
+	for _, t := range f.cat.Tables {
+		if t.Parent != 0 || t.Extension || t.Kind == pg.View || t.Kind == pg.Foreign || slices.Contains(f.cfg.Ignore, t.String()) {
+			continue
+		}
+		item := &table{Table: t, entry: old[t.OID], config: f.cfg.Tables[t.String()], wantRows: cmp.Or(f.cfg.Rows, DefaultRows)}
+		item.known = item.entry.Name != ""
+		item.entry.OID, item.entry.Name = t.OID, t.String()
+		if item.config.Rows != nil {
+			item.wantRows = *item.config.Rows
+		} else if small[t.OID] {
+			item.wantRows = min(item.wantRows, crossJoinedRows)
+		}
+		f.tables, f.byOID[t.OID] = append(f.tables, item), item
+	}
+	for _, roots := range []bool{true, false} {
+		for _, t := range f.cat.Tables {
+			root := f.byOID[f.cat.Root(t).OID]
+			if root == nil || roots != (t.Parent == 0) {
+				continue
+			}
+			if !roots {
+				root.partitions = append(root.partitions, t)
+			}
+			for _, c := range t.Constraints {
+				target := f.cat.ByOID(c.References)
+				if target != nil && !slices.ContainsFunc(root.keys, func(k *foreignKey) bool { return !roots && k.Definition == c.Definition }) {
+					root.keys = append(root.keys, &foreignKey{Constraint: c, owner: t, target: target, parent: f.byOID[f.cat.Root(target).OID]})
 				}
 			}
 		}
 	}
-	// A table whose own rows leave no room for more, such as one limited to a single row, is full.
-	if problem != nil && w.written == 0 && (e.Rows == 0 || !problem.Full) {
-		e.Problem, e.Fix = pin.Restore(problem.Reason), f.fix(t, problem)
-	}
-	return nil
 }
 
-// complete gives values to the table's unfilled columns that are due.
-func (f *filler) complete(ctx context.Context, conn *pgconn.PgConn, t *table) error {
-	defer func() {
-		if t.entry.Tried = ""; t.needsRows && (t.entry.Source != SourceGenerated || t.entry.Problem != "") || len(f.due(t)) > 0 {
-			t.entry.Tried = f.circumstances(t)
-		}
-	}()
-	columns := f.due(t)
-	if len(columns) == 0 {
-		return nil
-	}
-	err := f.completeColumns(ctx, conn, t, columns)
-	if asProblem(t, err) == nil {
-		return err
-	}
-	// One hopeless column must not hold up the others.
-	if len(columns) == 1 {
-		return nil
-	}
-	for _, column := range columns {
-		if err := f.completeColumns(ctx, conn, t, []string{column}); err != nil && asProblem(t, err) == nil {
-			return err
-		}
-	}
-	return nil
+// hasForeignPartition reports whether some of the table's rows live on another server.
+func (t *table) hasForeignPartition() bool {
+	return slices.ContainsFunc(t.partitions, func(p *pg.Table) bool { return p.Kind == pg.Foreign })
 }
 
-func (f *filler) completeColumns(ctx context.Context, conn *pgconn.PgConn, t *table, columns []string) error {
-	spec, err := f.spec(ctx, conn, t, columns)
-	if err != nil {
-		return err
+// oids returns the OIDs of the table and its partitions.
+func (t *table) oids() []uint32 {
+	oids := []uint32{t.OID}
+	for _, p := range t.partitions {
+		oids = append(oids, p.OID)
 	}
-	all := synth.Columns(t.Table)
-	rows, err := synth.Read(ctx, conn, f.cat, t.Table, append(slices.Clone(all), "tableoid", "ctid"))
-	if err != nil {
-		return err
-	}
-	values, err := synth.Complete(ctx, conn, spec, columns, rows)
-	if err != nil {
-		return err
-	}
-	differing := map[int]bool{}
-	for i, name := range columns {
-		if !slices.Equal(synth.Column(values, i), synth.Column(rows, slices.Index(all, name))) {
-			differing[t.Column(name).Number] = true
-		}
-	}
-	if len(differing) == 0 {
-		return nil
-	}
-	for i, row := range rows {
-		values[i] = append(values[i], row[len(all):]...)
-	}
-	t.changed = true
-	if err := f.newWriter(conn, t).update(ctx, columns, values); err != nil {
-		return err
-	}
-	for number := range differing {
-		delete(t.entry.Unfilled, number)
-	}
-	return nil
-}
-
-// spec gathers what the generator needs to make whole rows, or only the given columns.
-func (f *filler) spec(ctx context.Context, conn *pgconn.PgConn, t *table, columns []string) (spec synth.Spec, err error) {
-	if t.broken != nil {
-		return spec, t.broken
-	}
-	spec = synth.Spec{Catalog: f.cat, Table: t.Table, Rows: t.target, Exact: t.config.Rows != nil || t.ringed, Configured: t.configured, Filters: f.filters[t.OID]}
-	for _, k := range t.keys {
-		if columns == nil && k.dropped() {
-			spec.Forward = append(spec.Forward, k.Columns...)
-			continue
-		}
-		if columns != nil && !slices.ContainsFunc(k.Columns, func(name string) bool { return slices.Contains(columns, name) }) {
-			continue
-		}
-		key := synth.ForeignKey{
-			Columns: k.Columns, RefColumns: k.RefColumns, Parent: k.target.String(),
-			Self: k.target == t.Table, Full: strings.Contains(k.Definition, ") MATCH FULL"),
-		}
-		if columns != nil || !k.postponed {
-			if key.Keys, err = f.parentKeys(ctx, conn, k); err != nil {
-				return spec, err
-			}
-		}
-		spec.ForeignKeys = append(spec.ForeignKeys, key)
-	}
-	if t.Kind == pg.Partitioned {
-		spec.Partitions, spec.Preferred, err = partitionConditions(ctx, conn, t)
-	}
-	return spec, err
-}
-
-// parentKeys is one reading of a parent, for all the children that are about to be filled.
-type parentKeys struct {
-	once sync.Once
-	rows [][]string
-	err  error
-}
-
-func shareParents(work []*table) {
-	shared := map[string]*parentKeys{}
-	for _, t := range work {
-		for _, k := range t.keys {
-			if id := fmt.Sprintf("%d %q", k.References, k.RefColumns); !k.postponed && k.parent != t {
-				k.shared = cmp.Or(shared[id], &parentKeys{})
-				shared[id] = k.shared
-			}
-		}
-	}
-}
-
-func (f *filler) parentKeys(ctx context.Context, conn *pgconn.PgConn, k *foreignKey) ([][]string, error) {
-	keys := cmp.Or(k.shared, &parentKeys{})
-	k.shared = nil // the last child's use frees the memory
-	keys.once.Do(func() { keys.rows, keys.err = synth.Read(ctx, conn, f.cat, k.target, k.RefColumns) })
-	return keys.rows, keys.err
-}
-
-// evaluateConfig computes the columns that the config gives expressions for.
-func evaluateConfig(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
-	for _, t := range work {
-		t.configured = map[string][]string{}
-		for _, c := range t.Columns {
-			expression, ok := t.config.Columns[c.Name]
-			if !ok || c.Generated || !t.needsRows && t.entry.Unfilled[c.Number] == "" {
-				continue
-			}
-			if err := pg.Exec(ctx, conn, resetChance); err != nil {
-				return err
-			}
-			// The extended protocol takes one statement only.
-			sql := fmt.Sprintf("SELECT (%s\n)::%s::text FROM generate_series(1, %d) n", pin.Rewrite(expression), c.TypeName, max(t.target, t.entry.Rows))
-			result := conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
-			if refusal := synth.Refusal(result.Err); refusal != nil {
-				t.broken = &synth.Problem{Reason: "the configured expression for column " + c.Name + " fails: " + refusal.Message, Columns: []string{c.Name}}
-			} else if result.Err != nil {
-				return result.Err
-			}
-			for _, row := range result.Rows {
-				t.configured[c.Name] = append(t.configured[c.Name], synth.Texts(row)[0])
-			}
-		}
-	}
-	return nil
+	return oids
 }

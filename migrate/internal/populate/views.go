@@ -41,12 +41,12 @@ type view struct {
 
 // refreshViews refreshes the materialized views that were never populated or whose inputs changed.
 func (f *filler) refreshViews(ctx context.Context) error {
-	moved := slices.ContainsFunc(f.tables, (*table).moved)
-	if !slices.ContainsFunc(f.tables, func(t *table) bool { return t.Kind == pg.Materialized && (moved || f.touched(t)) }) {
+	anyChanged := slices.ContainsFunc(f.tables, (*table).rowsChanged)
+	if !slices.ContainsFunc(f.tables, func(t *table) bool { return t.Kind == pg.Materialized && (anyChanged || f.touched(t)) }) {
 		return nil
 	}
 	var views []view
-	err := f.session(ctx, func(conn *pgconn.PgConn) (err error) {
+	err := f.withSession(ctx, func(conn *pgconn.PgConn) (err error) {
 		views, err = pg.Rows[view](ctx, conn, viewsSQL, pin.SchemaName)
 		return err
 	})
@@ -56,14 +56,14 @@ func (f *filler) refreshViews(ctx context.Context) error {
 	settled := map[*table]bool{}
 	for _, v := range views {
 		t := f.byOID[v.OID]
-		if t == nil || t.target == 0 {
+		if t == nil || t.wantRows == 0 {
 			continue
 		}
 		// The view's query needs its inputs' indexes and statistics as much as any other.
 		var unsettled []uint32
 		stale := !v.Populated && t.entry.Problem == ""
 		for _, input := range f.inputs(v) {
-			if stale = stale || input.moved(); input.moved() && !settled[input] {
+			if stale = stale || input.rowsChanged(); input.rowsChanged() && !settled[input] {
 				unsettled, settled[input] = append(unsettled, input.OID), true
 			}
 		}
@@ -83,9 +83,9 @@ func (f *filler) refreshViews(ctx context.Context) error {
 func (f *filler) refresh(ctx context.Context, t *table, stale bool) error {
 	var statements []string
 	if stale {
-		statements = []string{"SET LOCAL statement_timeout = '" + refreshLimit + "'", resetChance, "REFRESH MATERIALIZED VIEW " + t.SQL()}
+		statements = []string{"SET LOCAL statement_timeout = '" + refreshLimit + "'", resetRandom, "REFRESH MATERIALIZED VIEW " + t.SQL()}
 	}
-	count, err := f.ask(ctx, append(statements, "SELECT count(*) FROM "+t.SQL())...)
+	count, err := f.query(ctx, append(statements, "SELECT count(*) FROM "+t.SQL())...)
 	if reason := refreshFailure(ctx, err); reason != "" {
 		t.entry.Problem = "it cannot be refreshed: " + reason
 		return nil
@@ -109,8 +109,8 @@ func refreshFailure(ctx context.Context, err error) string {
 	return ""
 }
 
-// moved reports whether the table's rows have changed since the last call.
-func (t *table) moved() bool { return t.changed || t.differs }
+// rowsChanged reports whether the table's rows have changed since the last call.
+func (t *table) rowsChanged() bool { return t.changed || t.changedByOthers }
 
 func (f *filler) inputs(v view) []*table {
 	if v.Opaque {

@@ -22,7 +22,7 @@ type writer struct {
 	superuser bool
 	trusted   bool // the rows' foreign keys are right by construction
 
-	touched   bool
+	touched   bool // a write was attempted, so the table needs to be settled
 	written   int
 	rejection error // the first that the server gave
 }
@@ -60,12 +60,7 @@ func (w *writer) transaction(ctx context.Context, write func() error) error {
 
 // deferrableKeys reports whether triggers enforce a unique or exclusion constraint of the table.
 func (t *table) deferrableKeys() bool {
-	for _, c := range t.Constraints {
-		if c.Deferrable && c.References == 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.Constraints, func(c pg.Constraint) bool { return c.Deferrable && c.References == 0 })
 }
 
 // insert adds rows in bulk or, if the server rejects any, those that it accepts.

@@ -18,8 +18,8 @@ import (
 var (
 	//go:embed relations.sql
 	relationsSQL string
-	//go:embed plain.sql
-	plainSQL string
+	//go:embed nontext.sql
+	nonTextSQL string
 )
 
 // beginCapture spells values as pg_dump does, and gives up rather than queue
@@ -49,8 +49,8 @@ type Summary struct {
 	Settings        []string // planner settings that differ from the defaults, as name=value
 }
 
-// Sentences returns the summary for people.
-func (s Summary) Sentences() []string {
+// String returns the summary for people, one sentence a line.
+func (s Summary) String() string {
 	lines := []string{fmt.Sprintf("Captured the sizes of %s and %s, and the statistics of %s.",
 		counted(s.Tables, "table", "tables"), counted(s.Indexes, "index", "indexes"), counted(s.Kept+s.Withheld, "column", "columns"))}
 	add := func(when bool, format string, arg string) {
@@ -62,15 +62,12 @@ func (s Summary) Sentences() []string {
 	add(s.Kept > 0 && s.TextValues, "The file holds real values of %s, text included: treat it as production data.", kept)
 	add(s.Kept > 0 && !s.TextValues, "The file holds real values of %s of numbers, booleans, dates, times and enums.", kept)
 	add(s.Withheld > 0, "The values of %s of text-like types were left out, and their frequencies kept; --text-values keeps both.", counted(s.Withheld, "column", "columns"))
-	add(len(s.Unreadable) > 0, "Only sizes could be read for %s: statistics need SELECT without row-level security, and those of an expression index need its owner or pg_read_all_data.", listed(s.Unreadable))
-	add(len(s.Unanalyzed) > 0, "ANALYZE has gathered no statistics for %s.", listed(s.Unanalyzed))
-	add(len(s.Extended) > 0, "The file cannot hold the extended statistics of %s.", listed(s.Extended))
+	add(len(s.Unreadable) > 0, "Only sizes could be read for %s: statistics need SELECT without row-level security, and those of an expression index need its owner or pg_read_all_data.", joinNames(s.Unreadable))
+	add(len(s.Unanalyzed) > 0, "ANALYZE has gathered no statistics for %s.", joinNames(s.Unanalyzed))
+	add(len(s.Extended) > 0, "The file cannot hold the extended statistics of %s.", joinNames(s.Extended))
 	add(len(s.Settings) > 0, "The file does not hold the planner's settings, which differ from the defaults here: %s.", strings.Join(s.Settings, ", "))
-	return lines
+	return strings.Join(lines, "\n")
 }
-
-// String returns the sentences, one a line.
-func (s Summary) String() string { return strings.Join(s.Sentences(), "\n") }
 
 // captured is a row of relations.sql.
 type captured struct {
@@ -81,13 +78,13 @@ type captured struct {
 	Readable, Extended, Expressions bool
 }
 
-// snapshot is all that a capture reads.
-type snapshot struct {
+// capture is all that [Capture] reads from the server.
+type capture struct {
 	version   string
 	settings  []string
 	relations []captured
 	columns   map[uint32][]statsRow
-	plain     map[uint32]bool
+	nonText   map[uint32]bool
 }
 
 // Capture writes the statistics of conn's database to w, in the format of
@@ -95,7 +92,7 @@ type snapshot struct {
 // transaction, and needs no privilege but SELECT on the tables. It writes
 // nothing unless all was read.
 func Capture(ctx context.Context, conn *pgconn.PgConn, w io.Writer, opts CaptureOptions) (Summary, error) {
-	var s snapshot
+	var s capture
 	if err := rolledBack(ctx, conn, beginCapture(), func() error { return s.read(ctx, conn) }); err != nil {
 		return Summary{}, fmt.Errorf("read the statistics: %w", err)
 	}
@@ -107,11 +104,11 @@ func Capture(ctx context.Context, conn *pgconn.PgConn, w io.Writer, opts Capture
 	b.WriteString("-- Planner statistics, captured by planguard stats.\n")
 	for _, r := range s.relations {
 		summary.count(r, len(s.columns[r.OID]) > 0)
-		s.open(&b, relationFunction, r)
+		s.writeCallStart(&b, relationFunction, r)
 		fmt.Fprintf(&b, ",\n\t'relpages', '%d'::integer,\n\t'reltuples', '%s'::real,\n\t'relallvisible', '%d'::integer\n);\n", r.Pages, r.Rows, r.AllVisible)
 		for _, c := range s.columns[r.OID] {
 			// Only in a B-tree is an attribute's type that of its expression.
-			keep := opts.TextValues || s.plain[c.Type] && (!r.Index || r.BTree)
+			keep := opts.TextValues || s.nonText[c.Type] && (!r.Index || r.BTree)
 			if keep {
 				summary.Kept++
 			} else {
@@ -126,7 +123,7 @@ func Capture(ctx context.Context, conn *pgconn.PgConn, w io.Writer, opts Capture
 	return summary, nil
 }
 
-func (s *Summary) count(r captured, hasStatistics bool) {
+func (s *Summary) count(r captured, analyzed bool) {
 	label := pg.Label(r.Schema, r.Name)
 	if r.Index {
 		s.Indexes++
@@ -137,7 +134,7 @@ func (s *Summary) count(r captured, hasStatistics bool) {
 		s.Extended = append(s.Extended, label)
 	}
 	switch {
-	case hasStatistics || r.Index && !r.Expressions:
+	case analyzed || r.Index && !r.Expressions:
 	case !r.Readable:
 		s.Unreadable = append(s.Unreadable, label)
 	case r.Pages != 0 || r.Partitioned:
@@ -145,7 +142,7 @@ func (s *Summary) count(r captured, hasStatistics bool) {
 	}
 }
 
-func (s *snapshot) read(ctx context.Context, conn *pgconn.PgConn) error {
+func (s *capture) read(ctx context.Context, conn *pgconn.PgConn) error {
 	server, err := pg.Rows[struct {
 		Version  string
 		Settings []string
@@ -163,13 +160,13 @@ func (s *snapshot) read(ctx context.Context, conn *pgconn.PgConn) error {
 	if s.relations, err = pg.Rows[captured](ctx, conn, relationsSQL); err != nil {
 		return err
 	}
-	types, err := pg.Rows[struct{ OID uint32 }](ctx, conn, plainSQL)
+	types, err := pg.Rows[struct{ OID uint32 }](ctx, conn, nonTextSQL)
 	if err != nil {
 		return err
 	}
-	s.plain = map[uint32]bool{}
+	s.nonText = map[uint32]bool{}
 	for _, t := range types {
-		s.plain[t.OID] = true
+		s.nonText[t.OID] = true
 	}
 	oids := make([]uint32, len(s.relations))
 	for i, r := range s.relations {
@@ -183,21 +180,21 @@ func (s *snapshot) read(ctx context.Context, conn *pgconn.PgConn) error {
 	return err
 }
 
-// open writes a call up to the arguments that name its relation.
-func (s *snapshot) open(b *bytes.Buffer, function string, r captured) {
+// writeCallStart writes a call up to the arguments that name its relation.
+func (s *capture) writeCallStart(b *bytes.Buffer, function string, r captured) {
 	fmt.Fprintf(b, "SELECT * FROM pg_catalog.%s(\n\t'version', '%s'::integer,\n\t'schemaname', %s,\n\t'relname', %s",
 		function, s.version, sqltext.Literal(r.Schema), sqltext.Literal(r.Name))
 }
 
-func (s *snapshot) writeColumn(b *bytes.Buffer, r captured, c statsRow, keepValues bool) {
-	s.open(b, columnFunction, r)
+func (s *capture) writeColumn(b *bytes.Buffer, r captured, c statsRow, keepValues bool) {
+	s.writeCallStart(b, columnFunction, r)
 	if r.Index {
 		fmt.Fprintf(b, ",\n\t'attnum', '%d'::smallint", c.Number)
 	} else {
 		fmt.Fprintf(b, ",\n\t'attname', %s", sqltext.Literal(c.Name))
 	}
 	fmt.Fprintf(b, ",\n\t'inherited', '%t'::boolean", c.Inherited)
-	for _, f := range fields() {
+	for _, f := range statsFields() {
 		if value, ok := c.Values[f.name]; ok && (keepValues || !f.values) {
 			fmt.Fprintf(b, ",\n\t'%s', %s::%s", f.name, sqltext.Literal(value), f.cast)
 		}

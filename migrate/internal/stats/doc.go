@@ -11,7 +11,7 @@
 // pg_statistic and pg_class directly, which works alike on PostgreSQL 15 to 18.
 // The planner takes a relation's size from its file, so With also truncates
 // each table, which gives the table and its indexes new, empty files, and grows
-// those sparsely (files.go, btree.go). The files that hold the rows are never
+// those sparsely (resize.go, btree.go). The files that hold the rows are never
 // touched, and the server itself discards the new ones when the transaction
 // ends, however it ends.
 package stats

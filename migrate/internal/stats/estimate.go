@@ -34,7 +34,7 @@ func aligned(size float64) float64 { return math.Ceil(size/8) * 8 }
 // number of rows. rows holds that number for each bound table.
 func (a attribute) scale(d *distribution, rows map[uint32]float64) {
 	for _, k := range a.table.Constraints {
-		if k.Kind == pg.ForeignKey && slices.Equal(k.Columns, []string{a.Name}) && rows[k.References] > 0 && d.NullFrac < 1 {
+		if k.Kind == pg.ForeignKey && slices.Equal(k.Columns, []string{a.column.Name}) && rows[k.References] > 0 && d.NullFrac < 1 {
 			d.Distinct = float32(max(1, min(rows[k.References], a.entry.Rows*float64(1-d.NullFrac))))
 			d.Common, d.CommonFreqs = nil, nil
 			return
@@ -54,7 +54,7 @@ func (a attribute) scale(d *distribution, rows map[uint32]float64) {
 // other names, as it does when they are named after dates. They share those of
 // their table's rows that no bound partition holds. It returns the tables that
 // are still without an entry, too.
-func sharePartitions(cat *pg.Catalog, pairs []pair, lacking []*pg.Table) (shared []pair, rest []*pg.Table) {
+func sharePartitions(cat *pg.Catalog, pairs []boundTable, lacking []*pg.Table) (shared []boundTable, rest []*pg.Table) {
 	roots, left, sharers := map[uint32]*relation{}, map[uint32]float64{}, map[uint32]float64{}
 	for _, p := range pairs {
 		switch root := cat.Root(p.table); {
@@ -91,7 +91,7 @@ func sharePartitions(cat *pg.Catalog, pairs []pair, lacking []*pg.Table) (shared
 		}
 		r.Pages = int64(math.Ceil(r.Rows * (aligned(heapHeader+width) + linePointer) / pageSpace))
 		r.AllVisible = r.Pages
-		shared = append(shared, pair{t, r})
+		shared = append(shared, boundTable{t, r})
 	}
 	return shared, rest
 }
@@ -109,13 +109,13 @@ func partitionKey(cat *pg.Catalog, t *pg.Table) map[string]bool {
 
 // sizeIndexes estimates the size of each index that the file lacks, and the
 // height of every B-tree, which no file holds.
-func sizeIndexes(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, pairs []pair) error {
+func sizeIndexes(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, pairs []boundTable) error {
 	for _, p := range pairs {
 		for i, index := range p.table.Indexes {
 			x := p.entry.Indexes[i]
 			keys := p.keys(index, x)
 			if x.Estimated && p.table.Kind != pg.Partitioned {
-				share, err := p.share(ctx, conn, index.Predicate)
+				share, err := p.predicateShare(ctx, conn, index.Predicate)
 				if err != nil {
 					return fmt.Errorf("index %s: %w", sqltext.Ident(index.Name), err)
 				}
@@ -131,7 +131,7 @@ func sizeIndexes(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, pair
 }
 
 // keys returns the statistics of an index's keys, with nil for those that have none.
-func (p pair) keys(index pg.Index, x *relation) []*column {
+func (p boundTable) keys(index pg.Index, x *relation) []*column {
 	keys := make([]*column, len(index.Keys))
 	for k, key := range index.Keys {
 		if key.Column != "" {
@@ -165,7 +165,7 @@ func treeHeight(pages int64, keys []*column) int {
 }
 
 // indexPages returns the size of a newly built index of that many rows.
-func (p pair) indexPages(cat *pg.Catalog, index pg.Index, keys []*column, rows float64) float64 {
+func (p boundTable) indexPages(cat *pg.Catalog, index pg.Index, keys []*column, rows float64) float64 {
 	switch {
 	case rows == 0:
 		return 1
@@ -193,7 +193,7 @@ func (p pair) indexPages(cat *pg.Catalog, index pg.Index, keys []*column, rows f
 
 // deduplicatedSize returns the bytes in the leaves of a B-tree where equal keys
 // share a tuple, and each then costs only a pointer to its row.
-func (p pair) deduplicatedSize(keys []*column, rows, tuple float64) float64 {
+func (p boundTable) deduplicatedSize(keys []*column, rows, tuple float64) float64 {
 	size := func(rows, groups float64) float64 {
 		lists := max(groups, rows*rowPointer/max(1, postingSpace-tuple))
 		return min(rows*(tuple+linePointer), lists*(tuple+linePointer+rowPointer/2)+rows*rowPointer)
@@ -229,9 +229,9 @@ func includedColumns(definition string) []string {
 	return names
 }
 
-// share asks the planner what share of production's rows meets a partial
+// predicateShare asks the planner what share of production's rows meets a partial
 // index's predicate.
-func (p pair) share(ctx context.Context, conn *pgconn.PgConn, predicate string) (float64, error) {
+func (p boundTable) predicateShare(ctx context.Context, conn *pgconn.PgConn, predicate string) (float64, error) {
 	if predicate == "" || p.entry.Rows <= 0 {
 		return 1, nil
 	}

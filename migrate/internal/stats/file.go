@@ -85,7 +85,7 @@ type field struct {
 	since      int  // the first major version whose pg_stats has it
 }
 
-func fields() []field {
+func statsFields() []field {
 	return []field{
 		{name: "null_frac", cast: "real"},
 		{name: "avg_width", cast: "integer"},
@@ -232,7 +232,7 @@ func (a *arguments) numbers(name string, high float64) []float32 {
 // maxRows is more rows than the largest table can hold.
 const maxRows = 1e15
 
-// distribution reads the arguments that [fields] lists. It refuses lists of
+// distribution reads the arguments that [statsFields] lists. It refuses lists of
 // unequal length, past whose end the planner would read.
 func (a *arguments) distribution() *distribution {
 	d := &distribution{

@@ -16,22 +16,23 @@ import (
 // attribute is something that the database keeps statistics for: a table's
 // column, or an index's expression.
 type attribute struct {
-	pair            // the table
-	owner *relation // the table's entry, or the index's
-	pg.Column
+	table  *pg.Table
+	entry  *relation // the table's
+	owner  *relation // the table's entry, or the index's
+	column pg.Column
 }
 
-// place identifies an attribute in the database.
-type place struct {
+// attributeID identifies an attribute in the database.
+type attributeID struct {
 	relation uint32
 	number   int
 }
 
-func (a attribute) place() place { return place{a.owner.OID, a.Number} }
+func (a attribute) id() attributeID { return attributeID{a.owner.OID, a.column.Number} }
 
 // fit makes each bound column's statistics valid for its current type, and
 // estimates those that the file lacks.
-func fit(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, pairs []pair) error {
+func fit(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, pairs []boundTable) error {
 	attributes, err := attributesOf(ctx, conn, pairs)
 	if err != nil {
 		return err
@@ -40,35 +41,35 @@ func fit(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, pairs []pair
 	var (
 		fittings []*fitting
 		missing  []attribute
-		wanted   []place
+		wanted   []attributeID
 	)
 	for _, a := range attributes {
 		found := false
 		for _, c := range a.owner.Columns {
-			if c.Number != a.Number {
+			if c.Number != a.column.Number {
 				continue
 			}
 			found = true
-			c.Types = types.values(a.Type)
-			if key := fmt.Sprint(types.describe(a.Type), a.NotNull); key != c.FittedTo {
+			c.Types = types.values(a.column.Type)
+			if key := fmt.Sprint(types.describe(a.column.Type), a.column.NotNull); key != c.FittedTo {
 				c.FittedTo = key
 				fittings = append(fittings, newFitting(cat, a, c))
 			}
 		}
 		// A table that production has not analyzed has no statistics there either.
 		if !found && a.entry.Rows > 0 {
-			missing, wanted = append(missing, a), append(wanted, a.place())
+			missing, wanted = append(missing, a), append(wanted, a.id())
 		}
 	}
 	if err := dropInvalid(ctx, conn, fittings, (*fitting).lists); err != nil {
 		return err
 	}
 	for _, f := range fittings {
-		if err := f.reorder(ctx, conn, cat.Base(f.Type)); err != nil {
+		if err := f.reorder(ctx, conn, cat.Base(f.attribute.column.Type)); err != nil {
 			return err
 		}
 		if f.lacksHistogram() {
-			wanted = append(wanted, f.place())
+			wanted = append(wanted, f.attribute.id())
 		}
 	}
 	own, err := ownStatistics(ctx, conn, wanted)
@@ -76,15 +77,15 @@ func fit(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, pairs []pair
 		return err
 	}
 	for _, f := range fittings {
-		f.fillGaps(cat, own[f.place()])
+		f.fillGaps(cat, own[f.attribute.id()])
 	}
-	if err := dropInvalid(ctx, conn, fittings, func(f *fitting) []valueList { return f.madeUp }); err != nil {
+	if err := dropInvalid(ctx, conn, fittings, func(f *fitting) []valueList { return f.standInLists }); err != nil {
 		return err
 	}
 	for _, f := range fittings {
 		f.column.Fitted = nil
-		if !reflect.DeepEqual(&f.distribution, f.column.Source) {
-			f.column.Fitted = &f.distribution
+		if !reflect.DeepEqual(&f.dist, f.column.Source) {
+			f.column.Fitted = &f.dist
 		}
 	}
 	rows := map[uint32]float64{}
@@ -92,8 +93,8 @@ func fit(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, pairs []pair
 		rows[p.table.OID] = p.entry.Rows
 	}
 	for _, a := range missing {
-		for _, c := range own[a.place()] {
-			c.Name, c.Estimated, c.Types = a.Name, true, types.values(a.Type)
+		for _, c := range own[a.id()] {
+			c.Name, c.Estimated, c.Types = a.column.Name, true, types.values(a.column.Type)
 			a.scale(c.Source, rows)
 			a.owner.Columns = append(a.owner.Columns, c)
 		}
@@ -101,11 +102,11 @@ func fit(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, pairs []pair
 	return nil
 }
 
-func attributesOf(ctx context.Context, conn *pgconn.PgConn, pairs []pair) ([]attribute, error) {
+func attributesOf(ctx context.Context, conn *pgconn.PgConn, pairs []boundTable) ([]attribute, error) {
 	var attributes []attribute
 	for _, p := range pairs {
 		for _, c := range p.table.Columns {
-			attributes = append(attributes, attribute{p, p.entry, c})
+			attributes = append(attributes, attribute{p.table, p.entry, p.entry, c})
 		}
 		for i, index := range p.table.Indexes {
 			for k, key := range index.Keys {
@@ -117,7 +118,7 @@ func attributesOf(ctx context.Context, conn *pgconn.PgConn, pairs []pair) ([]att
 				if err != nil {
 					return nil, fmt.Errorf("index %s: %w", sqltext.Ident(index.Name), err)
 				}
-				attributes = append(attributes, attribute{p, p.entry.Indexes[i], pg.Column{Number: k + 1, Type: described.Fields[0].DataTypeOID}})
+				attributes = append(attributes, attribute{p.table, p.entry, p.entry.Indexes[i], pg.Column{Number: k + 1, Type: described.Fields[0].DataTypeOID}})
 			}
 		}
 	}
@@ -125,8 +126,8 @@ func attributesOf(ctx context.Context, conn *pgconn.PgConn, pairs []pair) ([]att
 }
 
 // ownStatistics returns what ANALYZE found in the scratch rows.
-func ownStatistics(ctx context.Context, conn *pgconn.PgConn, places []place) (map[place][]*column, error) {
-	own := map[place][]*column{}
+func ownStatistics(ctx context.Context, conn *pgconn.PgConn, places []attributeID) (map[attributeID][]*column, error) {
+	own := map[attributeID][]*column{}
 	if len(places) == 0 {
 		return own, nil
 	}
@@ -139,19 +140,19 @@ func ownStatistics(ctx context.Context, conn *pgconn.PgConn, places []place) (ma
 	for _, row := range rows {
 		a := arguments{values: row.Values, types: types}
 		if d := a.distribution(); a.err == nil {
-			at := place{row.Relation, row.Number}
+			at := attributeID{row.Relation, row.Number}
 			own[at] = append(own[at], &column{Number: row.Number, Inherited: row.Inherited, Source: d})
 		}
 	}
 	return own, err
 }
 
-// fitting is a column's distribution on its way to a new type.
+// fitting is the work of making one column's statistics valid for its current type.
 type fitting struct {
-	attribute
-	distribution
-	column *column
-	madeUp []valueList
+	attribute    attribute
+	dist         distribution // a copy of the column's Source, changed step by step
+	column       *column
+	standInLists []valueList
 }
 
 // valueList is a list of a fitting, with the type that must accept its values.
@@ -162,12 +163,12 @@ type valueList struct {
 }
 
 func newFitting(cat *pg.Catalog, a attribute, c *column) *fitting {
-	f := &fitting{attribute: a, distribution: *c.Source, column: c}
+	f := &fitting{attribute: a, dist: *c.Source, column: c}
 	c.Rejected = false
-	if a.NotNull {
-		f.NullFrac = 0
+	if a.column.NotNull {
+		f.dist.NullFrac = 0
 	}
-	t := cat.Base(a.Type)
+	t := cat.Base(a.column.Type)
 	if t == nil {
 		return f
 	}
@@ -177,11 +178,11 @@ func newFitting(cat *pg.Catalog, a attribute, c *column) *fitting {
 	if t.Kind == "e" {
 		// The schema may be older or newer than production's list of labels.
 		unknown := func(label string) bool { return !slices.Contains(t.Labels, label) }
-		f.Histogram = slices.DeleteFunc(slices.Clone(f.Histogram), unknown)
-		f.Common, f.CommonFreqs = nil, nil
+		f.dist.Histogram = slices.DeleteFunc(slices.Clone(f.dist.Histogram), unknown)
+		f.dist.Common, f.dist.CommonFreqs = nil, nil
 		for i, label := range c.Source.Common {
 			if !unknown(label) {
-				f.Common, f.CommonFreqs = append(f.Common, label), append(f.CommonFreqs, c.Source.CommonFreqs[i])
+				f.dist.Common, f.dist.CommonFreqs = append(f.dist.Common, label), append(f.dist.CommonFreqs, c.Source.CommonFreqs[i])
 			}
 		}
 	}
@@ -191,11 +192,11 @@ func newFitting(cat *pg.Catalog, a attribute, c *column) *fitting {
 func (f *fitting) lists() []valueList {
 	types, rejected := f.column.Types, &f.column.Rejected
 	return []valueList{
-		{&f.Common, types.Value, rejected},
-		{&f.Histogram, types.Value, rejected},
-		{&f.Elements, types.Element, rejected},
-		{&f.RangeBounds, types.Range, rejected},
-		{&f.RangeLengths, pgtype.Float8OID, rejected},
+		{&f.dist.Common, types.Value, rejected},
+		{&f.dist.Histogram, types.Value, rejected},
+		{&f.dist.Elements, types.Element, rejected},
+		{&f.dist.RangeBounds, types.Range, rejected},
+		{&f.dist.RangeLengths, pgtype.Float8OID, rejected},
 	}
 }
 
@@ -203,18 +204,18 @@ func (f *fitting) lists() []valueList {
 // numbers and their text, say, do not sort alike. Its bounds are an even sample
 // of the values in any order, but the correlation holds only in the old one.
 func (f *fitting) reorder(ctx context.Context, conn *pgconn.PgConn, t *pg.Type) error {
-	if len(f.Histogram) == 0 || t.Category == f.column.Category {
+	if len(f.dist.Histogram) == 0 || t.Category == f.column.Category {
 		return nil
 	}
 	rows, err := pg.Rows[struct{ Bounds []string }](ctx, conn,
-		"SELECT array_agg(v ORDER BY v::"+t.SQL+") AS bounds FROM unnest($1::text[]) v", sqltext.Array(f.Histogram))
+		"SELECT array_agg(v ORDER BY v::"+t.SQL+") AS bounds FROM unnest($1::text[]) v", sqltext.Array(f.dist.Histogram))
 	switch {
 	case refused(conn, err): // the type has no order
-		f.Histogram = nil
+		f.dist.Histogram = nil
 	case err != nil:
 		return err
-	case !slices.Equal(f.Histogram, rows[0].Bounds):
-		f.Histogram, f.Correlation = rows[0].Bounds, nil
+	case !slices.Equal(f.dist.Histogram, rows[0].Bounds):
+		f.dist.Histogram, f.dist.Correlation = rows[0].Bounds, nil
 	}
 	return nil
 }
@@ -222,28 +223,28 @@ func (f *fitting) reorder(ctx context.Context, conn *pgconn.PgConn, t *pg.Type) 
 // lacksHistogram reports whether ANALYZE would have made a histogram, which was
 // then left out or found not to fit.
 func (f *fitting) lacksHistogram() bool {
-	return len(f.Histogram) == 0 && f.column.Source.Correlation != nil && f.distinct(f.entry.Rows) >= float64(len(f.CommonFreqs)+2)
+	return len(f.dist.Histogram) == 0 && f.column.Source.Correlation != nil && f.dist.distinct(f.attribute.entry.Rows) >= float64(len(f.dist.CommonFreqs)+2)
 }
 
-// skewed is how many times the mean frequency makes a value worth a stand-in.
+// skewed is how many times the mean frequency a value must have to get a stand-in.
 const skewed = 1.25
 
-// fillGaps gives stand-ins to the frequencies that have no values, and the
-// scratch rows' histogram to a column that lost its own.
+// fillGaps gives made-up values, stand-ins, to the frequencies that have none, and
+// the scratch rows' histogram to a column that lost its own.
 //
 // No constant in a query matches a stand-in, so the planner gives it the mean
 // frequency of the values outside the list. For that to be an ordinary value's
 // frequency and not zero, the list keeps only the values that stand out.
 func (f *fitting) fillGaps(cat *pg.Catalog, own []*column) {
 	if f.lacksHistogram() && len(own) > 0 {
-		f.Histogram = own[len(own)-1].Source.Histogram
+		f.dist.Histogram = own[len(own)-1].Source.Histogram
 	}
 	types := f.column.Types
-	if len(f.Common) == 0 && len(f.CommonFreqs) > 0 {
-		mean := float64(1-f.NullFrac) / max(1, f.distinct(f.entry.Rows))
-		f.CommonFreqs = slices.DeleteFunc(slices.Clone(f.CommonFreqs), func(freq float32) bool { return float64(freq) < skewed*mean })
-		f.Common, f.StandIns = standIns(cat, types.Value, len(f.CommonFreqs)), true
-		f.madeUp = append(f.madeUp, valueList{&f.Common, types.Value, new(bool)})
+	if len(f.dist.Common) == 0 && len(f.dist.CommonFreqs) > 0 {
+		mean := float64(1-f.dist.NullFrac) / max(1, f.dist.distinct(f.attribute.entry.Rows))
+		f.dist.CommonFreqs = slices.DeleteFunc(slices.Clone(f.dist.CommonFreqs), func(freq float32) bool { return float64(freq) < skewed*mean })
+		f.dist.Common, f.dist.StandIns = standIns(cat, types.Value, len(f.dist.CommonFreqs)), true
+		f.standInLists = append(f.standInLists, valueList{&f.dist.Common, types.Value, new(bool)})
 	}
 	// The elements' frequencies end in their least and greatest, and an array's
 	// in that of nulls too.
@@ -251,9 +252,9 @@ func (f *fitting) fillGaps(cat *pg.Catalog, own []*column) {
 	if types.Value == pgtype.TSVectorOID {
 		extra = 2
 	}
-	if len(f.Elements) == 0 && len(f.ElementFreqs) > extra {
-		f.Elements = standIns(cat, types.Element, len(f.ElementFreqs)-extra)
-		f.madeUp = append(f.madeUp, valueList{&f.Elements, types.Element, new(bool)})
+	if len(f.dist.Elements) == 0 && len(f.dist.ElementFreqs) > extra {
+		f.dist.Elements = standIns(cat, types.Element, len(f.dist.ElementFreqs)-extra)
+		f.standInLists = append(f.standInLists, valueList{&f.dist.Elements, types.Element, new(bool)})
 	}
 }
 
@@ -279,15 +280,15 @@ func dropInvalid(ctx context.Context, conn *pgconn.PgConn, fittings []*fitting, 
 
 // bisect tries the lists at once, and halves them until it has the ones at fault.
 func bisect(ctx context.Context, conn *pgconn.PgConn, lists []valueList) error {
-	type trial struct {
+	type candidate struct {
 		Text string `json:"text"`
 		Type uint32 `json:"type"`
 	}
-	trials := make([]trial, len(lists))
+	candidates := make([]candidate, len(lists))
 	for i, l := range lists {
-		trials[i] = trial{sqltext.Array(*l.values), l.typ}
+		candidates[i] = candidate{sqltext.Array(*l.values), l.typ}
 	}
-	err := execJSON(ctx, conn, "SELECT count(array_in(text::cstring, type, -1)) FROM json_to_recordset($1) AS t (text text, type oid)", trials)
+	err := execJSON(ctx, conn, "SELECT count(array_in(text::cstring, type, -1)) FROM json_to_recordset($1) AS t (text text, type oid)", candidates)
 	if !refused(conn, err) {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/planguard/planguard/planguard/pg"
 )
 
-// pair is a table of the database with its entry in the model.
-type pair struct {
+// boundTable is a table of the database with its entry in the model.
+type boundTable struct {
 	table *pg.Table
 	entry *relation
 }
@@ -43,7 +43,7 @@ func (m *Model) Follow(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog
 }
 
 // match binds every entry that it can, and drops the last step's estimates.
-func (m *Model) match(cat *pg.Catalog) []pair {
+func (m *Model) match(cat *pg.Catalog) []boundTable {
 	bound := map[uint32]*relation{}
 	free := map[[2]string]*relation{}
 	for _, r := range m.Relations {
@@ -65,11 +65,11 @@ func (m *Model) match(cat *pg.Catalog) []pair {
 		return r
 	}
 	var (
-		pairs   []pair
+		pairs   []boundTable
 		lacking []*pg.Table
 	)
 	for _, t := range cat.Tables {
-		if !planned(t) {
+		if !canHaveStatistics(t) {
 			continue
 		}
 		r, named := bound[t.OID], take(t.Schema, t.Name)
@@ -82,7 +82,7 @@ func (m *Model) match(cat *pg.Catalog) []pair {
 		}
 		r.matchColumns(t)
 		r.OID, r.Schema, r.Name, r.Seen = t.OID, t.Schema, t.Name, true
-		pairs = append(pairs, pair{t, r})
+		pairs = append(pairs, boundTable{t, r})
 	}
 	shared, lacking := sharePartitions(cat, pairs, lacking)
 	pairs = append(pairs, shared...)
@@ -173,15 +173,11 @@ func (r *relation) matchIndexes(t *pg.Table, take func(schema, name string) *rel
 	}
 }
 
-func (m *Model) findExtended(ctx context.Context, conn *pgconn.PgConn, pairs []pair) error {
+func (m *Model) findExtended(ctx context.Context, conn *pgconn.PgConn, pairs []boundTable) error {
 	rows, err := pg.Rows[struct{ OID uint32 }](ctx, conn, "SELECT stxrelid::int8 AS oid FROM pg_statistic_ext")
-	extended := map[uint32]bool{}
-	for _, row := range rows {
-		extended[row.OID] = true
-	}
 	m.Extended = nil
 	for _, p := range pairs {
-		if extended[p.table.OID] {
+		if slices.Contains(rows, struct{ OID uint32 }{p.table.OID}) {
 			m.Extended = append(m.Extended, p.table.String())
 		}
 	}

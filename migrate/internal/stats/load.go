@@ -7,7 +7,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 //go:embed statistic.sql
@@ -39,43 +38,11 @@ type sizeRow struct {
 
 // statisticRow is a row of statistic.sql's parameter.
 type statisticRow struct {
-	Relation      uint32    `json:"relation"`
-	Number        int       `json:"number"`
-	Inherited     bool      `json:"inherited"`
-	Type          uint32    `json:"type"`
-	Element       uint32    `json:"element,omitempty"`
-	Range         uint32    `json:"range,omitempty"`
-	NullFrac      float32   `json:"nullfrac"`
-	Width         int64     `json:"width"`
-	Distinct      float32   `json:"ndistinct"`
-	Correlation   *float32  `json:"correlation,omitempty"`
-	Common        string    `json:"common,omitempty"`
-	CommonFreqs   []float32 `json:"commonfreqs,omitempty"`
-	Histogram     string    `json:"histogram,omitempty"`
-	Elements      string    `json:"elements,omitempty"`
-	ElementFreqs  []float32 `json:"elementfreqs,omitempty"`
-	ElementCounts []float32 `json:"elementcounts,omitempty"`
-	RangeBounds   string    `json:"rangebounds,omitempty"`
-	RangeLengths  string    `json:"rangelengths,omitempty"`
-	RangeEmpty    float32   `json:"rangeempty"`
-}
-
-func newStatisticRow(oid uint32, c *column) statisticRow {
-	d := c.current()
-	text := func(values []string) string {
-		if len(values) == 0 {
-			return ""
-		}
-		return sqltext.Array(values)
-	}
-	return statisticRow{
-		Relation: oid, Number: c.Number, Inherited: c.Inherited,
-		Type: c.Types.Value, Element: c.Types.Element, Range: c.Types.Range,
-		NullFrac: d.NullFrac, Width: d.Width, Distinct: d.Distinct, Correlation: d.Correlation,
-		Common: text(d.Common), CommonFreqs: d.CommonFreqs, Histogram: text(d.Histogram),
-		Elements: text(d.Elements), ElementFreqs: d.ElementFreqs, ElementCounts: d.ElementCounts,
-		RangeBounds: text(d.RangeBounds), RangeLengths: text(d.RangeLengths), RangeEmpty: d.RangeEmpty,
-	}
+	Relation  uint32
+	Number    int
+	Inherited bool
+	valueTypes
+	*distribution
 }
 
 // withIndexes returns the tables and their bound indexes.
@@ -110,7 +77,7 @@ func load(ctx context.Context, conn *pgconn.PgConn, tables []*relation, sized bo
 		sizes = append(sizes, sizeRow{r.OID, r.Rows, r.Pages, r.AllVisible, sized})
 		for _, c := range r.Columns {
 			if c.Number != 0 {
-				statistics = append(statistics, newStatisticRow(r.OID, c))
+				statistics = append(statistics, statisticRow{r.OID, c.Number, c.Inherited, c.Types, c.current()})
 			}
 		}
 	}

@@ -72,7 +72,7 @@ type statsRow struct {
 // attributes a of relations c that meet the condition.
 func readStats(ctx context.Context, conn *pgconn.PgConn, condition string, args ...string) ([]statsRow, error) {
 	var pairs []string
-	for _, f := range fields() {
+	for _, f := range statsFields() {
 		if f.since <= major(conn) {
 			pairs = append(pairs, fmt.Sprintf("'%s', s.%[1]s::text", f.name))
 		}
@@ -86,30 +86,4 @@ func readStats(ctx context.Context, conn *pgconn.PgConn, condition string, args 
 		LATERAL (SELECT * FROM pg_stats WHERE schemaname = n.nspname AND tablename = c.relname AND attname = a.attname OFFSET 0) s
 		WHERE `+condition+`
 		ORDER BY c.oid, a.attnum, s.inherited`, args...)
-}
-
-// maxListed is how many names a sentence spells out.
-const maxListed = 10
-
-// listed joins names for a sentence, quoting those that are not plain text.
-func listed(names []string) string {
-	shown := make([]string, min(len(names), maxListed))
-	for i := range shown {
-		shown[i] = names[i]
-		if quoted := strconv.Quote(names[i]); len(quoted) != len(names[i])+2 {
-			shown[i] = quoted
-		}
-	}
-	if len(names) > maxListed {
-		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-maxListed)
-	}
-	return strings.Join(shown, ", ")
-}
-
-// counted returns a number with its noun.
-func counted(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
 }

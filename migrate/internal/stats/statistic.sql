@@ -1,10 +1,16 @@
 -- Writes pg_statistic as ANALYZE would. The planner ignores a slot whose
 -- operator or collation is not the one that it asks for.
 WITH given AS MATERIALIZED (
-    SELECT * FROM json_to_recordset($1) AS g (
-        relation oid, number int2, inherited bool, type oid, element oid, range oid,
-        nullfrac real, width int4, ndistinct real, correlation real, common text, commonfreqs real[], histogram text,
-        elements text, elementfreqs real[], elementcounts real[], rangebounds text, rangelengths text, rangeempty real)
+    -- The keys are those of statisticRow, whose JSON leaves out zeros and empty lists.
+    SELECT "Relation" AS relation, "Number" AS number, "Inherited" AS inherited, coalesce("Value", 0) AS type, "Element" AS element, "Range" AS range,
+           coalesce("NullFrac", 0) AS nullfrac, coalesce("Width", 0) AS width, coalesce("Distinct", 0) AS ndistinct, "Correlation" AS correlation,
+           "Common"::text AS common, "CommonFreqs" AS commonfreqs, "Histogram"::text AS histogram,
+           "Elements"::text AS elements, "ElementFreqs" AS elementfreqs, "ElementCounts" AS elementcounts,
+           "RangeBounds"::text AS rangebounds, "RangeLengths"::text AS rangelengths, coalesce("RangeEmpty", 0) AS rangeempty
+    FROM json_to_recordset($1) AS g (
+        "Relation" oid, "Number" int2, "Inherited" bool, "Value" oid, "Element" oid, "Range" oid,
+        "NullFrac" real, "Width" int4, "Distinct" real, "Correlation" real, "Common" text[], "CommonFreqs" real[], "Histogram" text[],
+        "Elements" text[], "ElementFreqs" real[], "ElementCounts" real[], "RangeBounds" text[], "RangeLengths" text[], "RangeEmpty" real)
 ), operators AS MATERIALIZED (
     SELECT t.oid, t.typlen, o.*
     FROM pg_type t LEFT JOIN LATERAL (

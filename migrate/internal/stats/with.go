@@ -34,7 +34,7 @@ func (m *Model) With(ctx context.Context, conn *pgconn.PgConn, dataDir string, e
 	}
 	var files []string
 	err := rolledBack(ctx, conn, beginLoad, func() (err error) {
-		if files, err = m.show(ctx, conn, dataDir, tables); err != nil {
+		if files, err = m.install(ctx, conn, dataDir, tables); err != nil {
 			return fmt.Errorf("load production's statistics: %w", err)
 		}
 		return explain()
@@ -50,9 +50,9 @@ func (m *Model) With(ctx context.Context, conn *pgconn.PgConn, dataDir string, e
 	return errors.Join(err, pg.Exec(ctx, conn, "VACUUM (SKIP_LOCKED, TRUNCATE false) pg_catalog.pg_statistic, pg_catalog.pg_class"))
 }
 
-// show does With's work inside its transaction, and returns the files that it
+// install does With's work inside its transaction, and returns the files that it
 // had the server make.
-func (m *Model) show(ctx context.Context, conn *pgconn.PgConn, dataDir string, only []uint32) (files []string, err error) {
+func (m *Model) install(ctx context.Context, conn *pgconn.PgConn, dataDir string, only []uint32) (files []string, err error) {
 	// The caller's time limit is for the queries.
 	sessions, err := pg.Rows[struct {
 		Timeout, Unlimited, Directory string

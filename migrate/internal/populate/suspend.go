@@ -9,39 +9,40 @@ import (
 	"github.com/planguard/planguard/planguard/pg"
 )
 
-// lift runs the "off" statements that a query returns, and keeps its "on" statements for the end.
-func (f *filler) lift(ctx context.Context, conn *pgconn.PgConn, query string) error {
-	guards, err := pg.Rows[struct{ Off, On string }](ctx, conn, query)
+// suspend turns something off until Fill ends. Each row of the query has a
+// statement "off", which runs now, and a statement "on", which runs at the end.
+func (f *filler) suspend(ctx context.Context, conn *pgconn.PgConn, query string) error {
+	pairs, err := pg.Rows[struct{ Off, On string }](ctx, conn, query)
 	if err != nil {
 		return err
 	}
 	var off []string
-	for _, g := range guards {
+	for _, g := range pairs {
 		off, f.restore = append(off, g.Off), append(f.restore, g.On)
 	}
 	return pg.Exec(ctx, conn, off...)
 }
 
-// liftRowSecurity lets the owner see and write all rows, as a superuser does.
-func (f *filler) liftRowSecurity(ctx context.Context, conn *pgconn.PgConn) error {
+// suspendRowSecurity lets the owner see and write all rows, as a superuser does.
+func (f *filler) suspendRowSecurity(ctx context.Context, conn *pgconn.PgConn) error {
 	if f.superuser {
 		return nil
 	}
-	return f.lift(ctx, conn, `
+	return f.suspend(ctx, conn, `
 		SELECT format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY', oid::regclass) AS off,
 		       format('ALTER TABLE %s FORCE ROW LEVEL SECURITY', oid::regclass) AS on
 		FROM pg_class WHERE relforcerowsecurity AND pg_has_role(relowner, 'USAGE')`)
 }
 
-// liftTriggers turns off the user's triggers and rules on the tables to be
+// suspendTriggers turns off the user's triggers and rules on the tables to be
 // written. They would make one table's rows depend on another's, and may reject
 // rows or reach outside the database.
-func (f *filler) liftTriggers(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
+func (f *filler) suspendTriggers(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
 	var oids []uint32
 	for _, t := range work {
 		oids = append(oids, t.oids()...)
 	}
-	return f.lift(ctx, conn, fmt.Sprintf(`
+	return f.suspend(ctx, conn, fmt.Sprintf(`
 		SELECT format('ALTER TABLE ONLY %%s DISABLE %%s %%I', oid::regclass, kind, name) AS off,
 		       format('ALTER TABLE ONLY %%s ENABLE %%s %%s %%I', oid::regclass,
 		              CASE enabled WHEN 'A' THEN 'ALWAYS' WHEN 'R' THEN 'REPLICA' END, kind, name) AS on
@@ -49,13 +50,4 @@ func (f *filler) liftTriggers(ctx context.Context, conn *pgconn.PgConn, work []*
 		      UNION ALL
 		      SELECT ev_class, 'RULE', rulename, ev_enabled FROM pg_rewrite WHERE ev_type <> '1') g (oid, kind, name, enabled)
 		WHERE oid = ANY (%s) AND enabled <> 'D'`, oidArray(oids)))
-}
-
-// oids returns the OIDs of the table and its partitions.
-func (t *table) oids() []uint32 {
-	oids := []uint32{t.OID}
-	for _, p := range t.partitions {
-		oids = append(oids, p.OID)
-	}
-	return oids
 }

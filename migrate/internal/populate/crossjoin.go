@@ -10,13 +10,13 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// dimensionRows is the number of rows in a table that a view multiplies another by.
-const dimensionRows = 20
+// crossJoinedRows is how many rows a table gets if [crossJoined] lists it.
+const crossJoinedRows = 20
 
-// dimensions returns the tables on the right of a CROSS JOIN in a view. Such a
+// crossJoined returns the tables on the right of a CROSS JOIN in a view. Such a
 // table is a short list, of regions or plans, and at full size would make the
 // view a hundred million rows.
-func dimensions(cat *pg.Catalog) map[uint32]bool {
+func crossJoined(cat *pg.Catalog) map[uint32]bool {
 	found := map[uint32]bool{}
 	for _, view := range cat.Tables {
 		if !strings.Contains(view.Definition, "CROSS JOIN") {

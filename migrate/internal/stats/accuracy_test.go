@@ -17,19 +17,19 @@ import (
 )
 
 var (
-	trialOrders = flag.Int("orders", 0, "run TestTrial at full size, with this many orders; there are 3.8 rows for each")
-	trialDump   = flag.String("pg_dump", "", "a pg_dump of version 18 or later; by default the server's own, if it is one")
+	accuracyOrders = flag.Int("orders", 0, "run TestAccuracy at full size, with this many orders; there are 3.8 rows for each")
+	accuracyDump   = flag.String("pg_dump", "", "a pg_dump of version 18 or later; by default the server's own, if it is one")
 )
 
-func trialFile(t testing.TB, name string, n int) string {
-	text, err := os.ReadFile(filepath.Join("testdata", "trial", name+".sql"))
+func accuracyFile(t testing.TB, name string, n int) string {
+	text, err := os.ReadFile(filepath.Join("testdata", "accuracy", name+".sql"))
 	require.NoError(t, err)
 	return strings.ReplaceAll(string(text), "{n}", strconv.Itoa(n))
 }
 
 // dump returns pg_dump's output, or "" if there is none that knows statistics.
 func (db *database) dump(options ...string) string {
-	program := *trialDump
+	program := *accuracyDump
 	if program == "" {
 		program = filepath.Join(db.value("SELECT setting FROM pg_config WHERE name = 'BINDIR'"), "pg_dump")
 		if _, err := exec.LookPath(program); err != nil || db.value("SHOW server_version_num") < "180000" {
@@ -41,21 +41,21 @@ func (db *database) dump(options ...string) string {
 	return string(out)
 }
 
-// TestTrial compares the plans on a database of skewed rows with those on a
+// TestAccuracy compares the plans on a database of skewed rows with those on a
 // small copy of its schema that has only its statistics. At the default size
 // ANALYZE reads every row, so the outcome is the same each time.
-func TestTrial(t *testing.T) {
+func TestAccuracy(t *testing.T) {
 	t.Parallel()
 	orders, scratchRows := 15_000, 500
-	if *trialOrders > 0 {
-		orders, scratchRows = *trialOrders, 10_000
+	if *accuracyOrders > 0 {
+		orders, scratchRows = *accuracyOrders, 10_000
 	}
 	var queries []string
-	for _, s := range sqltext.Split(trialFile(t, "queries", 0)) {
+	for _, s := range sqltext.Split(accuracyFile(t, "queries", 0)) {
 		queries = append(queries, s.Text)
 	}
-	schema := trialFile(t, "schema", 0)
-	production := analyzed(t, schema, trialFile(t, "production", orders))
+	schema := accuracyFile(t, "schema", 0)
+	production := analyzed(t, schema, accuracyFile(t, "production", orders))
 	t.Logf("PostgreSQL %s, %s rows in %s, %d queries", production.value("SHOW server_version"),
 		production.value("SELECT sum(reltuples::int8) FROM pg_class WHERE oid >= 16384 AND relkind = 'r'"),
 		production.value("SELECT pg_size_pretty(pg_database_size(current_database()))"), len(queries))
@@ -74,8 +74,8 @@ func TestTrial(t *testing.T) {
 	}
 	steps := []struct{ name, migration string }{
 		{"base", "SELECT"},
-		{"indexes added", trialFile(t, "add", 0) + "ANALYZE products"},
-		{"indexes dropped", trialFile(t, "drop", 0)},
+		{"indexes added", accuracyFile(t, "add", 0) + "ANALYZE products"},
+		{"indexes dropped", accuracyFile(t, "drop", 0)},
 	}
 	truth := make([][]*plan.Plan, len(steps))
 	for i, step := range steps {
@@ -90,7 +90,7 @@ func TestTrial(t *testing.T) {
 	}
 
 	for i, step := range steps {
-		db := analyzed(t, schema, trialFile(t, "scratch", scratchRows))
+		db := analyzed(t, schema, accuracyFile(t, "scratch", scratchRows))
 		copies := make([]database, len(sources))
 		for j, source := range sources {
 			if copies[j] = *db; source.text != "" {
