@@ -29,7 +29,7 @@ const (
 	unsure = 3
 )
 
-// Tokens yields the tokens of sql, comments included. Unlike [Scan] it takes
+// Tokens yields the tokens of sql, comments included. Unlike [Code] it takes
 // any text, and does no more work than the caller asks for.
 func Tokens(sql string) iter.Seq[Token] {
 	return func(yield func(Token) bool) {
@@ -83,7 +83,7 @@ func defuse(sql string) string {
 // scanToFault returns the tokens of text up to and including the first faulty
 // one, and the offset at which to go on.
 func scanToFault(text string) ([]Token, int) {
-	tokens, err := Scan(text)
+	tokens, err := scan(text)
 	if err == nil {
 		return tokens, len(text)
 	}
@@ -98,7 +98,7 @@ func scanToFault(text string) ([]Token, int) {
 			bad.End = min(bad.Start+max(len(near)-1, 1), len(text))
 		}
 	}
-	if tokens, err = Scan(text[:bad.Start]); err != nil {
+	if tokens, err = scan(text[:bad.Start]); err != nil {
 		bad.Start = 0
 	}
 	return append(tokens, bad), bad.End

@@ -16,8 +16,8 @@ type Token struct {
 	Keyword    bool
 }
 
-// Scan splits sql into tokens, comments included.
-func Scan(sql string) ([]Token, error) {
+// scan splits sql into tokens, comments included.
+func scan(sql string) ([]Token, error) {
 	result, err := oliphant.Scan(sql)
 	if err != nil {
 		return nil, err
@@ -33,9 +33,9 @@ func Scan(sql string) ([]Token, error) {
 	return tokens, nil
 }
 
-// Code is [Scan] without the comments.
+// Code returns the tokens of sql without its comments. It fails on a malformed token.
 func Code(sql string) ([]Token, error) {
-	tokens, err := Scan(sql)
+	tokens, err := scan(sql)
 	return slices.DeleteFunc(tokens, Token.Comment), err
 }
 

@@ -1,6 +1,3 @@
-// Package digest fingerprints the rows that a query returns, so that a change
-// to them can be told from what SQL leaves open: the order of rows, the order
-// inside an aggregate, ties under a LIMIT, and volatile values.
 package digest
 
 import (
@@ -30,7 +27,7 @@ type Result struct {
 }
 
 // Read consumes a query's rows. With loosely set, the order of the bytes in a
-// value does not count, as befits array_agg and its kin.
+// value does not count, so that array_agg may list its elements in any order.
 func Read(r *pgconn.ResultReader, loosely bool) *Result {
 	fields := r.FieldDescriptions()
 	result := &Result{Columns: map[string]string{}}
@@ -42,7 +39,7 @@ func Read(r *pgconn.ResultReader, loosely bool) *Result {
 		result.names = append(result.names, name)
 	}
 
-	// Sums do not depend on the order of the rows.
+	// Hashes are summed, since a sum does not depend on the order of the rows.
 	sums := make([]uint64, len(fields))
 	var whole uint64
 	for r.NextRow() {
@@ -109,8 +106,8 @@ func show(values [][]byte) []string {
 	return shown
 }
 
-// Steady returns what two runs of one query on one database agree on, which is
-// nil if not even the number of rows.
+// Steady blanks the digests in first that a second run on the same database does
+// not repeat, and returns it. It returns nil if the numbers of rows differ.
 func Steady(first, second *Result) *Result {
 	if first.Rows != second.Rows {
 		return nil

@@ -23,7 +23,8 @@ type Method struct {
 	Possible bool
 	// Loosely is set when the query aggregates values in no set order.
 	Loosely bool
-	// Twice is set when it calls a volatile function.
+	// Twice is set when it calls a volatile function, so that it must run twice
+	// for [Steady] to find the columns that vary.
 	Twice bool
 	// Candidates is a query that counts the rows which the LIMIT chooses among,
 	// up to one more than it takes. It is empty if there is no LIMIT.

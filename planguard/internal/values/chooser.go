@@ -58,27 +58,27 @@ func New(cat *pg.Catalog) *Chooser {
 	return c
 }
 
-// tactic is one way to look for values. The zero tactic is the best; the others
+// strategy is one way to look for values. The zero strategy is the best; the others
 // cover what the search cannot foresee, such as a trigger that refuses a row.
-type tactic struct {
-	skip   int  // pass over this many suitable rows
-	loose  bool // switch optional filters off
-	flip   bool // take a flag's other value, and a UNION's other arm
-	broad  bool // prefer common values and wide ranges
-	donor  bool // an UPDATE takes its new values from another row
-	keep   bool // an upsert meets the existing row
-	last   bool // take rows from the table's end, where fewer are referenced
-	blank  bool // write NULL where the query allows it
-	sealed bool // read views and tables only as the query itself does
+type strategy struct {
+	skip         int  // pass over this many suitable rows
+	filtersOff   bool // switch optional filters off
+	otherBranch  bool // take a flag's other value, and a UNION's other arm
+	commonValues bool // prefer common values and wide ranges
+	fromOtherRow bool // an UPDATE takes its new values from another row
+	hitConflict  bool // an upsert keeps the existing key, so that it updates
+	fromEnd      bool // take rows from the table's end, where fewer are referenced
+	writeNulls   bool // write NULL where the query allows it
+	opaqueViews  bool // for a role that may lack privileges: expand no view, and read no ctid
 }
 
-func tactics() []tactic {
-	return []tactic{
+func strategies() []strategy {
+	return []strategy{
 		{},
-		{donor: true, keep: true, loose: true},
-		{skip: 1, flip: true, broad: true},
-		{skip: 2, last: true, loose: true},
-		{skip: 7, blank: true, donor: true, flip: true, loose: true},
+		{fromOtherRow: true, hitConflict: true, filtersOff: true},
+		{skip: 1, otherBranch: true, commonValues: true},
+		{skip: 2, fromEnd: true, filtersOff: true},
+		{skip: 7, writeNulls: true, fromOtherRow: true, otherBranch: true, filtersOff: true},
 	}
 }
 
@@ -88,7 +88,7 @@ func tactics() []tactic {
 // loss of the connection, or the end of ctx.
 func (c *Chooser) Candidates(ctx context.Context, conn *pgconn.PgConn, req Request) iter.Seq2[[]query.Value, error] {
 	return func(yield func([]query.Value, error) bool) {
-		var seen, doubtful [][]query.Value
+		var seen, unmatched [][]query.Value
 		offer := func(set []query.Value) bool {
 			if slices.ContainsFunc(seen, func(other []query.Value) bool { return slices.EqualFunc(set, other, sameValue) }) {
 				return true
@@ -101,20 +101,20 @@ func (c *Chooser) Candidates(ctx context.Context, conn *pgconn.PgConn, req Reque
 			return
 		}
 		db := &session{conn: conn, begin: req.Begin, answers: map[string]answer{}}
-		for _, how := range tactics() {
+		for _, how := range strategies() {
 			s := c.search(ctx, db, req, how)
 			switch {
 			case db.lost != nil:
 				yield(nil, db.lost)
 				return
-			case s.doubtful:
-				doubtful = append(doubtful, s.values())
+			case s.unmatched:
+				unmatched = append(unmatched, s.values())
 			case !offer(s.values()):
 				return
 			}
 		}
-		plain := newSearch(c.read(req, tactic{}), db, req)
-		for _, set := range append(doubtful, plain.values()) {
+		fallback := newSearch(c.read(req, strategy{}), db, req)
+		for _, set := range append(unmatched, fallback.values()) {
 			if !offer(set) {
 				return
 			}
@@ -122,11 +122,12 @@ func (c *Chooser) Candidates(ctx context.Context, conn *pgconn.PgConn, req Reque
 	}
 }
 
-func (c *Chooser) search(ctx context.Context, db *session, req Request, how tactic) *search {
-	how.sealed = db.denied
+// search runs one strategy, and again with opaque views if the role is denied a lookup.
+func (c *Chooser) search(ctx context.Context, db *session, req Request, how strategy) *search {
+	how.opaqueViews = db.denied
 	s := newSearch(c.read(req, how), db, req)
 	s.run(ctx)
-	if db.denied && !how.sealed {
+	if db.denied && !how.opaqueViews {
 		return c.search(ctx, db, req, how)
 	}
 	return s

@@ -20,12 +20,12 @@ func (st *statement) constrain(w *write) {
 	b := w.row.block
 	if w.verb == deletes {
 		budget := maxCascadeKeys
-		for _, refusal := range st.refusals(w.row, maxCascadeDepth, &budget) {
-			b.require(not(refusal), constraint)
+		for _, blocker := range st.deleteBlockers(w.row, maxCascadeDepth, &budget) {
+			b.require(not(blocker), constraint)
 		}
-		for _, ref := range st.children[st.cat.Root(w.row.Table).OID] {
-			if !refuses(ref) && !st.last {
-				b.require(exists(st.child(ref, w.row).block), taste)
+		for _, ref := range st.children[st.cat.Root(w.row.def).OID] {
+			if !blocksDelete(ref) && !st.strategy.fromEnd {
+				b.require(exists(st.child(ref, w.row).block), preference)
 			}
 		}
 		return
@@ -34,17 +34,19 @@ func (st *statement) constrain(w *write) {
 	touched := func(columns ...string) bool {
 		return w.verb == inserts || slices.ContainsFunc(w.set, func(f field) bool { return slices.Contains(columns, f.name) })
 	}
-	requireCheck := func(c pg.Constraint) { b.require(sqlf("%s IS NOT FALSE", st.stored(c.Expression, row)), constraint) }
+	requireCheck := func(c pg.Constraint) {
+		b.require(sqlf("%s IS NOT FALSE", st.readStored(c.Expression, row)), constraint)
+	}
 	for _, f := range w.set {
-		column := w.row.Column(f.name)
-		if column.NotNull && !f.term.fixed() {
-			b.require(not(isNull(f.term)), constraint)
+		column := w.row.def.Column(f.name)
+		if column.NotNull && !f.value.fixed() {
+			b.require(not(isNull(f.value)), constraint)
 		}
 		for _, c := range st.cat.DomainChecks(column) {
 			requireCheck(c)
 		}
 	}
-	for _, c := range w.row.Constraints {
+	for _, c := range w.row.def.Constraints {
 		switch {
 		case c.Kind == pg.Check && touched(c.Columns...):
 			requireCheck(c)
@@ -52,34 +54,35 @@ func (st *statement) constrain(w *write) {
 			st.constrainReference(w, c, row)
 		}
 	}
-	for _, key := range uniqueKeys(w.row.Table) {
+	for _, key := range uniqueKeys(w.row.def) {
 		st.constrainKey(w, key, row)
 	}
 }
 
-// constrainReference wants a foreign key's parent to exist, unless it plainly does.
+// constrainReference requires the parent row of a foreign key to exist, unless the
+// key is a constant or a copy, or the statement inserts the parent too.
 func (st *statement) constrainReference(w *write, key pg.Constraint, row *relation) {
 	def := st.cat.ByOID(key.References)
-	if def == nil || st.also(inserts, def, w) {
+	if def == nil || st.alsoWrites(inserts, def, w) {
 		return
 	}
-	if value := row.lookup(key.Columns[0]).bare(); len(key.Columns) == 1 && (value.fixed() || value.param.copies(w)) {
+	if value := row.lookup(key.Columns[0]).uncast(); len(key.Columns) == 1 && (value.fixed() || value.param.copies(w)) {
 		return
 	}
-	parent := st.newRule(def)
-	var ways []*term
+	parent := st.newConstraintTable(def)
+	var ways []*expr
 	for i, name := range key.Columns {
 		parent.block.require(operator("=", parent.column(key.RefColumns[i]), row.lookup(name)), filter)
-		if !w.row.Column(name).NotNull {
+		if !w.row.def.Column(name).NotNull {
 			ways = append(ways, isNull(row.lookup(name)))
 		}
 	}
 	w.row.block.require(or(append(ways, exists(parent.block))...), constraint)
 }
 
-// also reports whether the statement, apart from one write, does that to a table.
-func (st *statement) also(v verb, def *pg.Table, apart *write) bool {
-	return slices.ContainsFunc(st.writes, func(w *write) bool { return w != apart && w.verb == v && w.row.Table == def })
+// alsoWrites reports whether a write other than apart, which may be nil, does v to the table.
+func (st *statement) alsoWrites(v verb, def *pg.Table, apart *write) bool {
+	return slices.ContainsFunc(st.writes, func(w *write) bool { return w != apart && w.verb == v && w.row.def == def })
 }
 
 // uniqueKey is a unique index or an exclusion constraint: no two rows that meet
@@ -102,7 +105,7 @@ func uniqueKeys(t *pg.Table) (keys []uniqueKey) {
 			keys = append(keys, key)
 		}
 	}
-	// A fresh value for a short key also serves the longer keys that hold it.
+	// Short keys come first: once one is unique, so are the longer keys that contain it.
 	slices.SortStableFunc(keys, func(a, b uniqueKey) int { return len(a.parts) - len(b.parts) })
 	return keys
 }
@@ -123,56 +126,56 @@ func exclusionOperators(t *pg.Table, index string) (operators []string) {
 	return operators
 }
 
-// constrainKey wants no other row to have the new row's key.
+// constrainKey requires that no other row has the new row's key.
 func (st *statement) constrainKey(w *write, key uniqueKey, row *relation) {
-	if w.upsert && st.keep {
+	if w.upsert && st.strategy.hitConflict {
 		return
 	}
-	other := st.newRule(w.row.Table)
+	other := st.newConstraintTable(w.row.def)
 	theirs, changed := other.relation(), w.verb == inserts
-	note := func(sql string) *term {
-		changed = changed || st.stored(sql, theirs).find(func(t *term) bool {
-			return t.kind == kindColumn && slices.ContainsFunc(w.set, func(f field) bool { return f.name == t.name })
+	note := func(sql string) *expr {
+		changed = changed || st.readStored(sql, theirs).find(func(e *expr) bool {
+			return e.kind == kindColumn && slices.ContainsFunc(w.set, func(f field) bool { return f.name == e.name })
 		}) != nil
-		return st.stored(sql, row)
+		return st.readStored(sql, row)
 	}
 	for i, part := range key.parts {
-		other.block.require(operator(key.operators[i], st.stored(part, theirs), note(part)), filter)
+		other.block.require(operator(key.operators[i], st.readStored(part, theirs), note(part)), filter)
 	}
 	parts := exists(other.block).params()
 	if key.predicate != "" {
-		other.block.require(and(st.stored(key.predicate, theirs), note(key.predicate)), filter)
+		other.block.require(and(st.readStored(key.predicate, theirs), note(key.predicate)), filter)
 	}
-	if !changed || w.verb == updates && !other.addressed || exists(other.block).has(kindUnknown) {
+	if !changed || w.verb == updates && !other.hasCTID || exists(other.block).has(kindUnknown) {
 		return
 	}
 	if w.verb == updates {
 		other.block.require(operator("<>", other.column("ctid"), w.row.column("ctid")), filter)
 	}
-	c := &cond{test: not(exists(other.block)), weight: constraint}
+	c := &cond{test: not(exists(other.block)), importance: constraint}
 	switch free := slices.DeleteFunc(parts, func(p *param) bool { return !p.inserted() }); {
 	case len(free) > 0 && w.verb == inserts:
-		st.keys = append(st.keys, &novelty{c, w.row.block, free, w})
+		st.keyConds = append(st.keyConds, &keyCond{c, w.row.block, free, w})
 	case !w.upsert:
 		w.row.block.conds = append(w.row.block.conds, c)
 	}
 }
 
-// refusals returns the conditions under which a foreign key, at once or further
+// deleteBlockers returns the conditions under which a foreign key, at once or further
 // down a cascade, refuses to let a row be deleted.
-func (st *statement) refusals(row *table, depth int, budget *int) (tests []*term) {
-	for _, ref := range st.children[st.cat.Root(row.Table).OID] {
+func (st *statement) deleteBlockers(row *table, depth int, budget *int) (tests []*expr) {
+	for _, ref := range st.children[st.cat.Root(row.def).OID] {
 		if *budget--; *budget < 0 {
 			break
 		}
-		if ref.from != row.Table && st.also(deletes, ref.from, nil) {
+		if ref.from != row.def && st.alsoWrites(deletes, ref.from, nil) {
 			continue
 		}
-		if refuses(ref) {
+		if blocksDelete(ref) {
 			tests = append(tests, exists(st.child(ref, row).block))
 		} else if ref.key.OnDelete == "c" && depth > 1 {
 			child := st.child(ref, row)
-			if below := st.refusals(child, depth-1, budget); len(below) > 0 {
+			if below := st.deleteBlockers(child, depth-1, budget); len(below) > 0 {
 				child.block.require(or(below...), filter)
 				tests = append(tests, exists(child.block))
 			}
@@ -181,7 +184,8 @@ func (st *statement) refusals(row *table, depth int, budget *int) (tests []*term
 	return tests
 }
 
-func refuses(ref reference) bool {
+// blocksDelete reports whether a row that refers to a parent keeps it from being deleted.
+func blocksDelete(ref reference) bool {
 	switch ref.key.OnDelete {
 	case "c":
 		return false
@@ -193,7 +197,7 @@ func refuses(ref reference) bool {
 
 // child returns a mention of the rows that refer to parent.
 func (st *statement) child(ref reference, parent *table) *table {
-	child := st.newRule(ref.from)
+	child := st.newConstraintTable(ref.from)
 	for i, name := range ref.key.Columns {
 		child.block.require(operator("=", child.column(name), parent.column(ref.key.RefColumns[i])), filter)
 	}

@@ -6,285 +6,208 @@ import (
 	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
-	"google.golang.org/protobuf/proto"
 
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// maxTermSize limits the expression that a column's name may stand for. Without
-// it, a chain of subqueries that each use a column twice doubles at every link.
-const maxTermSize = 500
+type kind int
 
-func (st *statement) exprs(nodes []*ast.Node, sc *scope) []*term {
-	terms := make([]*term, len(nodes))
-	for i, node := range nodes {
-		terms[i] = st.expr(node, sc)
-	}
-	return terms
+const (
+	kindOther    kind = iota // SQL that is passed on but not looked into
+	kindUnknown              // cannot be evaluated on one row, or not repeatably
+	kindCount                // count(*), row_number(): an unknown small number
+	kindConstant             // text is its value
+	kindColumn               // name is a column of table
+	kindParam
+	kindExists  // block has a row
+	kindElement // one of the rows that format, a FROM item, expands args into
+	kindAnd
+	kindOr
+	kindNot
+	kindIsNull
+	kindOperator // name is the operator
+	kindAny      // args[0] name ANY (args[1])
+	kindCall     // name is the function
+	kindCast     // name is the type
+	kindCase     // args are condition, result, ..., and last the ELSE result
+	kindRow
+	kindArray
+)
+
+// expr is an expression whose names have been resolved to base tables.
+type expr struct {
+	kind kind
+	name string
+	args []*expr
+	// The SQL is format, with argument n at %[n]s. If node is set, format is yet to
+	// be deparsed from it, and argument n is at $n.
+	format string
+	node   *ast.Node
+
+	text  *string
+	table *table
+	param *param
+	block *block
 }
 
-// stored reads an expression from the catalog, over the columns of one row.
-func (st *statement) stored(sql string, row *relation) *term {
-	node, err := sqltext.ParseExpr(sql)
+func unknown(args ...*expr) *expr { return &expr{kind: kindUnknown, args: args} }
+
+// sqlf builds an expr from SQL with a %s for each argument.
+func sqlf(format string, args ...*expr) *expr { return &expr{format: format, args: args} }
+
+// escapeFormat protects SQL text that becomes part of a format.
+func escapeFormat(sql string) string { return strings.ReplaceAll(sql, "%", "%%") }
+
+func constant(text *string) *expr {
+	if text == nil {
+		return &expr{kind: kindConstant, format: "NULL"}
+	}
+	return &expr{kind: kindConstant, text: text, format: escapeFormat(sqltext.Literal(*text))}
+}
+
+func operator(name string, left, right *expr) *expr {
+	return &expr{kind: kindOperator, name: name, args: []*expr{left, right}, format: "%s " + escapeFormat(name) + " %s"}
+}
+
+func not(e *expr) *expr { return &expr{kind: kindNot, args: []*expr{e}, format: "NOT %s"} }
+
+func isNull(e *expr) *expr { return &expr{kind: kindIsNull, args: []*expr{e}, format: "%s IS NULL"} }
+
+func and(args ...*expr) *expr { return junction(kindAnd, " AND ", args) }
+
+func or(args ...*expr) *expr { return junction(kindOr, " OR ", args) }
+
+func junction(k kind, word string, args []*expr) *expr {
+	if len(args) == 1 {
+		return args[0]
+	}
+	return &expr{kind: k, args: args, format: formatVerbs(len(args), word)}
+}
+
+func formatVerbs(n int, separator string) string {
+	return strings.Join(slices.Repeat([]string{"%s"}, n), separator)
+}
+
+func exists(b *block) *expr { return &expr{kind: kindExists, block: b} }
+
+func cast(e *expr, to *pg.Type) *expr {
+	if to == nil {
+		return e
+	}
+	return &expr{kind: kindCast, name: to.Name, args: []*expr{e}, format: "%s::" + escapeFormat(to.SQL)}
+}
+
+// sqlFormat returns the expr's format, or "" if it cannot be written.
+func (e *expr) sqlFormat() string {
+	if e.node == nil {
+		return e.format
+	}
+	sql, err := sqltext.DeparseExpr(e.node)
+	e.node = nil
 	if err != nil {
-		return unknown()
+		return ""
 	}
-	return st.expr(node, &scope{block: &block{}, relations: []*relation{row}})
+	done := 0
+	for token := range sqltext.Tokens(sql) {
+		if token.Kind == ast.Token_PARAM {
+			e.format += escapeFormat(sql[done:token.Start]) + "%[" + token.Text[1:] + "]s"
+			done = token.End
+		}
+	}
+	e.format += escapeFormat(sql[done:])
+	return e.format
 }
 
-// expr turns a syntax tree into a term. It uses the tree up.
-func (st *statement) expr(node *ast.Node, sc *scope) *term {
-	switch n := node.GetNode().(type) {
-	case nil, *ast.Node_SetToDefault, *ast.Node_CurrentOfExpr, *ast.Node_GroupingSet, *ast.Node_GroupingFunc:
-		return unknown()
-	case *ast.Node_ColumnRef:
-		t, size := sc.resolve(n.ColumnRef.GetFields()), 0
-		if t.find(func(*term) bool { size++; return size > maxTermSize }) != nil {
-			return unknown()
-		}
-		return t
-	case *ast.Node_ParamRef:
-		if i := int(n.ParamRef.GetNumber()); i >= 1 && i <= st.declared {
-			return &term{kind: kindParam, param: st.params[i-1]}
-		}
-		return unknown()
-	case *ast.Node_AConst:
-		return literal(n.AConst)
-	case *ast.Node_BoolExpr:
-		args := st.exprs(n.BoolExpr.GetArgs(), sc)
-		switch n.BoolExpr.GetBoolop() {
-		case ast.BoolExprType_AND_EXPR:
-			return and(args...)
-		case ast.BoolExprType_OR_EXPR:
-			return or(args...)
-		}
-		return not(args[0])
-	case *ast.Node_NullTest:
-		t := isNull(st.expr(n.NullTest.GetArg(), sc))
-		if n.NullTest.GetNulltesttype() == ast.NullTestType_IS_NOT_NULL {
-			return not(t)
-		}
-		return t
-	case *ast.Node_BooleanTest:
-		switch n.BooleanTest.GetBooltesttype() {
-		case ast.BoolTestType_IS_TRUE:
-			return st.expr(n.BooleanTest.GetArg(), sc)
-		case ast.BoolTestType_IS_FALSE:
-			return not(st.expr(n.BooleanTest.GetArg(), sc))
-		}
-	case *ast.Node_AExpr:
-		return st.operation(node, sc)
-	case *ast.Node_SubLink:
-		return st.sublink(n.SubLink, sc)
-	case *ast.Node_FuncCall:
-		return st.call(node, sc)
-	case *ast.Node_CaseExpr:
-		return st.choice(n.CaseExpr, sc)
-	case *ast.Node_TypeCast:
-		name := sqltext.TypeName(n.TypeCast.GetTypeName())
-		// A cast to a domain would raise an error on a row that merely does not suit.
-		if to := st.types[name]; to != nil && to.Kind == "d" {
-			return cast(st.expr(n.TypeCast.GetArg(), sc), st.cat.Base(to.OID))
-		}
-		return st.shallow(node, sc, kindCast, name)
-	case *ast.Node_CoalesceExpr:
-		t := st.shallow(node, sc, kindCall, "coalesce")
-		// In COALESCE($1, gen_random_uuid()), a value for $1 makes the result known.
-		if t.args[0].bare().kind == kindParam && t.has(kindUnknown) {
-			return t.args[0]
-		}
-		return t
-	case *ast.Node_MinMaxExpr:
-		return st.shallow(node, sc, kindCall, "greatest")
-	case *ast.Node_CollateClause:
-		return st.shallow(node, sc, kindCall, "collate")
-	case *ast.Node_RowExpr:
-		return st.shallow(node, sc, kindRow, "")
-	case *ast.Node_AArrayExpr:
-		t := &term{kind: kindArray, args: st.exprs(n.AArrayExpr.GetElements(), sc)}
-		t.format = "ARRAY[" + holes(len(t.args), ", ") + "]"
-		return t
+// uncast returns e without its casts.
+func (e *expr) uncast() *expr {
+	for e.kind == kindCast {
+		e = e.args[0]
 	}
-	return st.shallow(node, sc, kindOther, "")
+	return e
 }
 
-// shallow keeps node's own syntax and makes terms of its operands.
-func (st *statement) shallow(node *ast.Node, sc *scope, k kind, name string) *term {
-	t := &term{kind: k, name: name, node: node}
-	sqltext.Walk(node, func(m proto.Message) bool {
-		switch m := m.(type) {
-		case *ast.TypeName:
-			return false
-		case *ast.Node:
-			switch m.GetNode().(type) {
-			case *ast.Node_List, *ast.Node_String_, *ast.Node_NamedArgExpr, *ast.Node_AIndices, *ast.Node_AStar, *ast.Node_SortBy:
-			default:
-				if m != node {
-					t.args = append(t.args, st.expr(&ast.Node{Node: m.GetNode()}, sc))
-					m.Node = &ast.Node_ParamRef{ParamRef: &ast.ParamRef{Number: int32(len(t.args))}}
-					return false
-				}
+// find returns the first expr in e, e included, that matches, or nil. It looks
+// into subqueries too.
+func (e *expr) find(match func(*expr) bool) *expr {
+	if match(e) {
+		return e
+	}
+	for _, arg := range e.args {
+		if found := arg.find(match); found != nil {
+			return found
+		}
+	}
+	if e.block != nil {
+		for _, c := range e.block.conds {
+			if found := c.test.find(match); found != nil {
+				return found
 			}
 		}
-		return true
+	}
+	return nil
+}
+
+func (e *expr) first(k kind) *expr { return e.find(func(e *expr) bool { return e.kind == k }) }
+
+func (e *expr) has(k kind) bool { return e.first(k) != nil }
+
+// fixed reports whether e has the same known value on every row and in every run.
+func (e *expr) fixed() bool { return e.rowless() && !e.has(kindParam) }
+
+// rowless reports whether e is made only of constants and parameters.
+func (e *expr) rowless() bool {
+	return e.find(func(e *expr) bool {
+		return e.kind == kindColumn || e.kind == kindExists || e.kind == kindUnknown || e.kind == kindCount
+	}) == nil
+}
+
+func (e *expr) params() (params []*param) {
+	e.find(func(e *expr) bool {
+		if e.param != nil {
+			params = union(params, e.param)
+		}
+		return false
 	})
-	return t
+	return params
 }
 
-func literal(c *ast.A_Const) *term {
-	var text string
-	switch v := c.GetVal().(type) {
-	case *ast.A_Const_Ival:
-		return integer(int(v.Ival.GetIval()))
-	case *ast.A_Const_Sval:
-		return constant(new(v.Sval.GetSval()))
-	case *ast.A_Const_Bsval:
-		return constant(new(v.Bsval.GetBsval()))
-	case *ast.A_Const_Fval:
-		text = v.Fval.GetFval()
-	case *ast.A_Const_Boolval:
-		text = strconv.FormatBool(v.Boolval.GetBoolval())
-	default:
-		return constant(nil)
-	}
-	return &term{kind: kindConstant, text: &text, format: text}
+func (e *expr) tables() (tables []*table) {
+	e.find(func(e *expr) bool {
+		if e.table != nil {
+			tables = union(tables, e.table)
+		}
+		return false
+	})
+	return tables
 }
 
-// operation reduces the many spellings of a comparison to a few.
-func (st *statement) operation(node *ast.Node, sc *scope) *term {
-	n := node.GetAExpr()
-	name := sqltext.LastName(n.GetName())
-	switch n.GetKind() {
-	case ast.A_Expr_Kind_AEXPR_NULLIF:
-		return st.shallow(node, sc, kindCall, "nullif")
-	case ast.A_Expr_Kind_AEXPR_SIMILAR:
-		return st.shallow(node, sc, kindOperator, "similar")
-	case ast.A_Expr_Kind_AEXPR_NOT_DISTINCT:
-		return st.shallow(node, sc, kindOperator, "=")
-	case ast.A_Expr_Kind_AEXPR_DISTINCT:
-		return st.shallow(node, sc, kindOperator, "<>")
+// replace returns a copy of e in which swap has replaced the exprs for which
+// it does not return nil.
+func (e *expr) replace(swap func(*expr) *expr) *expr {
+	if swapped := swap(e); swapped != nil {
+		return swapped
 	}
-	if n.GetLexpr() == nil {
-		return st.shallow(node, sc, kindOther, "")
+	c := *e
+	c.args = make([]*expr, len(e.args))
+	for i, arg := range e.args {
+		c.args[i] = arg.replace(swap)
 	}
-	if len(n.GetName()) > 1 && n.GetKind() == ast.A_Expr_Kind_AEXPR_OP {
-		return st.shallow(node, sc, kindOperator, name)
-	}
-	left, list := st.expr(n.GetLexpr(), sc), st.exprs(n.GetRexpr().GetList().GetItems(), sc)
-	switch n.GetKind() {
-	case ast.A_Expr_Kind_AEXPR_IN:
-		for i, item := range list {
-			list[i] = operator("=", left, item)
-		}
-		if name == "<>" {
-			return not(or(list...))
-		}
-		return or(list...)
-	case ast.A_Expr_Kind_AEXPR_BETWEEN, ast.A_Expr_Kind_AEXPR_BETWEEN_SYM:
-		return and(operator(">=", left, list[0]), operator("<=", left, list[1]))
-	case ast.A_Expr_Kind_AEXPR_NOT_BETWEEN, ast.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
-		return or(operator("<", left, list[0]), operator(">", left, list[1]))
-	case ast.A_Expr_Kind_AEXPR_OP_ANY, ast.A_Expr_Kind_AEXPR_OP_ALL:
-		right, word := st.expr(n.GetRexpr(), sc), " ANY (%s)"
-		if element := st.element(right); element != nil {
-			return operator(name, left, element)
-		}
-		if n.GetKind() == ast.A_Expr_Kind_AEXPR_OP_ALL {
-			word = " ALL (%s)"
-		}
-		return &term{kind: kindAny, name: name, args: []*term{left, right}, format: "%s " + verbatim(name) + word}
-	}
-	return operator(name, left, st.expr(n.GetRexpr(), sc))
+	return &c
 }
 
-func (st *statement) sublink(link *ast.SubLink, sc *scope) *term {
-	b := st.newBlock(sc.block)
-	value := st.subquery(link, sc, b)
-	switch link.GetSubLinkType() {
-	case ast.SubLinkType_EXISTS_SUBLINK, ast.SubLinkType_ANY_SUBLINK:
-		return exists(b)
-	case ast.SubLinkType_ALL_SUBLINK:
-		return not(exists(b))
-	case ast.SubLinkType_EXPR_SUBLINK:
-		if value.has(kindTally) || len(b.tables)+len(b.needs)+len(b.conds) == 0 {
-			return value
-		}
-	}
-	return unknown()
+// integer returns an expr for a whole number.
+func integer(n int) *expr {
+	text := strconv.Itoa(n)
+	return &expr{kind: kindConstant, text: &text, format: text}
 }
 
-func (st *statement) choice(n *ast.CaseExpr, sc *scope) *term {
-	t := &term{kind: kindCase, format: "CASE" + strings.Repeat(" WHEN %s THEN %s", len(n.GetArgs())) + " ELSE %s END"}
-	subject := st.expr(n.GetArg(), sc)
-	for _, arm := range n.GetArgs() {
-		test := st.expr(arm.GetCaseWhen().GetExpr(), sc)
-		if n.GetArg() != nil {
-			test = operator("=", subject, test)
+// union appends the items that set lacks.
+func union[T comparable](set []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(set, item) {
+			set = append(set, item)
 		}
-		t.args = append(t.args, test, st.expr(arm.GetCaseWhen().GetResult(), sc))
 	}
-	otherwise := constant(nil)
-	if n.GetDefresult() != nil {
-		otherwise = st.expr(n.GetDefresult(), sc)
-	}
-	t.args = append(t.args, otherwise)
-	return t
-}
-
-// call reads a function call. An aggregate is taken over a group of one row.
-func (st *statement) call(node *ast.Node, sc *scope) *term {
-	n := node.GetFuncCall()
-	name := sqltext.LastName(n.GetFuncname())
-	if n.GetAggFilter() != nil {
-		st.mentions = append(st.mentions, st.expr(n.GetAggFilter(), sc))
-	}
-	aggregate := n.GetOver() != nil || n.GetAggStar() || n.GetAggDistinct() || n.GetAggFilter() != nil || len(n.GetAggOrder()) > 0
-	n.Over, n.AggFilter, n.AggOrder, n.Funcformat = nil, nil, nil, ast.CoercionForm_COERCE_EXPLICIT_CALL
-	t := st.shallow(node, sc, kindCall, name)
-	only := unknown()
-	if len(t.args) > 0 {
-		only = t.args[0]
-	}
-	switch name {
-	case "count", "row_number", "rank", "dense_rank":
-		return &term{kind: kindTally}
-	case "min", "max", "sum", "avg", "bool_and", "bool_or", "every", "any_value", "string_agg", "first_value", "last_value":
-		return only
-	case "array_agg":
-		return &term{kind: kindArray, args: []*term{only}, format: "ARRAY[%s]"}
-	case "unnest":
-		return st.unnest(only)
-	case "json_array_elements_text", "jsonb_array_elements_text":
-		if p := only.bare().param; p != nil {
-			return st.part(p, "", nil)
-		}
-		return sqlf("%s ->> 0", only)
-	case "json_array_elements", "jsonb_array_elements", "json_array_length", "jsonb_array_length":
-		if p := only.bare().param; p != nil {
-			p.suggest(constant(new("[]")), rankGuess, Other)
-		}
-		if strings.HasSuffix(name, "elements") {
-			return sqlf("%s -> 0", only)
-		}
-	case "jsonb_exists", "jsonb_exists_any", "jsonb_exists_all", "jsonb_contains":
-		if len(t.args) == 2 {
-			t.kind, t.name = kindOperator, map[string]string{
-				"jsonb_exists": "?", "jsonb_exists_any": "?|", "jsonb_exists_all": "?&", "jsonb_contains": "@>",
-			}[name]
-		}
-	case "clock_timestamp":
-		return cast(constant(new(st.now.Format(timestampLayout))), st.types["timestamptz"])
-	}
-	if aggregate || multiRow(name) || st.cat.Volatility(name).Unrepeatable {
-		return unknown(t.args...)
-	}
-	return t
-}
-
-// multiRow reports whether a built-in function takes or returns several rows.
-func multiRow(function string) bool {
-	return strings.HasPrefix(function, "generate_") ||
-		slices.ContainsFunc([]string{"_agg", "_each", "_each_text", "_object_keys", "_to_table"}, func(suffix string) bool {
-			return strings.HasSuffix(function, suffix)
-		})
+	return set
 }

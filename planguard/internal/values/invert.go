@@ -8,67 +8,67 @@ import (
 	"github.com/planguard/planguard/planguard/pg"
 )
 
-// goal is what an expression should come to.
+// goal is the value that an expression should have, and why.
 type goal struct {
-	want *term
+	want *expr
 	// For a Range, the expression should lie above or below want.
 	above, strict bool
 	rank          int
 	how           How
-	bound         *term // what a Range is compared with
+	bound         *expr // what a Range is compared with
 	upper         bool  // the comparison bounds it from above
 	write         *write
 	wrapped       bool
 }
 
-// through returns the goal for an operand.
-func (g goal) through(want *term) goal {
+// through returns the goal for an operand, which is to have the value want.
+func (g goal) through(want *expr) goal {
 	g.want, g.wrapped = want, true
 	return g
 }
 
-// invert gives the parameters in t the sources that make t meet the goal. Where
+// invert gives the parameters in e the sources that make e meet the goal. Where
 // it cannot undo a function it guesses that the function changes nothing, as
 // lower and trim do to a stored value.
-func (st *statement) invert(t *term, g goal) {
-	if !t.has(kindParam) {
+func (st *statement) invert(e *expr, g goal) {
+	if !e.has(kindParam) {
 		return
 	}
-	switch t.kind {
+	switch e.kind {
 	case kindParam:
-		st.reach(t.param, g)
+		st.addSource(e.param, g)
 	case kindCast:
-		if t.name == "interval" && st.invertDuration(t, g) {
+		if e.name == "interval" && st.invertDuration(e, g) {
 			return
 		}
-		st.invert(t.args[0], g)
+		st.invert(e.args[0], g)
 	case kindCase:
-		for i, arg := range t.args {
-			if i%2 == 1 || i == len(t.args)-1 {
+		for i, arg := range e.args {
+			if i%2 == 1 || i == len(e.args)-1 {
 				st.invert(arg, g)
 			}
 		}
 	case kindArray:
-		for _, arg := range t.args {
+		for _, arg := range e.args {
 			st.invert(arg, g.through(sqlf("%s[1]", g.want)))
 		}
 	case kindOperator:
-		st.invertOperator(t, g)
+		st.invertOperator(e, g)
 	case kindCall:
-		st.invertCall(t, g)
+		st.invertCall(e, g)
 	}
 }
 
-func (st *statement) invertOperator(t *term, g goal) {
-	side, other := t.args[0], t.args[1]
+func (st *statement) invertOperator(e *expr, g goal) {
+	side, other := e.args[0], e.args[1]
 	onRight := !side.has(kindParam)
 	if onRight {
 		side, other = other, side
 	}
-	if t.name == "||" {
+	if e.name == "||" {
 		// Drop the constant text around the parameter, except for wildcards.
 		want := g.want
-		if text := other.bare().text; text != nil && strings.Trim(*text, "%") != "" && g.how != Written && !isJSON(st.typeOf(side)) {
+		if text := other.uncast().text; text != nil && strings.Trim(*text, "%") != "" && g.how != Written && !isJSON(st.typeOf(side)) {
 			format := "left(%s::text, -length(%s))"
 			if onRight {
 				format = "substr(%s::text, length(%s) + 1)"
@@ -78,40 +78,41 @@ func (st *statement) invertOperator(t *term, g goal) {
 		st.invert(side, g.through(want))
 		return
 	}
-	// An increment, or an expiry counted from now, is better small than copied.
+	// In SET n = n + $1 or SET expires = now() + $1, the small fallback value suits
+	// better than one worked out from the column.
 	if g.how == Written {
 		return
 	}
 	if g.how == Range && !g.bound.has(kindColumn) && other.has(kindColumn) {
 		// As in created_at + $1 < now(), where the bound is on this side.
-		g.bound, g.upper = other, g.above == (t.name == "-" && !onRight)
+		g.bound, g.upper = other, g.above == (e.name == "-" && !onRight)
 	}
 	switch {
-	case t.name == "*" && st.invertDuration(t, g):
-	case t.name == "+":
+	case e.name == "*" && st.invertDuration(e, g):
+	case e.name == "+":
 		st.invert(side, g.through(operator("-", g.want, other)))
-	case t.name == "-" && onRight:
+	case e.name == "-" && onRight:
 		g.above = !g.above
 		st.invert(side, g.through(operator("-", other, g.want)))
-	case t.name == "-":
+	case e.name == "-":
 		st.invert(side, g.through(operator("+", g.want, other)))
-	case t.name == "*":
+	case e.name == "*":
 		st.invert(side, g.through(sqlf("%s / nullif(%s, 0)", g.want, other)))
-	case t.name == "/" && !onRight:
+	case e.name == "/" && !onRight:
 		st.invert(side, g.through(operator("*", g.want, other)))
 	}
 }
 
 // invertDuration handles a number of units, such as $1 * interval '1 day' or
-// make_interval(secs => $1), and reports whether t is one.
-func (st *statement) invertDuration(t *term, g goal) bool {
-	p := t.first(kindParam).param
-	interval := t.find(func(t *term) bool { return t.name == "interval" || t.name == "make_interval" }) != nil
-	if !interval || p.typ.Category != "N" && (p.typ.Category != "S" || t.bare().kind == kindParam) {
+// make_interval(secs => $1), and reports whether e is one.
+func (st *statement) invertDuration(e *expr, g goal) bool {
+	p := e.first(kindParam).param
+	interval := e.find(func(e *expr) bool { return e.name == "interval" || e.name == "make_interval" }) != nil
+	if !interval || p.typ.Category != "N" && (p.typ.Category != "S" || e.uncast().kind == kindParam) {
 		return false
 	}
-	unit := t.replace(func(t *term) *term {
-		if t.param == p {
+	unit := e.replace(func(e *expr) *expr {
+		if e.param == p {
 			return cast(constant(new("1")), p.typ)
 		}
 		return nil
@@ -126,51 +127,51 @@ func (st *statement) invertDuration(t *term, g goal) bool {
 	return true
 }
 
-func (st *statement) invertCall(t *term, g goal) {
-	switch name := t.name; {
+func (st *statement) invertCall(e *expr, g goal) {
+	switch name := e.name; {
 	case name == "coalesce" || name == "greatest":
-		for _, arg := range t.args {
+		for _, arg := range e.args {
 			st.invert(arg, g)
 		}
 	case name == "make_interval":
-		st.invertDuration(t, g)
-	case name == "to_timestamp" && len(t.args) == 1:
-		st.invert(t.args[0], g.through(sqlf("extract(epoch FROM %s)", g.want)))
-	case (name == "to_timestamp" || name == "to_date") && len(t.args) == 2:
-		st.invert(t.args[0], g.through(sqlf("to_char(%s, %s)", g.want, t.args[1])))
-	case name == "decode" && len(t.args) == 2:
-		st.invert(t.args[0], g.through(sqlf("encode(%s, %s)", g.want, t.args[1])))
-	case name == "string_to_array" && len(t.args) > 1:
-		st.invert(t.args[0], g.through(sqlf("array_to_string(%s, %s)", g.want, t.args[1])))
+		st.invertDuration(e, g)
+	case name == "to_timestamp" && len(e.args) == 1:
+		st.invert(e.args[0], g.through(sqlf("extract(epoch FROM %s)", g.want)))
+	case (name == "to_timestamp" || name == "to_date") && len(e.args) == 2:
+		st.invert(e.args[0], g.through(sqlf("to_char(%s, %s)", g.want, e.args[1])))
+	case name == "decode" && len(e.args) == 2:
+		st.invert(e.args[0], g.through(sqlf("encode(%s, %s)", g.want, e.args[1])))
+	case name == "string_to_array" && len(e.args) > 1:
+		st.invert(e.args[0], g.through(sqlf("array_to_string(%s, %s)", g.want, e.args[1])))
 	case name == "to_jsonb" || name == "to_json":
-		st.invert(t.args[0], g.through(sqlf("%s::jsonb #>> '{}'", g.want)))
+		st.invert(e.args[0], g.through(sqlf("%s::jsonb #>> '{}'", g.want)))
 	case name == "jsonb_build_array" && g.how != Written:
-		st.invert(t.args[0], g.through(sqlf("%s ->> 0", g.want)))
+		st.invert(e.args[0], g.through(sqlf("%s ->> 0", g.want)))
 	case name == "jsonb_build_object" && g.how != Written:
-		for pair := range slices.Chunk(t.args, 2) {
+		for pair := range slices.Chunk(e.args, 2) {
 			st.invert(pair[len(pair)-1], g.through(sqlf("%s ->> %s::text", g.want, pair[0])))
 		}
-	case st.types[name] != nil && st.types[name].Kind == "r" && len(t.args) > 1:
+	case st.types[name] != nil && st.types[name].Kind == "r" && len(e.args) > 1:
 		if typ := st.typeOf(g.want); typ != nil && typ.Kind != "r" {
-			st.relate(g.want, ">=", t.args[0], 0)
-			st.relate(g.want, "<", t.args[1], 0)
+			st.relate(g.want, ">=", e.args[0], 0)
+			st.relate(g.want, "<", e.args[1], 0)
 			return
 		}
-		st.invert(t.args[0], g.through(sqlf("lower(%s)", g.want)))
-		st.invert(t.args[1], g.through(sqlf("upper(%s)", g.want)))
+		st.invert(e.args[0], g.through(sqlf("lower(%s)", g.want)))
+		st.invert(e.args[1], g.through(sqlf("upper(%s)", g.want)))
 	case name == "date_trunc" || name == "timezone" || strings.HasSuffix(name, "to_tsquery"):
-		st.invert(t.args[min(1, len(t.args)-1)], g.through(g.want))
+		st.invert(e.args[min(1, len(e.args)-1)], g.through(g.want))
 	case strings.HasPrefix(name, "json") || strings.HasSuffix(name, "length") || name == "cardinality":
 	default:
-		i := slices.IndexFunc(t.args, func(arg *term) bool { return arg.has(kindParam) })
-		if !t.has(kindColumn) || name == "nullif" && i == 0 {
-			st.invert(t.args[i], g.through(g.want))
+		i := slices.IndexFunc(e.args, func(arg *expr) bool { return arg.has(kindParam) })
+		if !e.has(kindColumn) || name == "nullif" && i == 0 {
+			st.invert(e.args[i], g.through(g.want))
 		}
 	}
 }
 
-// reach gives p the source that meets the goal.
-func (st *statement) reach(p *param, g goal) {
+// addSource gives p the source that meets the goal.
+func (st *statement) addSource(p *param, g goal) {
 	if slices.Contains(g.want.params(), p) {
 		return
 	}
@@ -184,15 +185,15 @@ func (st *statement) reach(p *param, g goal) {
 	p.sources = append(p.sources, g.source(value))
 }
 
-func (g goal) source(value *term) *source {
+func (g goal) source(value *expr) *source {
 	s := &source{value: value, rank: g.rank, bound: g.bound, write: g.write, null: g.how == Written}
-	s.use = Use{How: g.how, Upper: g.upper, Wrapped: g.wrapped || g.want.bare().kind != kindColumn}
+	s.use = Use{How: g.how, Upper: g.upper, Wrapped: g.wrapped || g.want.uncast().kind != kindColumn}
 	subject := g.want
 	if g.bound != nil {
 		subject = g.bound
 	}
 	if column := subject.first(kindColumn); column != nil {
-		s.use.Table, s.use.Column = column.table.Table, column.name
+		s.use.Table, s.use.Column = column.table.def, column.name
 	}
 	return s
 }
@@ -204,7 +205,7 @@ func convertible(from, to *pg.Type) bool {
 
 // beyond returns a value of the type just above or below v, which a bound that
 // is not strict may equal.
-func beyond(v *term, typ *pg.Type, above, strict bool) *term {
+func beyond(v *expr, typ *pg.Type, above, strict bool) *expr {
 	either := func(up, down string) string {
 		if above {
 			return up
@@ -235,9 +236,9 @@ func beyond(v *term, typ *pg.Type, above, strict bool) *term {
 	return v
 }
 
-// match returns a value for side that makes "known name side" true and matches
-// few other rows, or nil if the operator is not a test that we know.
-func (st *statement) match(known *term, name string, side *term) *term {
+// match returns a value for side that makes the operator called name true, with
+// known on its left, and matches few other rows. It is nil for an unknown operator.
+func (st *statement) match(known *expr, name string, side *expr) *expr {
 	typ, wanted := st.typeOf(known), st.typeOf(side)
 	if wanted == nil {
 		wanted = typ
@@ -264,7 +265,7 @@ func (st *statement) match(known *term, name string, side *term) *term {
 		case wanted.Category == "A":
 			element := st.arrayElement(known)
 			return sqlf("CASE WHEN %[1]s IS NOT NULL THEN ARRAY[%[1]s] END", element)
-		case isJSON(wanted) && side.bare().name != "jsonb_build_object":
+		case isJSON(wanted) && side.uncast().name != "jsonb_build_object":
 			return sqlf("coalesce(%s, %s)", st.expansion(`(SELECT jsonb_build_object(key, value) FROM jsonb_each(`+objectOnly+`)
 UNION ALL SELECT jsonb_build_array(value) FROM jsonb_array_elements(CASE jsonb_typeof(%[1]s) WHEN 'array' THEN %[1]s END))`, known), known)
 		case typ != nil && typ.Category == "R" && wanted.Category != "R":
@@ -273,7 +274,7 @@ UNION ALL SELECT jsonb_build_array(value) FROM jsonb_array_elements(CASE jsonb_t
 		return known
 	case "<@":
 		if typ != nil && typ.Category != "R" && wanted.Kind == "r" {
-			return sqlf(verbatim(wanted.SQL)+"(%[1]s, %[1]s, '[]')", known)
+			return sqlf(escapeFormat(wanted.SQL)+"(%[1]s, %[1]s, '[]')", known)
 		}
 		return known
 	case "%", "<%", "%>", "<->", "<=>", "<#>", "<<=", ">>=", "^@":
@@ -282,17 +283,18 @@ UNION ALL SELECT jsonb_build_array(value) FROM jsonb_array_elements(CASE jsonb_t
 	return nil
 }
 
+// objectOnly is a format that turns any JSON but an object into NULL.
 const objectOnly = "CASE jsonb_typeof(%[1]s::jsonb) WHEN 'object' THEN %[1]s::jsonb END"
 
 // expansion stands for one of the rows of a FROM item. The search takes the
 // rarest.
-func (st *statement) expansion(format string, of *term) *term {
-	return &term{kind: kindElement, name: st.newAlias(), format: format, args: []*term{of}}
+func (st *statement) expansion(format string, of *expr) *expr {
+	return &expr{kind: kindElement, name: st.newAlias(), format: format, args: []*expr{of}}
 }
 
-func (st *statement) arrayElement(array *term) *term { return st.expansion("unnest(%s)", array) }
+func (st *statement) arrayElement(array *expr) *expr { return st.expansion("unnest(%s)", array) }
 
-func (st *statement) jsonKey(object *term) *term {
+func (st *statement) jsonKey(object *expr) *expr {
 	return st.expansion(`(SELECT jsonb_object_keys(`+objectOnly+`)
 UNION ALL SELECT jsonb_array_elements_text(CASE jsonb_typeof(%[1]s::jsonb) WHEN 'array' THEN %[1]s::jsonb END))`, object)
 }

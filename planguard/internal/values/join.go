@@ -12,7 +12,7 @@ import (
 // only have to hold a match, so they go into an EXISTS, where they cannot
 // multiply the rows.
 type join struct {
-	*lookup
+	lookup   *lookup
 	tables   []*table
 	laterals []string
 	where    []string
@@ -32,10 +32,10 @@ func (j *join) include(f fragment) {
 func (j *join) reachable(f fragment) bool {
 	return !slices.ContainsFunc(f.tables, func(t *table) bool {
 		b := t.block
-		for b.outer && b.keyed() && !slices.Contains(j.blocks, b) {
+		for b.outer && b.keyed() && !slices.Contains(j.lookup.blocks, b) {
 			b = b.parent
 		}
-		return j.pinned[t] == "" && !slices.Contains(j.blocks, b)
+		return t.chosenRow == "" && !slices.Contains(j.lookup.blocks, b)
 	})
 }
 
@@ -50,11 +50,11 @@ func (b *block) keyed() bool {
 // connect adds the filters that bear on the driver, directly or through tables
 // whose row is still open. The rest would only make a cross join.
 func (j *join) connect(filters []fragment) {
-	open := func(t *table) bool { return t == j.driver || slices.Contains(j.others, t) }
+	open := func(t *table) bool { return t == j.lookup.driver || slices.Contains(j.others, t) }
 	for again := true; again; {
 		again = false
 		filters = slices.DeleteFunc(filters, func(f fragment) bool {
-			if !slices.ContainsFunc(j.behind(f.tables), open) {
+			if !slices.ContainsFunc(j.withJoinInputs(f.tables), open) {
 				return false
 			}
 			again = true
@@ -64,8 +64,8 @@ func (j *join) connect(filters []fragment) {
 	}
 }
 
-// behind returns the tables with those that their outer joins hang on.
-func (j *join) behind(tables []*table) []*table {
+// withJoinInputs returns the tables, and those that the ON clauses of their outer joins read.
+func (j *join) withJoinInputs(tables []*table) []*table {
 	tables = slices.Clone(tables)
 	for i := 0; i < len(tables); i++ {
 		if t := tables[i]; j.nullable(t) {
@@ -77,40 +77,42 @@ func (j *join) behind(tables []*table) []*table {
 	return tables
 }
 
+// nullable reports whether t has to be reached by a LEFT JOIN.
 func (j *join) nullable(t *table) bool {
-	return j.pinned[t] == "" && !slices.Contains(j.blocks, t.block)
+	return t.chosenRow == "" && !slices.Contains(j.lookup.blocks, t.block)
 }
 
 // on returns the conditions of an outer join.
 func (j *join) on(b *block) (conds []fragment) {
 	for _, c := range b.conds {
-		f, ok := j.render(c.test)
+		f, ok := j.lookup.render(c.test)
 		later := slices.ContainsFunc(f.tables, func(t *table) bool {
-			return j.nullable(t) && slices.Index(j.statement.blocks, t.block) > slices.Index(j.statement.blocks, b)
+			return j.nullable(t) && slices.Index(j.lookup.stmt.blocks, t.block) > slices.Index(j.lookup.stmt.blocks, b)
 		})
-		if c.weight == filter && ok && !later && j.reachable(f) {
+		if c.importance == filter && ok && !later && j.reachable(f) {
 			conds = append(conds, f)
 		}
 	}
 	return conds
 }
 
+// add puts a filter in the WHERE clause, and joins the tables that it reads.
 func (j *join) add(f fragment) {
 	j.laterals = union(j.laterals, f.laterals...)
-	for _, t := range j.behind(f.tables) {
+	for _, t := range j.withJoinInputs(f.tables) {
 		switch {
-		case t == j.driver:
-		case j.pinned[t] != "":
-			j.tables, j.anchored = union(j.tables, t), true
+		case t == j.lookup.driver:
+		case t.chosenRow != "":
+			j.tables, j.lookup.anchored = union(j.tables, t), true
 		case j.nullable(t):
 			j.outers = union(j.outers, t.block)
 		default:
 			j.others = union(j.others, t)
 		}
 	}
-	j.anchored = j.anchored || f.anchored
+	j.lookup.anchored = j.lookup.anchored || f.anchored
 	switch {
-	case !j.near(f):
+	case !j.lookup.needsNoJoin(f):
 		j.linked = append(j.linked, f.sql)
 	case f.derived:
 		// Such a test compares a row with itself and nearly always holds. In
@@ -126,17 +128,17 @@ func (j *join) sql() string {
 	where, linked := j.where, j.linked
 	for _, t := range j.tables {
 		item := t.from
-		if pin := j.pinned[t]; pin != "" {
-			where = append(where, pin)
-		} else if t.addressed {
-			where = append(where, j.confine(t)...)
-		} else if t.Table != nil && !j.anchored {
+		if chosen := t.chosenRow; chosen != "" {
+			where = append(where, chosen)
+		} else if t.hasCTID {
+			where = append(where, j.lookup.pageLimits(t)...)
+		} else if t.def != nil && !j.lookup.anchored {
 			item = fmt.Sprintf("(SELECT %s FROM %s LIMIT %d)", strings.Join(t.read, ", "), item, unpagedRows)
 		}
 		from = append(from, item+" "+t.alias+t.columns)
 	}
 	for _, t := range j.others {
-		others, linked = append(others, t.from+" "+t.alias), append(linked, j.confine(t)...)
+		others, linked = append(others, t.from+" "+t.alias), append(linked, j.lookup.pageLimits(t)...)
 	}
 	joins := j.laterals
 	if len(j.outers) > 0 {
@@ -149,12 +151,12 @@ func (j *join) sql() string {
 }
 
 func (j *join) outerJoins() (joins []string) {
-	for _, b := range j.statement.blocks {
+	for _, b := range j.lookup.stmt.blocks {
 		if !slices.Contains(j.outers, b) {
 			continue
 		}
 		var items []string
-		for _, t := range j.unpinned(b.tables) {
+		for _, t := range withoutRow(b.tables) {
 			items = append(items, t.from+" "+t.alias)
 		}
 		item, on := strings.Join(items, " CROSS JOIN "), []string{"true"}

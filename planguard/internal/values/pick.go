@@ -14,6 +14,7 @@ const (
 	// as a status, where a list of several would match much of the table.
 	commonShare = 12
 
+	// The columns of a lookup: ctid, tableoid, the score, then the outputs.
 	scoreColumn = 2
 	firstOutput = 3
 )
@@ -21,24 +22,24 @@ const (
 // take chooses among a lookup's rows and binds the outputs.
 func (l *lookup) take(rows [][]*string) {
 	rows = l.rank(rows)
-	row := rows[min(l.skip+l.driver.skip, len(rows)-1)]
-	if l.driver.addressed {
-		l.pinned[l.driver] = fmt.Sprintf("%[1]s.ctid = %[2]s AND %[1]s.tableoid = %[3]s",
+	row := rows[min(l.strategy.skip+l.driver.skip, len(rows)-1)]
+	if l.driver.hasCTID {
+		l.driver.chosenRow = fmt.Sprintf("%[1]s.ctid = %[2]s AND %[1]s.tableoid = %[3]s",
 			l.driver.alias, sqltext.Literal(*row[0]), sqltext.Literal(*row[1]))
 	}
 	l.extendLists(row, rows)
 	for i, p := range l.outputs {
-		if text := row[firstOutput+i]; text != nil || l.source(p).null {
-			l.bound[p] = spell(p, text)
+		if text := row[firstOutput+i]; text != nil || l.search.source(p).null {
+			l.search.bound[p] = spellBoolean(p, text)
 		} else {
-			l.tried[p]++
+			l.search.tried[p]++
 		}
 	}
 	for i, c := range l.optional {
 		holds := row[firstOutput+len(l.outputs)+i]
 		// A parameter that came out NULL may yet get a value from its next source.
-		if l.judged[c] = isTrue(holds); !l.judged[c] && !l.open(c.guard) {
-			l.switchOff(c)
+		if l.search.passed[c] = isTrue(holds); !l.search.passed[c] && !l.search.unbound(c.toggle) {
+			l.search.switchOff(c)
 		}
 	}
 }
@@ -62,7 +63,7 @@ func (l *lookup) rank(rows [][]*string) [][]*string {
 		if !l.selects(p) {
 			continue
 		}
-		counts := tally(rows, firstOutput+column)
+		counts := countValues(rows, firstOutput+column)
 		for i := range ratings {
 			if text := rows[i][firstOutput+column]; text != nil {
 				ratings[i].common += counts[*text]
@@ -70,7 +71,7 @@ func (l *lookup) rank(rows [][]*string) [][]*string {
 		}
 	}
 	slices.SortStableFunc(ratings, func(a, b rated) int {
-		if l.broad {
+		if l.strategy.commonValues {
 			return b.common - a.common
 		}
 		return a.common - b.common
@@ -82,7 +83,7 @@ func (l *lookup) rank(rows [][]*string) [][]*string {
 	return rows
 }
 
-func tally(rows [][]*string, column int) map[string]int {
+func countValues(rows [][]*string, column int) map[string]int {
 	counts := map[string]int{}
 	for _, row := range rows {
 		if row[column] != nil {
@@ -104,8 +105,8 @@ func (l *lookup) extendLists(chosen []*string, rows [][]*string) {
 			l.extend([]int{i}, chosen, rows)
 		}
 	}
-	elsewhere := slices.ContainsFunc(l.params, func(p *param) bool { return p.parallel && !slices.Contains(l.outputs, p) })
-	inserting := slices.ContainsFunc(l.writes, func(w *write) bool { return w.verb == inserts })
+	elsewhere := slices.ContainsFunc(l.stmt.params, func(p *param) bool { return p.parallel && !slices.Contains(l.outputs, p) })
+	inserting := slices.ContainsFunc(l.stmt.writes, func(w *write) bool { return w.verb == inserts })
 	if len(parallel) > 0 && !elsewhere && !inserting {
 		l.extend(parallel, chosen, rows)
 	}
@@ -113,7 +114,7 @@ func (l *lookup) extendLists(chosen []*string, rows [][]*string) {
 
 func (l *lookup) extend(outputs []int, chosen []*string, rows [][]*string) {
 	keys := slices.DeleteFunc(slices.Clone(outputs), func(i int) bool { return !l.selects(l.outputs[i]) })
-	if !slices.ContainsFunc(keys, func(i int) bool { return len(tally(rows, firstOutput+i))*commonShare > len(rows) }) {
+	if !slices.ContainsFunc(keys, func(i int) bool { return len(countValues(rows, firstOutput+i))*commonShare > len(rows) }) {
 		return
 	}
 	taken := [][]*string{chosen}
@@ -126,14 +127,14 @@ func (l *lookup) extend(outputs []int, chosen []*string, rows [][]*string) {
 			taken = append(taken, row)
 			for _, i := range outputs {
 				p := l.outputs[i]
-				l.more[p] = append(l.more[p], spell(p, row[firstOutput+i]))
+				l.search.more[p] = append(l.search.more[p], spellBoolean(p, row[firstOutput+i]))
 			}
 		}
 	}
 }
 
-// spell writes a boolean out, as people do.
-func spell(p *param, text *string) *string {
+// spellBoolean turns the server's "t" and "f" into "true" and "false" for a boolean parameter.
+func spellBoolean(p *param, text *string) *string {
 	if text != nil && p.typ.Category == "B" {
 		return new(strconv.FormatBool(isTrue(text)))
 	}

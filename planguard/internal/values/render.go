@@ -8,48 +8,48 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// fragment is a term as SQL.
+// fragment is an expr as SQL.
 type fragment struct {
 	sql      string
 	tables   []*table // those that it needs in FROM
-	laterals []string // and the expansions that must follow them
+	laterals []string // the LATERAL joins that must follow them
 	derived  bool     // a source stands in for a parameter
 	anchored bool     // it holds a value that is already chosen
 	negative bool     // it is being written below a NOT
 }
 
-// render writes a term, with each parameter's value or else its source. It
+// render writes an expr, with each parameter's value or else its source. It
 // fails if that takes anything that the lookup cannot know.
-func (l *lookup) render(t *term) (fragment, bool) {
+func (l *lookup) render(e *expr) (fragment, bool) {
 	var f fragment
-	sql, ok := l.write(t, &f)
+	sql, ok := l.write(e, &f)
 	f.sql = sql
 	return f, ok
 }
 
-func (l *lookup) write(t *term, f *fragment) (string, bool) {
-	switch t.kind {
-	case kindUnknown, kindTally:
+func (l *lookup) write(e *expr, f *fragment) (string, bool) {
+	switch e.kind {
+	case kindUnknown, kindCount:
 		return "", false
 	case kindColumn:
-		name := sqltext.Ident(t.name)
-		f.tables, t.table.read = union(f.tables, t.table), union(t.table.read, name)
-		return t.table.alias + "." + name, true
+		name := sqltext.Ident(e.name)
+		f.tables, e.table.read = union(f.tables, e.table), union(e.table.read, name)
+		return e.table.alias + "." + name, true
 	case kindParam:
-		return l.writeParam(t.param, f)
+		return l.writeParam(e.param, f)
 	case kindExists:
-		return l.writeExists(t.block, f)
+		return l.writeExists(e.block, f)
 	case kindArray:
-		if len(t.args) == 0 {
+		if len(e.args) == 0 {
 			return "'{}'", true
 		}
 	case kindNot:
 		f.negative = !f.negative
 		defer func() { f.negative = !f.negative }()
 	}
-	format := t.layout()
-	args := make([]any, len(t.args))
-	for i, arg := range t.args {
+	format := e.sqlFormat()
+	args := make([]any, len(e.args))
+	for i, arg := range e.args {
 		sql, ok := l.write(arg, f)
 		if !ok {
 			return "", false
@@ -57,20 +57,20 @@ func (l *lookup) write(t *term, f *fragment) (string, bool) {
 		args[i] = sql
 	}
 	sql := fmt.Sprintf(format, args...)
-	if t.kind == kindElement {
-		f.laterals = union(f.laterals, "LEFT JOIN LATERAL "+sql+" "+t.name+" (v) ON true")
-		return t.name + ".v", len(l.unpinned(t.tables())) == 0 || slices.Equal(l.unpinned(t.tables()), []*table{l.driver})
+	if e.kind == kindElement {
+		f.laterals = union(f.laterals, "LEFT JOIN LATERAL "+sql+" "+e.name+" (v) ON true")
+		return e.name + ".v", len(withoutRow(e.tables())) == 0 || slices.Equal(withoutRow(e.tables()), []*table{l.driver})
 	}
 	return "(" + sql + ")", format != ""
 }
 
 func (l *lookup) writeParam(p *param, f *fragment) (string, bool) {
-	if text, bound := l.bound[p]; bound {
-		f.anchored = f.anchored || l.given[p]
+	if text, bound := l.search.bound[p]; bound {
+		f.anchored = f.anchored || l.search.given[p]
 		return l.write(cast(constant(text), p.typ), f)
 	}
-	if _, bound := l.bound[p.whole]; bound || p.whole != nil && !l.assembled(p.whole) {
-		whole := &term{kind: kindParam, param: p.whole}
+	if _, bound := l.search.bound[p.whole]; bound || p.whole != nil && !l.search.assembled(p.whole) {
+		whole := &expr{kind: kindParam, param: p.whole}
 		switch {
 		case p.whole.typ.Category == "A":
 			return l.write(sqlf("%s[1]", whole), f)
@@ -79,25 +79,25 @@ func (l *lookup) writeParam(p *param, f *fragment) (string, bool) {
 		}
 		return l.write(cast(sqlf("%s::jsonb -> 0 ->> %s::text", whole, constant(&p.field)), p.typ), f)
 	}
-	if l.assembled(p) {
+	if l.search.assembled(p) {
 		if p.typ.Category != "A" {
 			return "", false
 		}
-		return l.write(cast(sqlf("ARRAY[%s]", &term{kind: kindParam, param: p.parts[0]}), p.typ), f)
+		return l.write(cast(sqlf("ARRAY[%s]", &expr{kind: kindParam, param: p.parts[0]}), p.typ), f)
 	}
-	src := l.source(p)
+	src := l.search.source(p)
 	if src == nil || slices.Contains(l.writing, p) {
 		return "", false
 	}
 	for _, t := range src.value.tables() {
-		if l.pinned[t] == "" && !slices.Contains(l.blocks, t.block) {
+		if t.chosenRow == "" && !slices.Contains(l.blocks, t.block) {
 			return "", false
 		}
 	}
 	l.writing = append(l.writing, p)
 	defer func() { l.writing = l.writing[:len(l.writing)-1] }()
 	f.derived = true
-	if l.typeOf(src.value) == p.typ {
+	if l.stmt.typeOf(src.value) == p.typ {
 		return l.write(src.value, f)
 	}
 	return l.write(cast(src.value, p.typ), f)
@@ -114,12 +114,12 @@ func (l *lookup) writeExists(b *block, f *fragment) (string, bool) {
 	var from, where []string
 	for _, t := range b.tables {
 		from = append(from, t.from+" "+t.alias)
-		if !f.negative && (!b.rule || l.tasting) {
-			where = append(where, l.confine(t)...)
+		if !f.negative && (!b.fromConstraint || l.inPreference) {
+			where = append(where, l.pageLimits(t)...)
 		}
 	}
 	for _, c := range b.conds {
-		if c.weight != filter {
+		if c.importance != filter {
 			continue
 		}
 		sql, ok := l.write(c.test, &inner)

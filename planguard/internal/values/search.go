@@ -9,23 +9,22 @@ import (
 
 // search binds a statement's parameters, one table's row at a time.
 type search struct {
-	*statement
-	db *session
+	stmt *statement
+	db   *session
 
-	bound  map[*param]*string
-	given  map[*param]bool
+	bound  map[*param]*string   // the values so far; nil is NULL
+	given  map[*param]bool      // bound by the user
 	more   map[*param][]*string // a list's further elements
 	tried  map[*param]int       // how many of its sources gave nothing
-	pinned map[*table]string    // the condition that picks a table's chosen row
-	judged map[*cond]bool       // optional filters that were tried on their row
-	// doubtful says that no row was found on which all the conditions hold.
-	doubtful bool
+	passed map[*cond]bool       // optional filters that the chosen row is known to pass
+	// unmatched says that no row was found on which all the conditions hold.
+	unmatched bool
 }
 
 func newSearch(st *statement, db *session, req Request) *search {
 	s := &search{
-		statement: st, db: db, bound: map[*param]*string{}, given: map[*param]bool{}, more: map[*param][]*string{},
-		tried: map[*param]int{}, pinned: map[*table]string{}, judged: map[*cond]bool{},
+		stmt: st, db: db, bound: map[*param]*string{}, given: map[*param]bool{}, more: map[*param][]*string{},
+		tried: map[*param]int{}, passed: map[*cond]bool{},
 	}
 	for _, p := range st.params[:st.declared] {
 		if text, ok := req.Given[p.name]; ok {
@@ -34,10 +33,10 @@ func newSearch(st *statement, db *session, req Request) *search {
 	}
 	for _, p := range st.params {
 		switch src := s.source(p); {
-		case !s.open(p):
-		case p.guards && st.loose:
+		case !s.unbound(p):
+		case p.toggles && st.strategy.filtersOff:
 			s.bound[p] = p.off
-		case p.nullable && st.blank && src != nil && src.null:
+		case p.nullable && st.strategy.writeNulls && src != nil && src.null:
 			s.bound[p] = nil
 		}
 	}
@@ -45,8 +44,8 @@ func newSearch(st *statement, db *session, req Request) *search {
 	return s
 }
 
-// open reports whether p still needs a value of its own.
-func (s *search) open(p *param) bool {
+// unbound reports whether p still needs a value of its own.
+func (s *search) unbound(p *param) bool {
 	_, bound := s.bound[p]
 	_, whole := s.bound[p.whole]
 	return !bound && !whole && !s.assembled(p)
@@ -69,21 +68,21 @@ func (s *search) source(p *param) *source {
 
 // bindConstants binds the parameters that need no row.
 func (s *search) bindConstants() {
-	for _, p := range s.params {
-		guard := p
+	for _, p := range s.stmt.params {
+		toggle := p
 		if p.whole != nil {
-			guard = p.whole
+			toggle = p.whole
 		}
 		switch src := s.source(p); {
-		case !s.open(p) || p.whole != nil && !s.assembled(p.whole):
-		case guard.guards && (src == nil || src.rank >= rankGuess && src.value.kind == kindConstant):
-			s.bound[guard] = guard.off
+		case !s.unbound(p) || p.whole != nil && !s.assembled(p.whole):
+		case toggle.toggles && (src == nil || src.rank >= rankGuess && src.value.kind == kindConstant):
+			s.bound[toggle] = toggle.off
 		case src == nil:
-			s.bound[p] = s.plain(p.declared)
+			s.bound[p] = s.stmt.fallback(p.declared)
 		case src.value.kind == kindConstant:
 			s.bound[p] = src.value.text
-		case src.value.bare().param != nil:
-			if text, bound := s.bound[src.value.bare().param]; bound {
+		case src.value.uncast().param != nil:
+			if text, bound := s.bound[src.value.uncast().param]; bound {
 				s.bound[p] = text
 			}
 		}
@@ -98,13 +97,13 @@ func (s *search) run(ctx context.Context) {
 		}
 		tried := s.tried[p]
 		s.bind(ctx, p)
-		if s.open(p) && s.tried[p] == tried && !s.pinning(p) {
+		if s.unbound(p) && s.tried[p] == tried && !s.partlyChosen(p) {
 			s.tried[p]++
 		}
 		s.bindConstants()
 	}
-	s.judgeFilters(ctx)
-	s.freshen(ctx)
+	s.tryOptionalFilters(ctx)
+	s.makeKeysUnique(ctx)
 }
 
 // next returns the parameter to bind next. Samples come first, so that the
@@ -119,27 +118,28 @@ func (s *search) next() (best *param) {
 		if p.optional() {
 			rank += rankWritten
 		}
-		if slices.ContainsFunc(src.value.params(), s.open) {
-			rank += rankSpare
+		if slices.ContainsFunc(src.value.params(), s.unbound) {
+			rank += rankAnyRow
 		}
 		return rank
 	}
-	for _, p := range s.params {
-		if s.open(p) && s.source(p) != nil && (p.whole == nil || s.assembled(p.whole)) && (best == nil || order(p) < order(best)) {
+	for _, p := range s.stmt.params {
+		if s.unbound(p) && s.source(p) != nil && (p.whole == nil || s.assembled(p.whole)) && (best == nil || order(p) < order(best)) {
 			best = p
 		}
 	}
 	return best
 }
 
-// pinning reports whether p's source spans tables of which only some have a row yet.
-func (s *search) pinning(p *param) bool {
+// partlyChosen reports whether p's source spans tables of which only some have a row yet.
+func (s *search) partlyChosen(p *param) bool {
 	tables := s.source(p).value.tables()
-	return len(s.unpinned(tables)) > 0 && len(s.unpinned(tables)) < len(tables)
+	return len(withoutRow(tables)) > 0 && len(withoutRow(tables)) < len(tables)
 }
 
-func (s *search) unpinned(tables []*table) []*table {
-	return slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return s.pinned[t] != "" })
+// withoutRow returns the tables whose row is not chosen yet.
+func withoutRow(tables []*table) []*table {
+	return slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return t.chosenRow != "" })
 }
 
 // bind chooses a row of the table that p's source reads, and binds every
@@ -147,16 +147,16 @@ func (s *search) unpinned(tables []*table) []*table {
 // asks for less.
 func (s *search) bind(ctx context.Context, p *param) {
 	tables := s.source(p).value.tables()
-	driver := &table{from: "(SELECT)", alias: s.newAlias(), block: &block{sample: true}}
-	if open := s.unpinned(tables); len(open) > 0 {
+	driver := &table{from: "(SELECT)", alias: s.stmt.newAlias(), block: &block{sample: true}}
+	if open := withoutRow(tables); len(open) > 0 {
 		driver = open[0]
 	} else if len(tables) > 0 {
 		driver = tables[0]
 	}
-	for demand := wantAll; demand <= wantAnyRow; demand++ {
-		l := s.newLookup(driver, demand, p)
+	for level := wantAll; level <= wantAnyRow; level++ {
+		l := s.newLookup(driver, level, p)
 		if l.fetch(ctx) {
-			if !driver.addressed && s.open(p) {
+			if !driver.hasCTID && s.unbound(p) {
 				s.tried[p]++
 			}
 			return
@@ -164,28 +164,28 @@ func (s *search) bind(ctx context.Context, p *param) {
 		if p.optional() {
 			break
 		}
-		s.doubtful = s.doubtful || slices.Contains(s.root.closure(), driver.block) || len(s.root.tables) == 0
+		s.unmatched = s.unmatched || slices.Contains(s.stmt.root.required(), driver.block) || len(s.stmt.root.tables) == 0
 	}
 	s.tried[p]++
 }
 
-// judgeFilters tries the optional filters that no lookup has yet, and switches
+// tryOptionalFilters tries the optional filters that no lookup has yet, and switches
 // off those that cannot be shown to pass the chosen rows.
-func (s *search) judgeFilters(ctx context.Context) {
-	for _, b := range s.blocks {
+func (s *search) tryOptionalFilters(ctx context.Context) {
+	for _, b := range s.stmt.blocks {
 		for _, c := range b.conds {
-			if c.guard == nil || b.negated {
+			if c.toggle == nil || b.negated {
 				continue
 			}
-			if _, set := s.bound[c.guard]; !set && !s.assembled(c.guard) {
+			if _, set := s.bound[c.toggle]; !set && !s.assembled(c.toggle) {
 				continue
 			}
 			for _, t := range c.test.tables() {
-				if s.pending(c) && s.pinned[t] == "" && (t.block.outer || slices.Contains(b.closure(), t.block)) {
+				if s.pending(c) && t.chosenRow == "" && (t.block.outer || slices.Contains(b.required(), t.block)) {
 					s.newLookup(t, wantFilters, nil).fetch(ctx)
 				}
 			}
-			if s.pending(c) && s.penalty(b) == 0 {
+			if s.pending(c) && s.stmt.penalty(b) == 0 {
 				s.switchOff(c)
 			}
 		}
@@ -194,29 +194,29 @@ func (s *search) judgeFilters(ctx context.Context) {
 
 // pending reports whether an optional filter is on, and not yet tried.
 func (s *search) pending(c *cond) bool {
-	text, bound := s.bound[c.guard]
-	return !s.judged[c] && !s.given[c.guard] && (!bound || !sameText(text, c.guard.off))
+	text, bound := s.bound[c.toggle]
+	return !s.passed[c] && !s.given[c.toggle] && (!bound || !sameText(text, c.toggle.off))
 }
 
 func (s *search) switchOff(c *cond) {
-	if !s.given[c.guard] {
-		s.bound[c.guard] = c.guard.off
+	if !s.given[c.toggle] {
+		s.bound[c.toggle] = c.toggle.off
 	}
 }
 
 // values returns the query's parameters as they now stand.
 func (s *search) values() []query.Value {
-	values := make([]query.Value, s.declared)
-	for i, p := range s.params[:s.declared] {
+	values := make([]query.Value, s.stmt.declared)
+	for i, p := range s.stmt.params[:s.stmt.declared] {
 		text, bound := s.bound[p]
 		switch {
 		case bound:
 		case s.assembled(p):
 			text = s.assemble(p)
-		case p.guards:
+		case p.toggles:
 			text = p.off
 		default:
-			text = s.plain(p.declared)
+			text = s.stmt.fallback(p.declared)
 		}
 		values[i] = query.Value{Name: p.name, Type: p.declared.SQL, Text: text}
 	}

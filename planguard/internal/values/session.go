@@ -16,7 +16,7 @@ const lookupSettings = "SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_
 type session struct {
 	conn    *pgconn.PgConn
 	begin   string
-	answers map[string]answer // by SQL, since tactics share many lookups
+	answers map[string]answer // by SQL, since strategies share many lookups
 
 	lost   error // the connection is gone
 	failed bool  // the server refused a lookup; later ones are plainer

@@ -32,7 +32,7 @@ type Use struct {
 // Uses returns the main use of each parameter, in order. It needs only the
 // request's SQL, Params and Types.
 func (c *Chooser) Uses(req Request) []Use {
-	st := c.read(req, tactic{})
+	st := c.read(req, strategy{})
 	uses := make([]Use, st.declared)
 	for i, p := range st.params[:st.declared] {
 		uses[i].How = Other

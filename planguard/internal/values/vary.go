@@ -15,7 +15,7 @@ import (
 // variations returns values that look like text, a value of typ, and are
 // likely to be unused. None is longer than room, unless that is negative.
 // Different seeds give different values.
-func variations(text string, typ *pg.Type, room, seed int) []string {
+func variations(text string, typ *pg.Type, maxLength, seed int) []string {
 	var options []string
 	switch {
 	case typ.Kind == "e":
@@ -44,7 +44,7 @@ func variations(text string, typ *pg.Type, room, seed int) []string {
 			options[i] = `\x` + options[i]
 		}
 	case typ.Category == "S":
-		options = varyText(text, room, seed)
+		options = varyText(text, maxLength, seed)
 	case typ.Name == "uuid" || strings.HasPrefix(typ.Name, "macaddr") || typ.Name == "ltree":
 		options = varyText(text, 0, seed)
 	case isJSON(typ):
@@ -56,7 +56,7 @@ func variations(text string, typ *pg.Type, room, seed int) []string {
 // varyText keeps each character in its class, so that a length, a pattern or a
 // hexadecimal format still holds. It changes the end first, since a prefix is
 // more often prescribed.
-func varyText(text string, room, seed int) (options []string) {
+func varyText(text string, maxLength, seed int) (options []string) {
 	runes := []rune(text)
 	all := []string{"0123456789", "abcdef", "ghijklmnopqrstuvwxyz", "ABCDEF", "GHIJKLMNOPQRSTUVWXYZ"}
 	end := len(runes)
@@ -81,7 +81,7 @@ func varyText(text string, room, seed int) (options []string) {
 		rotate(0, 1, by, all)
 		rotate(end-1, end, by, all)
 	}
-	if suffix := "x" + strconv.Itoa(seed); room < 0 || len(runes)+len(suffix) <= room {
+	if suffix := "x" + strconv.Itoa(seed); maxLength < 0 || len(runes)+len(suffix) <= maxLength {
 		options = append(options, string(runes[:end])+suffix+string(runes[end:]))
 	}
 	return options

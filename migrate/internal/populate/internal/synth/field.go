@@ -12,40 +12,40 @@ import (
 type field struct {
 	index  int
 	column *pg.Column
-	shape  shape
+	traits traits
 
-	mentioned   bool // by a rule
-	constrained bool // by a check or a unique index
-	hints       hints
-	options     []option
-	usable      []int // the options that the column's own rules may accept, best first
-	usual       []int // the options that rows start from
-	weight      int   // of the usual options together
-	null        int   // the option that is NULL, or undecided
-	initial     int   // the option that is the default, for a few rows; or undecided
-	nullRate    int   // per cent of the rows that start as NULL
+	mentioned     bool // by a condition
+	constrained   bool // by a check or a unique index
+	hints         hints
+	options       []option
+	usable        []int // the options that the column's own checks may accept, best first
+	usual         []int // the options that rows start from
+	weight        int   // of the usual options together
+	null          int   // the option that is NULL, or undecided
+	defaultOption int   // the option that is the default, for a few rows; or undecided
+	nullRate      int   // per cent of the rows that start as NULL
 
-	link       *link // the foreign key that supplies the natural values
-	configured bool  // the user supplies them
-	kept       bool  // the table holds them already
+	ref        *reference // the foreign key that supplies the natural values
+	configured bool       // the user supplies them
+	kept       bool       // the table holds them already
 }
 
 // open reports whether the column's values are still to be chosen.
 func (f *field) open() bool { return !f.kept }
 
-func newShape(cat *pg.Catalog, t *pg.Table, c *pg.Column, span int) shape {
-	s := shape{cat: cat, name: splitName(c.Name), seed: hashText(c.Name), span: span}
+func newTraits(cat *pg.Catalog, table *pg.Table, c *pg.Column, rows int) traits {
+	t := traits{cat: cat, name: splitName(c.Name), seed: hashText(c.Name), rows: rows}
 	if c.Default != "" {
 		if tree, err := sqltext.ParseExpr(c.Default); err == nil {
-			s.initial, _ = constant(tree)
+			t.defaultText, _ = constant(tree)
 		}
 	}
-	s.unique = c.Identity != "" || strings.HasPrefix(c.Default, "nextval(")
-	if s.unique {
-		s.name = name{"id"}
+	t.unique = c.Identity != "" || strings.HasPrefix(c.Default, "nextval(")
+	if t.unique {
+		t.name = nameWords{"id"}
 	}
-	s.unique = s.unique || isKey(t, []string{c.Name})
-	return s.as(c.Type, c.Modifier)
+	t.unique = t.unique || isKey(table, []string{c.Name})
+	return t.withType(c.Type, c.Modifier)
 }
 
 // isKey reports whether no two rows of t may agree on all the columns.
@@ -57,33 +57,34 @@ func isKey(t *pg.Table, columns []string) bool {
 }
 
 func (f *field) nullable() bool {
-	return !f.column.NotNull && !slices.ContainsFunc(f.shape.cat.Domains(f.column.Type), func(t *pg.Type) bool { return t.NotNull })
+	return !f.column.NotNull && !slices.ContainsFunc(f.traits.cat.Domains(f.column.Type), func(t *pg.Type) bool { return t.NotNull })
 }
 
-// cast returns the column's type without its domains, whose checks are rules here.
-func (f *field) cast() string {
-	if len(f.shape.cat.Domains(f.column.Type)) > 0 {
-		return f.shape.typ.SQL
+// baseType returns the column's type without its domains, whose checks are tested separately.
+func (f *field) baseType() string {
+	if len(f.traits.cat.Domains(f.column.Type)) > 0 {
+		return f.traits.typ.SQL
 	}
 	return f.column.TypeName
 }
 
-// offer lists the column's options, once the rules have given their hints.
-func (f *field) offer() {
+// listOptions lists the column's options, once the conditions have given their hints.
+func (f *field) listOptions() {
 	switch {
 	case f.kept, f.configured:
 		return
-	case f.link != nil:
-		f.options = f.link.options(f)
+	case f.ref != nil:
+		f.options = f.ref.options(f)
 	default:
-		f.options = f.shape.naturalOptions()
+		f.options = f.traits.naturalOptions()
 		if f.mentioned {
-			f.options = append(f.options, f.shape.alternatives(f.hints)...)
+			f.options = append(f.options, f.traits.alternatives(f.hints)...)
 		}
-		// Queries spell out states, and the default is the one state that the schema gives away.
-		if s := f.shape; s.initial != "" && s.typ.Category == "S" && s.name.state() && !s.unique && !f.constrained {
-			f.initial = len(f.options)
-			f.options = append(f.options, fixed(tierLast, s.initial))
+		// Queries compare a status column with constants. Its default is the only one that
+		// the schema reveals, so a few rows get it.
+		if t := f.traits; t.defaultText != "" && t.typ.Category == "S" && t.name.state() && !t.unique && !f.constrained {
+			f.defaultOption = len(f.options)
+			f.options = append(f.options, fixed(tierLast, t.defaultText))
 		}
 	}
 	if !f.nullable() {
@@ -91,15 +92,16 @@ func (f *field) offer() {
 	}
 	f.null = len(f.options)
 	f.options = append(f.options, fixed(tierNull, Null))
-	switch name := f.shape.name; {
-	case name.tombstone() && f.shape.typ.Name != "bool":
+	switch name := f.traits.name; {
+	case name.softDelete() && f.traits.typ.Name != "bool":
 		f.nullRate = 90
-	case f.shape.typ.Category == "D" && !name.expiry() && !name.has("created inserted updated modified") && f.column.Default == "":
+	case f.traits.typ.Category == "D" && !name.expiry() && !name.has("created inserted updated modified") && f.column.Default == "":
 		f.nullRate = 20
 	}
 }
 
-// keep makes options of the values that a column holds, and returns each row's.
+// keep makes options of the values that a column already holds, and returns each
+// row's option.
 func (f *field) keep(values []string) []int {
 	const few = 32
 	var seen []string
@@ -126,11 +128,12 @@ func (f *field) keep(values []string) []int {
 	return choices
 }
 
-// rank sorts out the options by what the column's own rules make of each.
-func (f *field) rank(verdict func(option int) outcome) {
+// rank sets the usable and the usual options, from the outcome of the column's own
+// checks for each.
+func (f *field) rank(outcomeFor func(option int) outcome) {
 	var certain, possible []int
 	for i := range f.options {
-		switch o := verdict(i); {
+		switch o := outcomeFor(i); {
 		case f.kept, o&^passes == 0:
 			certain = append(certain, i)
 		case o&passes != 0:
@@ -140,8 +143,9 @@ func (f *field) rank(verdict func(option int) outcome) {
 	byTier := func(a, b int) int { return int(f.options[a].tier - f.options[b].tier) }
 	slices.SortStableFunc(certain, byTier)
 	values := slices.DeleteFunc(slices.Clone(certain), func(i int) bool { return i == f.null })
-	// A foreign key has only its parents to offer, so it keeps them if some may do.
-	if len(possible) > 0 && (len(values) == 0 || f.link != nil && f.options[values[0]].tier > tierListed) {
+	// Use an option that passes on only some rows if nothing but NULL passes on all. A
+	// foreign key can only take its parents' values, so it does so more readily.
+	if len(possible) > 0 && (len(values) == 0 || f.ref != nil && f.options[values[0]].tier > tierListed) {
 		values, certain = possible[:1], append(possible[:1:1], certain...)
 	}
 	f.usable = certain
@@ -160,20 +164,20 @@ func (f *field) rank(verdict func(option int) outcome) {
 	}
 }
 
-// start returns the option that row n takes unless a rule objects.
+// start returns the option that row n takes unless a condition needs another.
 func (f *field) start(n int) int {
-	if f.nullRate > 0 && below(f.shape.seed+1, n, 100) < f.nullRate {
+	if f.nullRate > 0 && randomBelow(f.traits.seed+1, n, 100) < f.nullRate {
 		return f.null
 	}
-	if f.initial != undecided && n <= 50 && n%10 == 7 {
-		return f.initial
+	if f.defaultOption != undecided && n <= 50 && n%10 == 7 {
+		return f.defaultOption
 	}
 	if len(f.usual) == 1 {
 		return f.usual[0]
 	}
-	share := deal(f.shape.seed, n, f.weight)
+	share := evenlyBelow(f.traits.seed, n, f.weight)
 	if f.weight > max(len(f.usual), 64) { // steps of the golden ratio spread even a few rows evenly
-		share = int((f.shape.seed + uint64(n)*golden) >> 32 * uint64(f.weight) >> 32)
+		share = int((f.traits.seed + uint64(n)*golden) >> 32 * uint64(f.weight) >> 32)
 	}
 	for _, choice := range f.usual {
 		if share -= f.options[choice].weight; share < 0 {

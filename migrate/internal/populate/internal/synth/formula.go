@@ -8,14 +8,14 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// outcome is the set of results that a condition can have.
+// outcome is the set of results that a condition can have over many rows.
 type outcome uint8
 
 const (
 	isTrue outcome = 1 << iota
 	isFalse
 	isNull
-	raises
+	raises // an error
 
 	passes = isTrue | isNull // what a CHECK accepts
 )
@@ -42,8 +42,8 @@ type result struct {
 	outcome outcome
 }
 
-// rule is a condition on a row.
-type rule struct {
+// condition is a boolean expression on a row: a check, an index predicate or a filter.
+type condition struct {
 	name    string // as a user would know it
 	sql     string
 	formula *formula
@@ -51,9 +51,9 @@ type rule struct {
 	fields  []*field
 }
 
-// demand asks that a rule come out a certain way.
-type demand struct {
-	rule *rule
+// requirement asks that a condition has one of the wanted outcomes.
+type requirement struct {
+	cond *condition
 	want outcome
 }
 
@@ -119,9 +119,9 @@ results:
 	return o
 }
 
-// newRule reads a condition. It returns nil if the condition is beyond this
+// newCondition reads a condition. It returns nil if the condition is beyond this
 // package, as one on the whole row is; loading the rows then decides.
-func (g *generator) newRule(name, sql string) *rule {
+func (g *generator) newCondition(name, sql string) *condition {
 	tree, err := sqltext.ParseExpr(sql)
 	if err != nil {
 		return nil
@@ -130,18 +130,18 @@ func (g *generator) newRule(name, sql string) *rule {
 	if !ok || !slices.ContainsFunc(fields, (*field).open) {
 		return nil
 	}
-	r := &rule{name: name, sql: sql, fields: fields}
-	if r.formula, err = g.cut(r, tree); err != nil {
+	c := &condition{name: name, sql: sql, fields: fields}
+	if c.formula, err = g.newFormula(c, tree); err != nil {
 		return nil
 	}
-	return r
+	return c
 }
 
-func (g *generator) cut(r *rule, tree *ast.Node) (*formula, error) {
+func (g *generator) newFormula(c *condition, tree *ast.Node) (*formula, error) {
 	if b := tree.GetBoolExpr(); b != nil {
 		f := &formula{op: b.GetBoolop()}
 		for _, node := range b.GetArgs() {
-			arg, err := g.cut(r, node)
+			arg, err := g.newFormula(c, node)
 			if err != nil {
 				return nil, err
 			}
@@ -159,9 +159,9 @@ func (g *generator) cut(r *rule, tree *ast.Node) (*formula, error) {
 		a.fields, _ = g.fieldsOf(tree)
 		g.atoms[sql] = a
 		g.atomOrder = append(g.atomOrder, a)
-		g.mine(a, tree)
+		g.addHints(a, tree)
 	}
-	r.atoms = append(r.atoms, a)
+	c.atoms = append(c.atoms, a)
 	return &formula{atom: a}, nil
 }
 

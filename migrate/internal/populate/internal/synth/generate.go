@@ -35,31 +35,31 @@ type Filter struct {
 
 // generator makes the rows of one table.
 type generator struct {
-	Spec
+	spec       Spec
 	conn       *pgconn.PgConn
 	completing bool // the rows exist, and lack some columns
 
 	fields  []*field
 	byName  map[string]*field
 	derived map[string][]*field // the inputs of each generated column
-	links   []*link
+	refs    []*reference
 
-	atoms     map[string]*atom
-	atomOrder []*atom
-	checks    []*rule
-	goals     []goal
-	uniques   []*unique
-	puzzles   map[*rule]*puzzle // of each check
-	shared    []*puzzle         // those that tie several columns together
+	atoms       map[string]*atom
+	atomOrder   []*atom
+	checks      []*condition
+	goals       []goal
+	uniques     []*unique
+	solvers     map[*condition]*solver // of each check
+	multiColumn []*solver              // those of the checks that read several columns
 
 	problem *Problem // why the last row was rejected
 }
 
-// row is a row in the making. Its slices go by field.
+// row is a row being generated. Its slices are indexed by field.
 type row struct {
-	n        int
-	choices  []int
-	attempts []int
+	n        int   // the row number, from 1
+	choices  []int // indexes into the field's options
+	attempts []int // how often the value was drawn again
 	values   []string
 	sample   bool // it only serves to try options
 	valid    bool
@@ -82,32 +82,33 @@ func Columns(t *pg.Table) []string {
 func Generate(ctx context.Context, conn *pgconn.PgConn, spec Spec, existing int, emit func(rows [][]string) error) error {
 	g := newGenerator(conn, spec, Columns(spec.Table))
 	if existing == 0 {
-		g.uniques = slices.DeleteFunc(g.uniques, g.assured)
+		g.uniques = slices.DeleteFunc(g.uniques, g.alwaysDistinct)
 	} else if err := g.readTaken(ctx); err != nil {
 		return err
 	}
 	if err := g.prepare(ctx); err != nil {
 		return err
 	}
-	last, tree := g.Rows, false
-	for _, l := range g.links {
-		tree = tree || l.Self
-		if l.oneToOne && !l.optional() && !l.Self {
-			last = min(last, g.room(l))
+	last, tree := g.spec.Rows, false
+	for _, ref := range g.refs {
+		tree = tree || ref.fk.Self
+		if ref.oneToOne && !ref.optional() && !ref.fk.Self {
+			last = min(last, g.capacity(ref))
 		}
 	}
 	made := 0
 	for from := existing + 1; from <= last; {
 		to := min(last, from+batchSize-1)
-		// Rows point only at earlier levels, which are final by then.
-		for tree && levelAbove(to, g.Rows) >= from {
-			to = levelAbove(to, g.Rows)
+		// In a table that refers to itself, end the batch with its level of the tree, so
+		// that the next level refers to rows that are known to be valid.
+		for tree && levelAbove(to, g.spec.Rows) >= from {
+			to = levelAbove(to, g.spec.Rows)
 		}
 		var rows []*row
 		for ; from <= to; from++ {
 			rows = append(rows, g.start(g.newRow(from)))
 		}
-		rows, err := g.judge(ctx, rows)
+		rows, err := g.validate(ctx, rows)
 		if err != nil {
 			return err
 		}
@@ -115,9 +116,9 @@ func Generate(ctx context.Context, conn *pgconn.PgConn, spec Spec, existing int,
 		for i, r := range rows {
 			values[i] = r.values
 		}
-		for _, l := range g.links {
-			if l.Self {
-				l.adopt(rows)
+		for _, ref := range g.refs {
+			if ref.fk.Self {
+				ref.addParents(rows)
 			}
 		}
 		if made += len(rows); len(rows) > 0 {
@@ -138,7 +139,7 @@ func Complete(ctx context.Context, conn *pgconn.PgConn, spec Spec, columns []str
 	spec.Rows = max(spec.Rows, len(existing))
 	g := newGenerator(conn, spec, columns)
 	g.completing = true
-	g.uniques = slices.DeleteFunc(g.uniques, g.assured)
+	g.uniques = slices.DeleteFunc(g.uniques, g.alwaysDistinct)
 	rows := make([]*row, len(existing))
 	for i, values := range existing {
 		rows[i] = g.newRow(i + 1)
@@ -157,7 +158,7 @@ func Complete(ctx context.Context, conn *pgconn.PgConn, spec Spec, columns []str
 	for _, r := range rows {
 		g.start(r)
 	}
-	if _, err := g.judge(ctx, rows); err != nil {
+	if _, err := g.validate(ctx, rows); err != nil {
 		return nil, err
 	}
 	wanted := make([]*field, len(columns))
@@ -177,14 +178,17 @@ func Complete(ctx context.Context, conn *pgconn.PgConn, spec Spec, columns []str
 // newGenerator reads the table's definition, to give values to the open columns.
 func newGenerator(conn *pgconn.PgConn, spec Spec, open []string) *generator {
 	g := &generator{
-		Spec: spec, conn: conn, byName: map[string]*field{}, derived: map[string][]*field{},
-		atoms: map[string]*atom{}, puzzles: map[*rule]*puzzle{},
+		spec: spec, conn: conn, byName: map[string]*field{}, derived: map[string][]*field{},
+		atoms: map[string]*atom{}, solvers: map[*condition]*solver{},
 	}
 	for i, name := range Columns(spec.Table) {
 		c := spec.Table.Column(name)
-		f := &field{index: i, column: c, shape: newShape(spec.Catalog, spec.Table, c, spec.Rows), null: undecided, initial: undecided, kept: !slices.Contains(open, name)}
+		f := &field{
+			index: i, column: c, traits: newTraits(spec.Catalog, spec.Table, c, spec.Rows),
+			null: undecided, defaultOption: undecided, kept: !slices.Contains(open, name),
+		}
 		if slices.Contains(spec.Forward, name) {
-			f.shape.name = splitName("forward_id")
+			f.traits.name = splitName("forward_id")
 		}
 		if values := spec.Configured[name]; len(values) > 0 && f.open() {
 			f.configured = true
@@ -197,15 +201,15 @@ func newGenerator(conn *pgconn.PgConn, spec Spec, open []string) *generator {
 			g.derived[c.Name] = inputs
 		}
 	}
-	g.addLinks()
-	g.addRules()
+	g.addReferences()
+	g.addConditions()
 	return g
 }
 
 // prepare works out the options of each column.
 func (g *generator) prepare(ctx context.Context) error {
 	for _, f := range g.fields {
-		if f.offer(); len(f.options) == 0 && f.open() {
+		if f.listOptions(); len(f.options) == 0 && f.open() {
 			return g.noValue(f)
 		}
 	}
@@ -213,18 +217,18 @@ func (g *generator) prepare(ctx context.Context) error {
 		return err
 	}
 	for _, c := range g.checks {
-		g.puzzles[c] = g.newPuzzle(demand{c, passes})
-		covered := slices.ContainsFunc(g.shared, func(p *puzzle) bool { return slices.Contains(p.fields, c.fields[0]) })
+		g.solvers[c] = g.newSolver(requirement{c, passes})
+		covered := slices.ContainsFunc(g.multiColumn, func(s *solver) bool { return slices.Contains(s.fields, c.fields[0]) })
 		if len(c.fields) > 1 && !covered {
-			g.shared = append(g.shared, g.puzzles[c])
+			g.multiColumn = append(g.multiColumn, g.solvers[c])
 		}
 	}
 	for i, goal := range g.goals {
-		g.goals[i].puzzle = g.newPuzzle(demand{goal.rule, isTrue})
+		g.goals[i].solver = g.newSolver(requirement{goal.cond, isTrue})
 	}
 	for _, u := range g.uniques {
 		if u.predicate != nil {
-			u.avoid = g.newPuzzle(demand{u.predicate, isFalse | isNull})
+			u.avoid = g.newSolver(requirement{u.predicate, isFalse | isNull})
 		}
 	}
 	return nil
@@ -243,39 +247,39 @@ func (g *generator) start(r *row) *row {
 			r.choices[f.index] = f.start(r.n)
 		}
 	}
-	g.obey(r)
+	g.satisfyChecks(r)
 	for _, goal := range g.goals {
 		if goal.applies(r.n) {
-			goal.puzzle.solve(r, true)
+			goal.solver.solve(r, true)
 		}
 	}
 	return r
 }
 
-// obey makes the row's options agree with the checks across columns.
-func (g *generator) obey(r *row) {
-	for _, p := range g.shared {
-		p.solve(r, false)
+// satisfyChecks makes the row's options agree with the checks across columns.
+func (g *generator) satisfyChecks(r *row) {
+	for _, s := range g.multiColumn {
+		s.solve(r, false)
 	}
 }
 
-// render computes the row's values, and returns a link that has no parent for them, if any.
-func (g *generator) render(r *row) (broken *link) {
+// render computes the row's values, and returns a foreign key that has no parent for them, if any.
+func (g *generator) render(r *row) (broken *reference) {
 	for _, f := range g.fields {
 		g.renderField(r, f)
 	}
-	for _, l := range g.links {
-		if !g.resolve(l, r) && broken == nil {
-			broken = l
+	for _, ref := range g.refs {
+		if !g.resolve(ref, r) && broken == nil {
+			broken = ref
 		}
 	}
 	return broken
 }
 
-// renderSome is render for when only some fields matter.
+// renderSome computes the values of at least those fields.
 func (g *generator) renderSome(r *row, fields []*field) {
 	for _, f := range fields {
-		if f.link != nil {
+		if f.ref != nil {
 			g.render(r)
 			return
 		}
@@ -288,7 +292,7 @@ func (g *generator) renderField(r *row, f *field) {
 		return
 	}
 	if at := f.options[r.choices[f.index]].at; at != nil {
-		r.values[f.index] = at(r.n + r.attempts[f.index]*g.Rows)
+		r.values[f.index] = at(r.n + r.attempts[f.index]*g.spec.Rows)
 	}
 }
 

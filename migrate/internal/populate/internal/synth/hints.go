@@ -31,8 +31,8 @@ type member struct {
 	typeOf bool     // values are names of JSON types
 }
 
-// mine passes the hints in an atom to the fields that it reads.
-func (g *generator) mine(a *atom, tree *ast.Node) {
+// addHints passes the hints in an atom to the fields that it reads.
+func (g *generator) addHints(a *atom, tree *ast.Node) {
 	found := findHints(tree)
 	for _, f := range a.fields {
 		f.mentioned = true

@@ -12,16 +12,16 @@ import (
 // document is a JSON object under construction.
 type document map[string]json.RawMessage
 
-func (s shape) jsonOptions(h hints) []option {
+func (t traits) jsonOptions(h hints) []option {
 	var options []option
 	if len(h.members) > 0 {
-		options = append(options, varying(tierShaped, func(n int) string { return s.withMembers(h.members, n, false) }))
-		options = append(options, varying(tierShaped, func(n int) string { return s.withMembers(h.members, n, true) }))
+		options = append(options, varying(tierFitted, func(n int) string { return t.withMembers(h.members, n, false) }))
+		options = append(options, varying(tierFitted, func(n int) string { return t.withMembers(h.members, n, true) }))
 	}
 	for _, text := range h.texts {
 		var given document
 		if json.Unmarshal([]byte(text), &given) == nil && len(given) > 0 {
-			options = append(options, varying(tierShaped, func(n int) string {
+			options = append(options, varying(tierFitted, func(n int) string {
 				doc := parseDocument(jsonObject(n))
 				maps.Copy(doc, given)
 				return doc.String()
@@ -29,10 +29,10 @@ func (s shape) jsonOptions(h hints) []option {
 		}
 	}
 	for _, kind := range []string{"object", "array", "string", "number"} {
-		options = append(options, varying(tierShaped, func(n int) string { return s.jsonOfType(kind, n) }))
+		options = append(options, varying(tierFitted, func(n int) string { return t.jsonOfType(kind, n) }))
 	}
 	for _, size := range h.sizes(64) {
-		options = append(options, varying(tierShaped, func(n int) string {
+		options = append(options, varying(tierFitted, func(n int) string {
 			return "[" + strings.Join(slices.Repeat([]string{jsonObject(n)}, size), ", ") + "]"
 		}))
 	}
@@ -46,23 +46,23 @@ func (s shape) jsonOptions(h hints) []option {
 
 // withMembers returns the row's object with the members that conditions look
 // for. With literal, those that are compared with constants take one of them.
-func (s shape) withMembers(members []member, n int, literal bool) string {
+func (t traits) withMembers(members []member, n int, literal bool) string {
 	doc := parseDocument(jsonObject(n))
-	for _, informed := range []bool{false, true} { // what says more about a member overrides what says less
+	for _, informed := range []bool{false, true} { // members with a known type or values go last, and so win
 		for _, m := range members {
 			if informed == (m.cast != "" || len(m.values) > 0) {
-				doc.set(m.path, s.memberValue(m, n, literal))
+				doc.set(m.path, t.memberValue(m, n, literal))
 			}
 		}
 	}
 	return doc.String()
 }
 
-func (s shape) memberValue(m member, n int, literal bool) string {
+func (t traits) memberValue(m member, n int, literal bool) string {
 	if len(m.values) > 0 && (literal || m.typeOf) {
-		value := m.values[deal(s.seed, n, len(m.values))]
+		value := m.values[evenlyBelow(t.seed, n, len(m.values))]
 		if m.typeOf {
-			return s.jsonOfType(value, n)
+			return t.jsonOfType(value, n)
 		}
 		if json.Valid([]byte(value)) {
 			return value
@@ -71,23 +71,23 @@ func (s shape) memberValue(m member, n int, literal bool) string {
 	}
 	switch m.cast {
 	case "int2", "int4", "int8", "numeric", "float4", "float8":
-		return s.jsonOfType("number", n)
+		return t.jsonOfType("number", n)
 	case "bool":
-		return s.jsonOfType("boolean", n)
+		return t.jsonOfType("boolean", n)
 	case "uuid":
 		return jsonString(uuid(n))
 	case "date", "timestamp", "timestamptz":
-		return jsonString(s.moment(n).Format(time.RFC3339))
+		return jsonString(t.rowTime(n).Format(time.RFC3339))
 	}
 	return jsonString(word(n))
 }
 
-func (s shape) jsonOfType(kind string, n int) string {
+func (t traits) jsonOfType(kind string, n int) string {
 	switch kind {
 	case "object":
 		return jsonObject(n)
 	case "array":
-		return s.jsonArrays()(n)
+		return t.jsonArrays()(n)
 	case "number":
 		return strconv.Itoa(n)
 	case "boolean":

@@ -17,7 +17,7 @@ type tier int
 
 const (
 	tierNatural tier = iota
-	tierShaped       // made to fit a pattern or a length; the first that fits is used
+	tierFitted       // made to fit a pattern or a length; the first that fits is used
 	tierListed       // a constant, or the values between two; all that fit are used
 	tierRelated      // in a fixed order with the other columns of the row
 	tierNull
@@ -42,8 +42,8 @@ func fixed(t tier, value string) option {
 }
 
 // naturalOptions returns the one natural series, or an option for each label.
-func (s shape) naturalOptions() []option {
-	natural := s.natural()
+func (t traits) naturalOptions() []option {
+	natural := t.natural()
 	if natural.at != nil {
 		return []option{varying(tierNatural, natural.at)}
 	}
@@ -55,26 +55,26 @@ func (s shape) naturalOptions() []option {
 }
 
 // alternatives returns what else might satisfy conditions with these hints.
-func (s shape) alternatives(h hints) []option {
+func (t traits) alternatives(h hints) []option {
 	var options []option
 	switch {
-	case s.typ.Kind == "e", s.typ.Name == "bool":
+	case t.typ.Kind == "e", t.typ.Name == "bool":
 		return nil
-	case s.typ.Category == "A":
-		options = s.arrayOptions(h)
-	case s.typ.Category == "S":
-		options = s.textOptions(h)
-	case s.numeric():
-		options = s.numberOptions(h)
-	case s.typ.Name == "date", strings.HasPrefix(s.typ.Name, "timestamp"):
-		options = s.timeOptions(h)
-	case s.typ.Name == "json", s.typ.Name == "jsonb":
-		options = s.jsonOptions(h)
+	case t.typ.Category == "A":
+		options = t.arrayOptions(h)
+	case t.typ.Category == "S":
+		options = t.textOptions(h)
+	case t.numeric():
+		options = t.numberOptions(h)
+	case t.typ.Name == "date", strings.HasPrefix(t.typ.Name, "timestamp"):
+		options = t.timeOptions(h)
+	case t.typ.Name == "json", t.typ.Name == "jsonb":
+		options = t.jsonOptions(h)
 	default:
-		options = s.otherOptions(h)
+		options = t.otherOptions(h)
 	}
-	if s.initial != "" {
-		options = append(options, fixed(tierLast, s.initial))
+	if t.defaultText != "" {
+		options = append(options, fixed(tierLast, t.defaultText))
 	}
 	return options
 }
@@ -94,31 +94,31 @@ func (h hints) sizes(most int) []int {
 	return sizes
 }
 
-func (s shape) textOptions(h hints) []option {
+func (t traits) textOptions(h hints) []option {
 	var options []option
-	add := func(t tier, at func(int) string) {
-		if utf8.RuneCountInString(at(s.span)) <= s.limit() {
-			options = append(options, varying(t, s.keyed(series{at: at}).at))
+	add := func(rank tier, at func(int) string) {
+		if utf8.RuneCountInString(at(t.rows)) <= t.limit() {
+			options = append(options, varying(rank, t.asReferences(series{at: at}).at))
 		}
 	}
-	sizes := h.sizes(min(s.limit(), 2000))
+	sizes := h.sizes(min(t.limit(), 2000))
 	for _, pattern := range h.patterns {
 		re := parsePattern(pattern)
 		if re == nil {
 			continue
 		}
-		shortest := utf8.RuneCountInString(spell(re, 1, 0, 0))
-		add(tierShaped, func(n int) string { return spell(re, n, 24, 7) })
+		shortest := utf8.RuneCountInString(matchingText(re, 1, 0, 0))
+		add(tierFitted, func(n int) string { return matchingText(re, n, 24, 7) })
 		for _, size := range append(slices.Clone(sizes), shortest+12, shortest+6, shortest+3, shortest) {
-			add(tierShaped, func(n int) string { return spell(re, n, size-shortest, size) })
+			add(tierFitted, func(n int) string { return matchingText(re, n, size-shortest, size) })
 		}
 	}
 	for _, size := range sizes {
-		add(tierShaped, func(n int) string { return (word(n) + digest(n, size))[:size] })
+		add(tierFitted, func(n int) string { return (word(n) + hexDigits(n, size))[:size] })
 	}
-	short := func(n int) string { return word(n)[:min(len(word(n)), s.limit())] }
+	short := func(n int) string { return word(n)[:min(len(word(n)), t.limit())] }
 	for _, text := range h.texts {
-		if utf8.RuneCountInString(text) <= s.limit() {
+		if utf8.RuneCountInString(text) <= t.limit() {
 			options = append(options, fixed(tierListed, text))
 		}
 	}
@@ -127,21 +127,21 @@ func (s shape) textOptions(h hints) []option {
 		add(tierRelated, func(n int) string { return "zz" + word(n) })
 	}
 	for _, text := range h.texts[:min(len(h.texts), 3)] {
-		add(tierShaped, func(n int) string { return text + word(n) })
-		add(tierShaped, func(n int) string { return word(n) + text })
+		add(tierFitted, func(n int) string { return text + word(n) })
+		add(tierFitted, func(n int) string { return word(n) + text })
 		add(tierLast, func(n int) string { return word(n) + text + word(n) + text })
 	}
-	for _, size := range append(sizes, min(len(word(1)), s.limit())) {
-		add(tierLast, func(n int) string { return strings.ToUpper(word(n) + digest(n, size))[:size] })
+	for _, size := range append(sizes, min(len(word(1)), t.limit())) {
+		add(tierLast, func(n int) string { return strings.ToUpper(word(n) + hexDigits(n, size))[:size] })
 	}
 	for _, at := range []func(int) string{short, strconv.Itoa, email, url, uuid, jsonObject} {
 		add(tierLast, at)
 	}
-	add(tierLast, func(n int) string { return s.moment(n).Format(time.DateOnly) })
-	return append(options, fixed(tierLast, "UTC"[:min(3, s.limit())]))
+	add(tierLast, func(n int) string { return t.rowTime(n).Format(time.DateOnly) })
+	return append(options, fixed(tierLast, "UTC"[:min(3, t.limit())]))
 }
 
-func (s shape) numberOptions(h hints) []option {
+func (t traits) numberOptions(h hints) []option {
 	var bounds []float64
 	var options []option
 	for _, text := range slices.Concat(h.numbers, h.texts) {
@@ -150,8 +150,8 @@ func (s shape) numberOptions(h hints) []option {
 		}
 	}
 	slices.Sort(bounds)
-	digits, scale := s.precision()
-	whole := s.integer() || digits > 0 && scale <= 0
+	digits, scale := t.precision()
+	whole := t.integer() || digits > 0 && scale <= 0
 	format := func(x float64) string {
 		if whole {
 			x = math.Floor(x)
@@ -170,7 +170,7 @@ func (s shape) numberOptions(h hints) []option {
 			options = append(options, o)
 		} else if !whole {
 			options = append(options, varying(tierListed, func(n int) string {
-				return format(low + width*float64(512+shuffle(s.seed, n)%15360)/16384)
+				return format(low + width*float64(512+shuffle(t.seed, n)%15360)/16384)
 			}))
 		}
 	}
@@ -186,38 +186,38 @@ func (s shape) numberOptions(h hints) []option {
 	}
 	if h.compared {
 		for _, rank := range []int{1, 2, 0, 3} {
-			options = append(options, varying(tierRelated, func(n int) string { return strconv.Itoa(n + rank*s.span) }))
+			options = append(options, varying(tierRelated, func(n int) string { return strconv.Itoa(n + rank*t.rows) }))
 		}
 	}
 	for _, factor := range bounds {
 		if h.remainder && factor > 1 {
-			options = append(options, varying(tierShaped, func(n int) string { return format(factor * float64(n)) }))
+			options = append(options, varying(tierFitted, func(n int) string { return format(factor * float64(n)) }))
 		}
 	}
 	return append(options, fixed(tierLast, "0"), fixed(tierLast, "1"), fixed(tierLast, "2"))
 }
 
-func (s shape) timeOptions(h hints) []option {
+func (t traits) timeOptions(h hints) []option {
 	var bounds []int64
 	var options []option
 	for _, text := range h.texts {
 		for _, layout := range []string{time.DateTime + "-07", time.DateTime, time.DateOnly} {
-			if t, err := time.Parse(layout, text); err == nil {
-				bounds = appendNew(bounds, t.Unix())
+			if bound, err := time.Parse(layout, text); err == nil {
+				bounds = appendNew(bounds, bound.Unix())
 			}
 		}
 	}
 	slices.Sort(bounds)
 	now, year := pin.Now().Unix(), int64(364*day/time.Second)
-	format := func(seconds int64) string { return s.formatTime(time.Unix(seconds, 0).UTC()) }
-	period := func(t tier, from, to int64) {
-		if from >= now && !s.name.expiry() {
-			t = tierLast
-		} else if from < now && now < to && !s.name.expiry() {
+	format := func(seconds int64) string { return t.formatTime(time.Unix(seconds, 0).UTC()) }
+	period := func(rank tier, from, to int64) {
+		if from >= now && !t.name.expiry() {
+			rank = tierLast
+		} else if from < now && now < to && !t.name.expiry() {
 			to = now
 		}
-		step := max((to-from)/int64(s.span+1), 1)
-		options = append(options, varying(t, func(n int) string { return format(to - 1 - int64(n)*step%(to-from)) }))
+		step := max((to-from)/int64(t.rows+1), 1)
+		options = append(options, varying(rank, func(n int) string { return format(to - 1 - int64(n)*step%(to-from)) }))
 	}
 	for i := len(bounds) - 1; i > 0; i-- {
 		period(tierListed, bounds[i-1], bounds[i])
@@ -228,34 +228,34 @@ func (s shape) timeOptions(h hints) []option {
 	}
 	if h.compared {
 		for _, gap := range []time.Duration{time.Hour, day, 0, -day, 2 * day, 40 * day, -40 * day} {
-			options = append(options, varying(tierRelated, func(n int) string { return s.formatTime(s.moment(n).Add(gap)) }))
+			options = append(options, varying(tierRelated, func(n int) string { return t.formatTime(t.rowTime(n).Add(gap)) }))
 		}
 	}
 	for _, years := range []int{1, -30} {
-		options = append(options, varying(tierLast, func(n int) string { return s.formatTime(s.moment(n).AddDate(years, 0, 2)) }))
+		options = append(options, varying(tierLast, func(n int) string { return t.formatTime(t.rowTime(n).AddDate(years, 0, 2)) }))
 	}
 	options = append(options,
-		varying(tierLast, func(n int) string { return s.formatTime(s.moment(n).Truncate(day)) }),
-		varying(tierLast, func(n int) string { return s.formatTime(s.moment(n).Truncate(7 * day)) }),
-		varying(tierLast, func(n int) string { t := s.moment(n).Truncate(day); return s.formatTime(t.AddDate(0, 0, 1-t.Day())) }))
+		varying(tierLast, func(n int) string { return t.formatTime(t.rowTime(n).Truncate(day)) }),
+		varying(tierLast, func(n int) string { return t.formatTime(t.rowTime(n).Truncate(7 * day)) }),
+		varying(tierLast, func(n int) string { d := t.rowTime(n).Truncate(day); return t.formatTime(d.AddDate(0, 0, 1-d.Day())) }))
 	for _, bound := range bounds[:min(len(bounds), 50)] {
 		options = append(options, fixed(tierLast, format(bound)))
 	}
 	return options
 }
 
-func (s shape) arrayOptions(h hints) []option {
+func (t traits) arrayOptions(h hints) []option {
 	var options []option
-	item := s.element()
+	item := t.element()
 	sizes := append(h.sizes(64), 1)
 	for i, o := range append(item.naturalOptions(), item.alternatives(h)...) {
 		lengths := sizes
-		if i > 0 && o.tier != tierShaped {
+		if i > 0 && o.tier != tierFitted {
 			lengths = []int{1}
 		}
 		for _, length := range lengths {
 			many := o
-			many.tier = max(o.tier, tierShaped)
+			many.tier = max(o.tier, tierFitted)
 			many.at = func(n int) string {
 				items := make([]string, length)
 				for j := range items {
@@ -270,18 +270,18 @@ func (s shape) arrayOptions(h hints) []option {
 }
 
 // otherOptions serves the types that have no options of their own, known or not.
-func (s shape) otherOptions(h hints) []option {
+func (t traits) otherOptions(h hints) []option {
 	var options []option
 	for _, text := range h.texts {
 		options = append(options, fixed(tierListed, text))
 	}
-	switch natural := s.natural(); {
-	case s.typ.Name == "bytea":
+	switch natural := t.natural(); {
+	case t.typ.Name == "bytea":
 		for _, size := range h.sizes(2000) {
-			options = append(options, varying(tierShaped, func(n int) string { return `\x` + digest(n, 2*size) }))
+			options = append(options, varying(tierFitted, func(n int) string { return `\x` + hexDigits(n, 2*size) }))
 		}
-	case s.typ.Name == "interval":
-		options = append(options, varying(tierShaped, func(n int) string { return strconv.Itoa(1+n%3599) + " seconds" }))
+	case t.typ.Name == "interval":
+		options = append(options, varying(tierFitted, func(n int) string { return strconv.Itoa(1+n%3599) + " seconds" }))
 	case natural.at == nil:
 		options = append(options, varying(tierLast, word), varying(tierLast, strconv.Itoa), fixed(tierLast, "pg_class"), fixed(tierLast, "simple"))
 	case h.compared:

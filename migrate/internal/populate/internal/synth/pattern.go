@@ -53,10 +53,10 @@ func parsePattern(pattern string) *syntax.Regexp {
 	return re
 }
 
-// speller writes one text that matches a regular expression. It spends the row
-// number, digit by digit, on the choices that the expression leaves, so that
+// matchWriter writes one text that matches a regular expression. The digits of the
+// row number decide the choices that the expression leaves, so that
 // rows differ for as long as the expression has room.
-type speller struct {
+type matchWriter struct {
 	text  []rune
 	rest  int    // what is left of the row number
 	state uint64 // the choices so far
@@ -64,19 +64,19 @@ type speller struct {
 	each  int    // the most of them to make in one place
 }
 
-func spell(re *syntax.Regexp, n, spare, each int) string {
-	s := speller{rest: n, spare: spare, each: each}
+func matchingText(re *syntax.Regexp, n, spare, each int) string {
+	s := matchWriter{rest: n, spare: spare, each: each}
 	s.write(re)
 	return string(s.text)
 }
 
-func (s *speller) choose(among int) int {
-	choice := (s.rest%among + below(s.state, len(s.text)+1, among)) % among
+func (s *matchWriter) choose(among int) int {
+	choice := (s.rest%among + randomBelow(s.state, len(s.text)+1, among)) % among
 	s.rest, s.state = s.rest/among, s.state*31+uint64(choice)+1
 	return choice
 }
 
-func (s *speller) write(re *syntax.Regexp) {
+func (s *matchWriter) write(re *syntax.Regexp) {
 	switch re.Op {
 	case syntax.OpLiteral:
 		s.text = append(s.text, re.Rune...)
@@ -103,7 +103,7 @@ func (s *speller) write(re *syntax.Regexp) {
 	}
 }
 
-func (s *speller) repeat(re *syntax.Regexp, least, most int) {
+func (s *matchWriter) repeat(re *syntax.Regexp, least, most int) {
 	for i := 0; i < least || i != most && i < least+s.each && s.spare > 0 && re.Op != syntax.OpLiteral; i++ {
 		if i >= least {
 			s.spare--

@@ -32,10 +32,10 @@ func (g *generator) evaluate(ctx context.Context, fields []*field, expressions [
 	arrays, names, casts := []string{"$1::text[]"}, []string{"c0"}, []string{"c0"}
 	for i, f := range fields {
 		arrays, names = append(arrays, fmt.Sprintf("$%d::text[]", i+2)), append(names, fmt.Sprint("c", i+1))
-		casts = append(casts, fmt.Sprintf("c%d::%s AS %s", i+1, f.cast(), sqltext.Ident(f.column.Name)))
+		casts = append(casts, fmt.Sprintf("c%d::%s AS %s", i+1, f.baseType(), sqltext.Ident(f.column.Name)))
 	}
 	columns := []string{"*"}
-	for _, c := range g.Table.Columns {
+	for _, c := range g.spec.Table.Columns {
 		if inputs, ok := g.derived[c.Name]; ok && !slices.ContainsFunc(inputs, func(f *field) bool { return !slices.Contains(fields, f) }) {
 			columns = append(columns, fmt.Sprintf("(%s)::%s AS %s", c.Default, c.TypeName, sqltext.Ident(c.Name)))
 		}
@@ -47,7 +47,7 @@ func (g *generator) evaluate(ctx context.Context, fields []*field, expressions [
 		strings.Join(columns, ", "), strings.Join(casts, ", "), strings.Join(arrays, ", "), strings.Join(names, ", "))
 
 	results := make([][][]byte, len(rows))
-	patience := 1000 // errors to trace to their rows, before whole runs of rows are given up
+	budget := 1000 // errors to trace to their rows, before whole runs of rows are given up
 	var run func(from, to int) error
 	run = func(from, to int) error {
 		params := [][]byte{[]byte("{" + strings.Repeat("0,", to-from-1) + "0}")}
@@ -63,7 +63,7 @@ func (g *generator) evaluate(ctx context.Context, fields []*field, expressions [
 		if groups != nil {
 			middle, _ = slices.BinarySearch(groups, (groups[from]+groups[to-1]+1)/2)
 		}
-		if patience--; middle <= from || patience < 0 {
+		if budget--; middle <= from || budget < 0 {
 			return nil
 		}
 		if err := run(from, middle); err != nil {
@@ -91,29 +91,29 @@ func (g *generator) probe(ctx context.Context) error {
 	if err := g.probeField(ctx, nil); err != nil {
 		return err
 	}
-	// A link's values depend on the other columns, so it comes after them.
-	for _, l := range append([]*link{nil}, g.links...) {
-		if l != nil && l.Self && len(l.Keys) == 0 { // samples need a parent, for now
+	// The columns of foreign keys come last, since their values depend on the others.
+	for _, ref := range append([]*reference{nil}, g.refs...) {
+		if ref != nil && ref.fk.Self && len(ref.fk.Keys) == 0 { // an empty table has no parent for the sample rows
 			first := g.sample()
-			g.renderSome(first, l.targets)
-			l.adopt([]*row{first})
-			defer l.forget()
+			g.renderSome(first, ref.targets)
+			ref.addParents([]*row{first})
+			defer ref.clearParents()
 		}
 		for _, f := range g.fields {
-			if f.link != l {
+			if f.ref != ref {
 				continue
 			}
 			if err := g.probeField(ctx, f); err != nil {
 				return err
 			}
-			if f.rank(func(option int) outcome { return g.verdict(f, option) }); len(f.usable) == 0 && f.open() {
+			if f.rank(func(option int) outcome { return g.checkOutcome(f, option) }); len(f.usable) == 0 && f.open() {
 				return g.noValue(f)
 			}
 		}
 	}
 	for _, a := range g.atomOrder {
 		if len(a.fields) > 1 {
-			if err := g.try(ctx, a, combine(a.fields), 5); err != nil {
+			if err := g.probeAtom(ctx, a, combine(a.fields), 5); err != nil {
 				return err
 			}
 		}
@@ -133,7 +133,7 @@ func (g *generator) probeField(ctx context.Context, f *field) error {
 	}
 	for _, a := range g.atomOrder {
 		if slices.Equal(a.fields, fields) {
-			if err := g.try(ctx, a, combinations, 12); err != nil {
+			if err := g.probeAtom(ctx, a, combinations, 12); err != nil {
 				return err
 			}
 		}
@@ -141,13 +141,13 @@ func (g *generator) probeField(ctx context.Context, f *field) error {
 	return nil
 }
 
-// verdict returns what the checks on f alone make of an option.
-func (g *generator) verdict(f *field, option int) (all outcome) {
+// checkOutcome returns what the checks on f alone make of an option.
+func (g *generator) checkOutcome(f *field, option int) (all outcome) {
 	choices := make([]int, len(g.fields))
 	choices[f.index] = option
-	for _, r := range g.checks {
-		if len(r.fields) == 1 && r.fields[0] == f {
-			o := r.formula.eval(choices)
+	for _, c := range g.checks {
+		if len(c.fields) == 1 && c.fields[0] == f {
+			o := c.formula.eval(choices)
 			if all |= o; o&passes == 0 {
 				return isFalse
 			}
@@ -220,8 +220,8 @@ func combine(fields []*field) [][]int {
 	return all
 }
 
-// try evaluates an atom for each combination of options, on a few rows from all over the table.
-func (g *generator) try(ctx context.Context, a *atom, combinations [][]int, samples int) error {
+// probeAtom evaluates an atom for each combination of options, on a few rows from all over the table.
+func (g *generator) probeAtom(ctx context.Context, a *atom, combinations [][]int, samples int) error {
 	var rows [][]string
 	var owners []int
 	r := g.sample()
@@ -233,9 +233,9 @@ func (g *generator) try(ctx context.Context, a *atom, combinations [][]int, samp
 			constant = constant && f.options[choices[j]].constant
 		}
 		for sample := range samples {
-			r.n = g.Rows - sample*(g.Rows-2)/(samples-1)
+			r.n = g.spec.Rows - sample*(g.spec.Rows-2)/(samples-1)
 			if sample%(samples-1) != 0 {
-				r.n -= below(0, sample, g.Rows/samples+1)
+				r.n -= randomBelow(0, sample, g.spec.Rows/samples+1)
 			}
 			r.n = max(r.n, 1)
 			g.renderSome(r, a.fields)

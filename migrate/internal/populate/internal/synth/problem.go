@@ -15,8 +15,8 @@ type Problem struct {
 
 func (p *Problem) Error() string { return p.Reason }
 
-// blame notes why a row was rejected, in case all are.
-func (g *generator) blame(fields []*field, reason string) {
+// noteRejection notes why a row was rejected, in case all are.
+func (g *generator) noteRejection(fields []*field, reason string) {
 	if g.problem != nil && g.problem.Reason == reason {
 		return
 	}
@@ -28,8 +28,8 @@ func (g *generator) blame(fields []*field, reason string) {
 
 // noValue explains a column that has no usable option.
 func (g *generator) noValue(f *field) *Problem {
-	if f.link != nil && len(f.link.Keys) == 0 {
-		return &Problem{Reason: "column " + f.column.Name + " must refer to " + f.link.Parent + ", which has no rows to refer to", Parent: f.link.Parent}
+	if f.ref != nil && len(f.ref.fk.Keys) == 0 {
+		return &Problem{Reason: "column " + f.column.Name + " must refer to " + f.ref.fk.Parent + ", which has no rows to refer to", Parent: f.ref.fk.Parent}
 	}
 	var names []string
 	for _, c := range g.checks {

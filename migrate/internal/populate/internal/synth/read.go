@@ -20,9 +20,9 @@ func From(t *pg.Table) string {
 	return "ONLY " + t.SQL()
 }
 
-// Read returns some columns of a table's rows, by row number. That is told from
-// the primary key where it was generated, so that it survives migrations that
-// move rows. Other rows come first, as they are stored.
+// Read returns some columns of a table's rows, in order of row number. The number
+// is recovered from a generated primary key, so the order survives migrations that
+// move rows. Rows without such a key come first, as they are stored.
 func Read(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, t *pg.Table, columns []string) ([][]string, error) {
 	var list []string
 	for _, column := range columns {
@@ -47,7 +47,7 @@ func Read(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, t *pg.Table
 
 	// Keys are looked for a little past the count, in case some rows are gone.
 	numbers := make(map[string]int, 2*len(rows))
-	keys := newShape(cat, t, key, len(rows)+1).natural()
+	keys := newTraits(cat, t, key, len(rows)+1).natural()
 	for n := 2 * len(rows); n > 0; n-- {
 		numbers[keys.at(n)] = n
 	}
@@ -68,7 +68,7 @@ func numberedColumn(cat *pg.Catalog, t *pg.Table) *pg.Column {
 			if key.Kind != pg.PrimaryKey || shared {
 				continue
 			}
-			if s := newShape(cat, t, t.Column(name), 1); s.natural().distinct && s.typ.Category != "D" {
+			if c := newTraits(cat, t, t.Column(name), 1); c.natural().distinct && c.typ.Category != "D" {
 				return t.Column(name)
 			}
 		}

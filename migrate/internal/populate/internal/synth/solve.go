@@ -6,78 +6,87 @@ import (
 )
 
 const (
-	variants = 12   // different answers that rows get to the same question
+	variants = 12   // solutions for the same starting options, so that rows differ
 	maxSteps = 5000 // of one search
 )
 
-// puzzle is the part of a row that has to be chosen together to meet some demands.
-type puzzle struct {
-	demands []demand
-	fields  []*field
-	answers map[string][]int // by starting choices; nil where there is none
+// solver chooses options for the fields that some requirements tie together.
+type solver struct {
+	requirements []requirement
+	fields       []*field
+	solutions    map[string][]int // by starting choices; nil where there is none
 }
 
-// newPuzzle gathers the checks that share columns with the demands, directly or not.
-func (g *generator) newPuzzle(demands ...demand) *puzzle {
-	p := &puzzle{demands: demands, answers: map[string][]int{}}
-	for _, d := range demands {
-		p.fields = appendNew(p.fields, d.rule.fields...)
+// newSolver returns a solver for the requirements and for all checks that share
+// columns with them, directly or through other checks.
+func (g *generator) newSolver(requirements ...requirement) *solver {
+	s := &solver{requirements: requirements, solutions: map[string][]int{}}
+	for _, r := range requirements {
+		s.fields = appendNew(s.fields, r.cond.fields...)
 	}
-	for i := 0; i < len(p.fields); i++ {
-		for _, r := range g.checks {
-			if len(r.fields) > 1 && slices.Contains(r.fields, p.fields[i]) {
-				p.demands = appendNew(p.demands, demand{r, passes})
-				p.fields = appendNew(p.fields, r.fields...)
+	for i := 0; i < len(s.fields); i++ {
+		for _, c := range g.checks {
+			if len(c.fields) > 1 && slices.Contains(c.fields, s.fields[i]) {
+				s.requirements = appendNew(s.requirements, requirement{c, passes})
+				s.fields = appendNew(s.fields, c.fields...)
 			}
 		}
 	}
-	p.fields = sortFields(p.fields)
-	return p
+	s.fields = sortFields(s.fields)
+	return s
 }
 
 // solve changes as few of the row's choices as it readily can to meet the
-// demands, and reports whether it did meet them. Unless it must be certain, it
+// requirements, and reports whether it did meet them. Unless it must be certain, it
 // accepts options that meet them on some rows only.
-func (p *puzzle) solve(r *row, certain bool) bool {
-	variant := below(7, r.n, variants)
+func (s *solver) solve(r *row, certain bool) bool {
+	variant := randomBelow(7, r.n, variants)
 	key := []byte{byte(variant), 0}
 	if certain {
 		key[1] = 1
 	}
-	for _, f := range p.fields {
+	for _, f := range s.fields {
 		key = binary.AppendUvarint(key, uint64(r.choices[f.index]))
 	}
-	answer, known := p.answers[string(key)]
+	solution, known := s.solutions[string(key)]
 	if !known {
-		answer = p.search(r.choices, variant, certain)
-		p.answers[string(key)] = answer
+		solution = s.search(r.choices, variant, certain)
+		s.solutions[string(key)] = solution
 	}
-	if answer != nil {
-		for _, f := range p.fields {
-			r.choices[f.index] = answer[f.index]
+	if solution != nil {
+		for _, f := range s.fields {
+			r.choices[f.index] = solution[f.index]
 		}
 	}
-	return answer != nil
+	return solution != nil
 }
 
-func (p *puzzle) met(choices []int, certain bool) bool {
-	for _, d := range p.demands {
-		if o := d.rule.formula.eval(choices); o&d.want == 0 || certain && o&^d.want != 0 {
+// possible reports whether the requirements on a field, or all of them if it is
+// nil, can still be met under a full or partial choice of options.
+func (s *solver) possible(choices []int, f *field, certain bool) bool {
+	open := func(f *field) bool { return choices[f.index] == undecided }
+	for _, r := range s.requirements {
+		if f != nil && !slices.Contains(r.cond.fields, f) {
+			continue
+		}
+		if o := r.cond.formula.eval(choices); o&r.want == 0 || certain && o&^r.want != 0 && !slices.ContainsFunc(r.cond.fields, open) {
 			return false
 		}
 	}
 	return true
 }
 
-func (p *puzzle) search(start []int, variant int, certain bool) []int {
+// search returns options that meet the requirements and stay close to start, or nil.
+func (s *solver) search(start []int, variant int, certain bool) []int {
 	choices := slices.Clone(start)
-	if p.met(choices, certain) {
+	if s.possible(choices, nil, certain) {
 		return choices
 	}
-	// Early fields keep their choice. Lists come first, so that all their values
-	// survive; the others take turns, so that each is non-NULL in some rows.
+	// The earlier a field is in the search, the likelier it keeps its option. Fields with
+	// a list of constants come first, so that every constant appears in some row. The
+	// others take turns, so that each is non-NULL in some rows.
 	var lists, others []*field
-	for _, f := range p.fields {
+	for _, f := range s.fields {
 		switch {
 		case f.kept:
 			continue
@@ -104,7 +113,7 @@ func (p *puzzle) search(start []int, variant int, certain bool) []int {
 	var descend func(depth int) bool
 	descend = func(depth int) bool {
 		if depth == len(order) {
-			return p.met(choices, certain)
+			return s.possible(choices, nil, certain)
 		}
 		f := order[depth]
 		for _, choice := range f.preferences(start[f.index], variant) {
@@ -112,7 +121,7 @@ func (p *puzzle) search(start []int, variant int, certain bool) []int {
 				break
 			}
 			choices[f.index] = choice
-			if p.promising(choices, f, certain) && descend(depth+1) {
+			if s.possible(choices, f, certain) && descend(depth+1) {
 				return true
 			}
 		}
@@ -123,21 +132,6 @@ func (p *puzzle) search(start []int, variant int, certain bool) []int {
 		return nil
 	}
 	return choices
-}
-
-// promising reports whether the demands on a field that was just chosen can still be met.
-func (p *puzzle) promising(choices []int, f *field, certain bool) bool {
-	for _, d := range p.demands {
-		if !slices.Contains(d.rule.fields, f) {
-			continue
-		}
-		o := d.rule.formula.eval(choices)
-		complete := !slices.ContainsFunc(d.rule.fields, func(f *field) bool { return choices[f.index] == undecided })
-		if o&d.want == 0 || certain && complete && o&^d.want != 0 {
-			return false
-		}
-	}
-	return true
 }
 
 // preferences returns the usable options in the order to try them.
@@ -156,10 +150,10 @@ func (f *field) preferences(current, variant int) []int {
 			after = append(after, choice)
 		}
 	}
-	if listed = rotate(listed, variant); f.listed() || f.shape.typ.Category == "S" {
+	if listed = rotate(listed, variant); f.listed() || f.traits.typ.Category == "S" {
 		return slices.Concat([]int{current}, before, listed, related, after)
 	}
-	// Between two measures, an order is better kept by values that vary than by a bound.
+	// For a check such as low < high, prefer values that vary by row to a constant from the check.
 	return slices.Concat([]int{current}, before, related, listed, after)
 }
 

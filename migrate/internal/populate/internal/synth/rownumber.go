@@ -26,50 +26,52 @@ func scramble(seed uint64, n int) uint64 {
 	return x ^ x>>31
 }
 
-// below returns a number in [0, limit) that looks random.
-func below(seed uint64, n, limit int) int { return int(scramble(seed, n) % uint64(limit)) }
+// randomBelow returns a number in [0, limit) that looks random.
+func randomBelow(seed uint64, n, limit int) int { return int(scramble(seed, n) % uint64(limit)) }
 
-// deal returns a number in [0, size), such that each run of size rows has every one.
-func deal(seed uint64, n, size int) int { return (n - 1 + below(seed, (n-1)/size, size)) % size }
+// evenlyBelow returns a number in [0, size), such that each run of size rows has every one.
+func evenlyBelow(seed uint64, n, size int) int {
+	return (n - 1 + randomBelow(seed, (n-1)/size, size)) % size
+}
 
 // shuffle permutes the positive integers within blocks of 10,000.
 func shuffle(seed uint64, n int) int {
 	const block = 10000
 	// These share no factor with the block, and spread any run of rows evenly over it.
 	multipliers := [...]int{6181, 3819, 4143, 5857, 2929, 7071, 2763, 7237}
-	multiplier := multipliers[below(seed, 0, len(multipliers))]
-	return (n-1)/block*block + ((n-1)%block*multiplier+below(seed, 1, block))%block + 1
+	multiplier := multipliers[randomBelow(seed, 0, len(multipliers))]
+	return (n-1)/block*block + ((n-1)%block*multiplier+randomBelow(seed, 1, block))%block + 1
 }
 
-// referenced returns which of the parent's rows, counted from 0, row n of span
+// referenced returns which of the parent's rows, counted from 0, row n of total
 // refers to. The lowest rows refer to their own number, so that row k of every
 // table meets row k of every other, by whatever path. Later rows go round the
 // same parents at an offset of the column's own, which keeps pairs of references
-// distinct. Rows past span are second tries, and may take any usable parent.
-func referenced(seed uint64, n, span, usable int) int {
-	if n > span {
-		return below(seed, n, usable)
+// distinct. Rows past total are second tries, and may take any referable parent.
+func referenced(seed uint64, n, total, referable int) int {
+	if n > total {
+		return randomBelow(seed, n, referable)
 	}
-	parents := min((span+fanOut-1)/fanOut, usable)
+	parents := min((total+fanOut-1)/fanOut, referable)
 	lap := (n - 1) / parents
 	if lap == 0 {
 		return n - 1
 	}
-	return (n - 1 + below(seed, lap, parents)) % parents
+	return (n - 1 + randomBelow(seed, lap, parents)) % parents
 }
 
-// levelAbove returns how many rows form the levels above row n, when span rows
+// levelAbove returns how many rows form the levels above row n, when total rows
 // are arranged as trees of three levels. It is 0 for a root. In one deep tree,
 // a recursive query or a cascade from the first row would cover the whole table.
-func levelAbove(n, span int) int {
-	roots := max(span/fanOut/fanOut, 1)
+func levelAbove(n, total int) int {
+	roots := max(total/fanOut/fanOut, 1)
 	switch {
 	case n <= roots:
 		return 0
-	case n <= span/fanOut:
+	case n <= total/fanOut:
 		return roots
 	}
-	return max(span/fanOut, roots)
+	return max(total/fanOut, roots)
 }
 
 // word returns the text key of row n. Its first k letters differ among the
@@ -96,8 +98,8 @@ func noise(letters []byte, bits uint64) {
 	}
 }
 
-// digest returns size hexadecimal digits that stand for row n.
-func digest(n, size int) string {
+// hexDigits returns size hexadecimal digits that stand for row n.
+func hexDigits(n, size int) string {
 	raw := make([]byte, 0, 32)
 	for i := 0; 2*len(raw) < size; i++ {
 		raw = binary.BigEndian.AppendUint64(raw, scramble(uint64(i)<<56+1, n))
@@ -107,7 +109,7 @@ func digest(n, size int) string {
 
 // uuid returns the UUID key of row n.
 func uuid(n int) string {
-	h := digest(n, 30)
+	h := hexDigits(n, 30)
 	return h[:8] + "-" + h[8:12] + "-4" + h[12:15] + "-8" + h[15:18] + "-" + h[18:]
 }
 
@@ -120,7 +122,7 @@ func prose(n int) string {
 	text := append(make([]byte, 0, 96), word(n)...)
 	for i := range 7 {
 		var letters [9]byte
-		bits := scramble(1, below(uint64(i), n, 5000)) // one of 5,000 words
+		bits := scramble(1, randomBelow(uint64(i), n, 5000)) // one of 5,000 words
 		noise(letters[:], bits)
 		text = append(append(text, ' '), letters[:4+bits>>50%6]...)
 	}

@@ -19,13 +19,13 @@ type unique struct {
 	sql       string   // a row's entry as text, or NULL if it cannot conflict
 	keys      []*field // what the entry is made of
 	fields    []*field // those and the predicate's
-	predicate *rule
-	avoid     *puzzle // takes a row out of a partial index
+	predicate *condition
+	avoid     *solver // takes a row out of a partial index
 	index     pg.Index
-	taken     map[string]bool
+	taken     map[string]bool // the entries in use
 }
 
-func (g *generator) addUnique(ix pg.Index, predicate *rule) {
+func (g *generator) addUnique(ix pg.Index, predicate *condition) {
 	var keys, conditions []string
 	for _, key := range ix.Keys {
 		keys = append(keys, "("+key.Expression+")")
@@ -58,18 +58,18 @@ func (g *generator) fieldsIn(sql string) ([]*field, bool) {
 	return g.fieldsOf(tree)
 }
 
-// assured reports whether one of the index's columns differs in every new row.
-func (g *generator) assured(u *unique) bool {
+// alwaysDistinct reports whether one of the index's columns differs in every new row.
+func (g *generator) alwaysDistinct(u *unique) bool {
 	return !strings.Contains(u.index.Definition, ") NULLS NOT DISTINCT") && slices.ContainsFunc(u.index.Keys, func(key pg.Key) bool {
 		f := g.byName[key.Column]
-		return f != nil && f.open() && !f.mentioned && !f.configured && f.link == nil && f.shape.natural().distinct
+		return f != nil && f.open() && !f.mentioned && !f.configured && f.ref == nil && f.traits.natural().distinct
 	})
 }
 
 // readTaken notes the entries of the rows that the table holds already.
 func (g *generator) readTaken(ctx context.Context) error {
 	for _, u := range g.uniques {
-		result := g.conn.ExecParams(ctx, "SELECT "+u.sql+" FROM "+From(g.Table), nil, nil, nil, nil).Read()
+		result := g.conn.ExecParams(ctx, "SELECT "+u.sql+" FROM "+From(g.spec.Table), nil, nil, nil, nil).Read()
 		if result.Err != nil {
 			return result.Err
 		}
@@ -80,10 +80,12 @@ func (g *generator) readTaken(ctx context.Context) error {
 	return nil
 }
 
-// judge returns the rows that satisfy every rule, after mending those it can.
-func (g *generator) judge(ctx context.Context, rows []*row) ([]*row, error) {
-	// What the server said of constants holds for every row.
-	checks := slices.DeleteFunc(slices.Clone(g.checks), func(c *rule) bool {
+// validate has the server test the rows against the checks and unique indexes. It
+// draws failing rows again for some rounds, and returns those that pass.
+func (g *generator) validate(ctx context.Context, rows []*row) ([]*row, error) {
+	// A check on one column need not be sent if every row has a constant there, since
+	// probing has tested those.
+	checks := slices.DeleteFunc(slices.Clone(g.checks), func(c *condition) bool {
 		f := c.fields[0]
 		return len(c.fields) == 1 && f.open() && !slices.ContainsFunc(rows, func(r *row) bool { return !f.options[r.choices[f.index]].constant })
 	})
@@ -98,27 +100,27 @@ func (g *generator) judge(ctx context.Context, rows []*row) ([]*row, error) {
 
 	pending := rows
 	for round, stalled := 0, 0; round < maxRounds && stalled < 4 && len(pending) > 0; round++ {
-		var linked, again []*row
+		var resolved, again []*row
 		var values [][]string
 		for _, r := range pending {
-			if l := g.render(r); l != nil {
-				g.blame(l.fields, "no row of "+l.Parent+" suits its foreign key")
-				g.redraw(r, l.ends(), round)
+			if ref := g.render(r); ref != nil {
+				g.noteRejection(ref.fields, "no row of "+ref.fk.Parent+" suits its foreign key")
+				g.redraw(r, ref.fieldsToRedraw(), round)
 				again = append(again, r)
 			} else if r.valid = len(expressions) == 0; !r.valid {
-				linked, values = append(linked, r), append(values, r.pick(fields))
+				resolved, values = append(resolved, r), append(values, r.pick(fields))
 			}
 		}
-		verdicts, err := g.evaluate(ctx, fields, expressions, values, nil)
+		results, err := g.evaluate(ctx, fields, expressions, values, nil)
 		if err != nil {
 			return nil, err
 		}
-		for i, r := range linked {
-			if r.valid = g.admit(r, checks, verdicts[i], fields, round); !r.valid {
+		for i, r := range resolved {
+			if r.valid = g.accept(r, checks, results[i], fields, round); !r.valid {
 				again = append(again, r)
 			}
 		}
-		// A table can be full, as one with a key of two letters is.
+		// Give up after a few rounds that gain almost nothing: a short key may have no values left.
 		if stalled++; len(again) < 50 || len(again) < len(pending)*98/100 {
 			stalled = 0
 		}
@@ -128,32 +130,34 @@ func (g *generator) judge(ctx context.Context, rows []*row) ([]*row, error) {
 	return slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return !r.valid }), nil
 }
 
-// admit accepts a row on the server's verdict, or else changes it for the next round.
-func (g *generator) admit(r *row, checks []*rule, verdict [][]byte, fields []*field, round int) bool {
-	if verdict == nil {
-		g.blame(fields, "its constraints raise an error on every value tried")
+// accept reports whether the row is valid, given the server's result for each check
+// and then each unique index. If it is not, the row is changed for the next round.
+func (g *generator) accept(r *row, checks []*condition, results [][]byte, fields []*field, round int) bool {
+	if results == nil {
+		g.noteRejection(fields, "its constraints raise an error on every value tried")
 		for _, c := range checks {
-			g.puzzles[c].solve(r, true)
+			g.solvers[c].solve(r, true)
 		}
 		g.redraw(r, fields, round)
 		return false
 	}
 	ok := true
 	for i, c := range checks {
-		if outcomeOf(verdict, i)&passes == 0 {
-			g.blame(c.fields, "no values were found that satisfy "+c.name)
-			g.mend(r, c, round)
+		if outcomeOf(results, i)&passes == 0 {
+			g.noteRejection(c.fields, "no values were found that satisfy "+c.name)
+			g.repair(r, c, round)
 			ok = false
 		}
 	}
-	entries := verdict[len(checks):]
+	entries := results[len(checks):]
 	for i, u := range g.uniques {
 		if !ok || entries[i] == nil || !u.taken[string(entries[i])] {
 			continue
 		}
-		g.blame(u.keys, "no more values were found for "+u.name)
+		g.noteRejection(u.keys, "no more values were found for "+u.name)
 		g.problem.Full = true
-		// Leaving one partial index can mean entering another, so later rounds shake the row up.
+		// Leaving one partial index can mean entering another, so later rounds also draw the
+		// predicate's columns again.
 		if round >= 3 && round%2 == 1 && u.avoid != nil {
 			g.redraw(r, u.fields, round)
 		} else if before := slices.Clone(r.choices); u.avoid == nil || !u.avoid.solve(r, true) || slices.Equal(before, r.choices) {
@@ -169,21 +173,24 @@ func (g *generator) admit(r *row, checks []*rule, verdict [][]byte, fields []*fi
 	return ok
 }
 
-// mend moves a row that failed a check to options that are sure to pass it.
-func (g *generator) mend(r *row, c *rule, round int) {
+// repair moves a row that failed a check to options that are sure to pass it, or else
+// draws the check's columns again.
+func (g *generator) repair(r *row, c *condition, round int) {
 	before := slices.Clone(r.choices)
 	for _, f := range c.fields {
-		if len(c.fields) == 1 || f.shape.typ.Category != "N" || f.options[r.choices[f.index]].tier != tierNatural {
+		if len(c.fields) == 1 || f.traits.typ.Category != "N" || f.options[r.choices[f.index]].tier != tierNatural {
 			continue
 		}
-		// Natural numbers are in no order with each other, so let none stay.
+		// The natural values of two number columns are in no fixed order, so a comparison
+		// between them needs options that are.
 		if i := slices.IndexFunc(f.usable, func(i int) bool { return f.options[i].tier == tierRelated }); i >= 0 {
 			r.choices[f.index] = f.usable[i]
 		}
 	}
-	// Another parent is better than none.
-	retry := round < 3 && slices.ContainsFunc(c.fields, func(f *field) bool { return f.link != nil })
-	if retry || !g.puzzles[c].solve(r, true) || slices.Equal(before, r.choices) {
+	// The solver would pass a check on a foreign key by making it NULL, so early rounds
+	// try other parent rows first.
+	retry := round < 3 && slices.ContainsFunc(c.fields, func(f *field) bool { return f.ref != nil })
+	if retry || !g.solvers[c].solve(r, true) || slices.Equal(before, r.choices) {
 		copy(r.choices, before)
 		g.redraw(r, c.fields, round)
 	}
@@ -192,20 +199,20 @@ func (g *generator) mend(r *row, c *rule, round int) {
 // redraw gives fields other values, and in later rounds other options too.
 func (g *generator) redraw(r *row, fields []*field, round int) {
 	for _, f := range fields {
-		// A key stays if something else can give way, since other tables join on it.
-		if f.kept || f.shape.unique && len(fields) > 1 && round < 6 {
+		// Other tables join on a key, so early rounds change only the columns beside it.
+		if f.kept || f.traits.unique && len(fields) > 1 && round < 6 {
 			continue
 		}
 		r.attempts[f.index]++
-		n := r.n + r.attempts[f.index]*g.Rows
+		n := r.n + r.attempts[f.index]*g.spec.Rows
 		switch {
 		case round >= 2 && round%2 == 0 && f.mentioned:
-			r.choices[f.index] = f.usable[below(f.shape.seed, n, len(f.usable))]
-		case round >= 2 && round%2 == 0 && f.null != undecided && f.link == nil:
+			r.choices[f.index] = f.usable[randomBelow(f.traits.seed, n, len(f.usable))]
+		case round >= 2 && round%2 == 0 && f.null != undecided && f.ref == nil:
 			r.choices[f.index] = f.null
 		default:
-			r.choices[f.index] = f.start(1 + below(f.shape.seed, n, 1<<30))
+			r.choices[f.index] = f.start(1 + randomBelow(f.traits.seed, n, 1<<30))
 		}
 	}
-	g.obey(r)
+	g.satisfyChecks(r)
 }

@@ -17,21 +17,21 @@ type relation struct {
 }
 
 type field struct {
-	name string
-	term *term
+	name  string
+	value *expr
 }
 
-func (r *relation) lookup(name string) *term {
+func (r *relation) lookup(name string) *expr {
 	if i := slices.IndexFunc(r.columns, func(f field) bool { return f.name == name }); i >= 0 {
-		return r.columns[i].term
+		return r.columns[i].value
 	}
 	return nil
 }
 
 // at returns the column at a position.
-func (r *relation) at(i int) *term {
+func (r *relation) at(i int) *expr {
 	if i < len(r.columns) {
-		return r.columns[i].term
+		return r.columns[i].value
 	}
 	return unknown()
 }
@@ -41,7 +41,7 @@ func (r *relation) renamed(name string, columns []*ast.Node) *relation {
 	c := &relation{name, slices.Clone(r.columns)}
 	for i, column := range columns {
 		if i == len(c.columns) {
-			c.columns = append(c.columns, field{term: unknown()})
+			c.columns = append(c.columns, field{value: unknown()})
 		}
 		c.columns[i].name = column.GetString_().GetSval()
 	}
@@ -71,7 +71,7 @@ type cte struct {
 func (st *statement) query(node *ast.Node, sc *scope) *relation {
 	switch n := node.GetNode().(type) {
 	case *ast.Node_SelectStmt:
-		return st.selection(n.SelectStmt, sc)
+		return st.readSelect(n.SelectStmt, sc)
 	case *ast.Node_InsertStmt:
 		return st.insert(n.InsertStmt, st.with(n.InsertStmt.GetWithClause(), sc))
 	case *ast.Node_UpdateStmt:
@@ -108,7 +108,7 @@ func (st *statement) unfold(c *cte, b *block) *relation {
 	return output.renamed(c.def.GetCtename(), c.def.GetAliascolnames())
 }
 
-func (st *statement) selection(n *ast.SelectStmt, sc *scope) *relation {
+func (st *statement) readSelect(n *ast.SelectStmt, sc *scope) *relation {
 	sc = st.with(n.GetWithClause(), sc)
 	var output *relation
 	switch {
@@ -128,10 +128,10 @@ func (st *statement) selection(n *ast.SelectStmt, sc *scope) *relation {
 		if by := node.GetSortBy(); by != nil {
 			node = by.GetNode()
 		}
-		st.mentions = append(st.mentions, st.expr(node, sc))
+		st.otherExprs = append(st.otherExprs, st.readExpr(node, sc))
 	}
 	if st.deleting && sc.block != st.root {
-		// A DELETE that spares the newest $1 rows needs more than that many.
+		// A DELETE that spares the newest $1 rows deletes nothing unless $1 is small.
 		st.limit(n.GetLimitCount(), sc, 1)
 	} else {
 		st.limit(n.GetLimitCount(), sc, pageSize)
@@ -145,35 +145,35 @@ func (st *statement) selection(n *ast.SelectStmt, sc *scope) *relation {
 func (st *statement) setOperation(n *ast.SelectStmt, sc *scope) *relation {
 	side := st.newBlock(sc.block)
 	side.negated = n.GetOp() == ast.SetOperation_SETOP_EXCEPT
-	if st.flip && n.GetOp() == ast.SetOperation_SETOP_UNION {
-		names := st.selection(n.GetLarg(), sc.child(side))
-		output := st.selection(n.GetRarg(), sc)
+	if st.strategy.otherBranch && n.GetOp() == ast.SetOperation_SETOP_UNION {
+		names := st.readSelect(n.GetLarg(), sc.child(side))
+		output := st.readSelect(n.GetRarg(), sc)
 		for i := range names.columns {
-			names.columns[i].term = output.at(i)
+			names.columns[i].value = output.at(i)
 		}
 		return names
 	}
-	output := st.selection(n.GetLarg(), sc)
+	output := st.readSelect(n.GetLarg(), sc)
 	if n.GetOp() != ast.SetOperation_SETOP_INTERSECT {
-		st.selection(n.GetRarg(), sc.child(side))
+		st.readSelect(n.GetRarg(), sc.child(side))
 		return output
 	}
-	for i, f := range st.selection(n.GetRarg(), sc).columns {
-		sc.block.require(operator("=", output.at(i), f.term), filter)
+	for i, f := range st.readSelect(n.GetRarg(), sc).columns {
+		sc.block.require(operator("=", output.at(i), f.value), filter)
 	}
 	return output
 }
 
-// valuesList stands for its first row. The parameters of the other rows follow
-// those above them.
+// valuesList returns the first row of a VALUES list. A parameter in a later row
+// takes the value that the first has in its column.
 func (st *statement) valuesList(rows []*ast.Node, sc *scope) *relation {
 	output := &relation{}
-	for i, t := range st.exprs(rows[0].GetList().GetItems(), sc) {
-		output.columns = append(output.columns, field{"column" + strconv.Itoa(i+1), t})
+	for i, e := range st.readExprs(rows[0].GetList().GetItems(), sc) {
+		output.columns = append(output.columns, field{"column" + strconv.Itoa(i+1), e})
 	}
 	for _, row := range rows[1:] {
-		for i, t := range st.exprs(row.GetList().GetItems(), sc) {
-			if p := t.bare().param; p != nil {
+		for i, e := range st.readExprs(row.GetList().GetItems(), sc) {
+			if p := e.uncast().param; p != nil {
 				p.sources = append(p.sources, &source{value: output.at(i), rank: rankGuess, use: Use{How: Other}})
 			}
 		}
@@ -198,9 +198,9 @@ func (st *statement) targets(list []*ast.Node, sc *scope) *relation {
 		if f.name == "" {
 			f.name = impliedName(target.GetVal())
 		}
-		f.term = st.expr(target.GetVal(), sc)
+		f.value = st.readExpr(target.GetVal(), sc)
 		output.columns = append(output.columns, f)
-		st.mentions = append(st.mentions, f.term)
+		st.otherExprs = append(st.otherExprs, f.value)
 	}
 	return output
 }
@@ -231,32 +231,33 @@ func (st *statement) where(node *ast.Node, sc *scope) {
 	case link.GetSubLinkType() == ast.SubLinkType_EXISTS_SUBLINK, link.GetSubLinkType() == ast.SubLinkType_ANY_SUBLINK:
 		st.subquery(link, sc, sc.block)
 	case compare.GetKind() == ast.A_Expr_Kind_AEXPR_OP && compare.GetLexpr() != nil && sqltext.LastName(compare.GetName()) == "=":
-		sc.block.require(operator("=", st.needed(compare.GetLexpr(), sc), st.needed(compare.GetRexpr(), sc)), filter)
+		sc.block.require(operator("=", st.readNonNull(compare.GetLexpr(), sc), st.readNonNull(compare.GetRexpr(), sc)), filter)
 	default:
-		sc.block.require(st.expr(node, sc), filter)
+		sc.block.require(st.readExpr(node, sc), filter)
 	}
 }
 
-// needed is expr for an operand that must not be NULL.
-func (st *statement) needed(node *ast.Node, sc *scope) *term {
+// readNonNull reads an operand that must not be NULL. If it is a subquery, that must
+// have a row, so it joins the scope's block.
+func (st *statement) readNonNull(node *ast.Node, sc *scope) *expr {
 	if link := node.GetSubLink(); link.GetSubLinkType() == ast.SubLinkType_EXPR_SUBLINK {
 		return st.subquery(link, sc, sc.block)
 	}
-	return st.expr(node, sc)
+	return st.readExpr(node, sc)
 }
 
 // subquery adds a subquery to b, with the comparison of an IN or ANY, and
 // returns its first column.
-func (st *statement) subquery(link *ast.SubLink, sc *scope, b *block) *term {
+func (st *statement) subquery(link *ast.SubLink, sc *scope, b *block) *expr {
 	output := st.query(link.GetSubselect(), sc.child(b))
 	if link.GetTestexpr() == nil {
 		return output.at(0)
 	}
-	name, left := sqltext.LastName(link.GetOperName()), st.expr(link.GetTestexpr(), sc)
+	name, left := sqltext.LastName(link.GetOperName()), st.readExpr(link.GetTestexpr(), sc)
 	if name == "" {
 		name = "="
 	}
-	operands := []*term{left}
+	operands := []*expr{left}
 	if left.kind == kindRow {
 		operands = left.args
 	}
@@ -275,15 +276,15 @@ func (st *statement) limit(node *ast.Node, sc *scope, n int) {
 	if node == nil {
 		return
 	}
-	t := st.expr(node, sc)
+	e := st.readExpr(node, sc)
 	// In OFFSET ($1 - 1) * $2, the first page is number 1.
-	t.find(func(t *term) bool {
-		if n == 0 && t.name == "-" && len(t.args) == 2 && t.args[0].bare().param != nil && t.args[1].text != nil {
-			t.args[0].bare().param.suggest(t.args[1], rankLimit, Limit)
+	e.find(func(e *expr) bool {
+		if n == 0 && e.name == "-" && len(e.args) == 2 && e.args[0].uncast().param != nil && e.args[1].text != nil {
+			e.args[0].uncast().param.suggest(e.args[1], rankLimit, Limit)
 		}
 		return false
 	})
-	for _, p := range t.params() {
+	for _, p := range e.params() {
 		if p.typ.Category != "B" {
 			p.suggest(integer(n), rankLimit, Limit)
 		}

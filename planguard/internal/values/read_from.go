@@ -48,7 +48,7 @@ func (st *statement) named(name *ast.RangeVar, sc *scope) *relation {
 	if def == nil {
 		return &relation{name: name.GetRelname()}
 	}
-	if def.Kind == pg.View && !st.sealed && st.expansions < maxExpansions {
+	if def.Kind == pg.View && !st.strategy.opaqueViews && st.expansions < maxExpansions {
 		if nodes, err := sqltext.Parse(def.Definition); err == nil && len(nodes) == 1 {
 			st.expansions++
 			output, r := st.query(nodes[0], &scope{block: sc.block}), &relation{name: def.Name}
@@ -65,8 +65,8 @@ func (st *statement) named(name *ast.RangeVar, sc *scope) *relation {
 }
 
 func (t *table) relation() *relation {
-	r := &relation{name: t.Name, columns: make([]field, len(t.Columns))}
-	for i, c := range t.Columns {
+	r := &relation{name: t.def.Name, columns: make([]field, len(t.def.Columns))}
+	for i, c := range t.def.Columns {
 		r.columns[i] = field{c.Name, t.column(c.Name)}
 	}
 	return r
@@ -93,7 +93,7 @@ func (st *statement) join(n *ast.JoinExpr, sc *scope) {
 			return name.GetString_().GetSval() == f.name
 		})
 		if match := left.lookup(f.name); shared && match != nil {
-			sc.block.require(operator("=", match, f.term), filter)
+			sc.block.require(operator("=", match, f.value), filter)
 		}
 	}
 	sc.block = home
@@ -107,7 +107,7 @@ func (st *statement) join(n *ast.JoinExpr, sc *scope) {
 // reduceJoins makes an inner join of each outer join whose NULLs one of b's
 // conditions would reject.
 func (st *statement) reduceJoins(b *block) {
-	for i := 0; i < len(b.conds); i++ { //nolint:intrange // dissolve appends to them
+	for i := 0; i < len(b.conds); i++ { //nolint:intrange // mergeIntoParent appends to them
 		test := b.conds[i].test
 		if test.kind == kindNot && test.args[0].kind == kindIsNull {
 			test = test.args[0]
@@ -115,15 +115,15 @@ func (st *statement) reduceJoins(b *block) {
 			continue
 		}
 		for _, arg := range test.args {
-			for t := arg.bare().table; t != nil && t.block != b && t.block.outer && slices.Contains(t.block.closure(), b); {
-				st.dissolve(t.block)
+			for t := arg.uncast().table; t != nil && t.block != b && t.block.outer && slices.Contains(t.block.required(), b); {
+				st.mergeIntoParent(t.block)
 			}
 		}
 	}
 }
 
-// dissolve moves all that a block holds to its parent.
-func (st *statement) dissolve(b *block) {
+// mergeIntoParent moves all that a block holds to its parent.
+func (st *statement) mergeIntoParent(b *block) {
 	parent := b.parent
 	for _, t := range b.tables {
 		t.block = parent
@@ -145,7 +145,7 @@ func merged(relations []*relation) *relation {
 	return all
 }
 
-// function stands for the first row of a function in FROM.
+// function returns the first row of a function in FROM.
 func (st *statement) function(n *ast.RangeFunction, sc *scope) *relation {
 	r := &relation{}
 	for _, item := range n.GetFunctions() {
@@ -154,23 +154,23 @@ func (st *statement) function(n *ast.RangeFunction, sc *scope) *relation {
 		r.name = impliedName(node)
 		switch {
 		case r.name == "unnest":
-			for _, array := range st.exprs(call.GetArgs(), sc) {
+			for _, array := range st.readExprs(call.GetArgs(), sc) {
 				r.columns = append(r.columns, field{r.name, st.unnest(array)})
 			}
 		case strings.HasPrefix(r.name, "json") && strings.HasSuffix(r.name, "recordset"):
-			r.columns = append(r.columns, st.records(st.exprs(call.GetArgs(), sc), n.GetColdeflist())...)
+			r.columns = append(r.columns, st.records(st.readExprs(call.GetArgs(), sc), n.GetColdeflist())...)
 		default:
-			t := st.expr(node, sc)
-			st.mentions = append(st.mentions, t)
-			if t.kind == kindCall && !strings.HasSuffix(t.name, "to_tsquery") {
-				t = unknown() // it may return a set
+			e := st.readExpr(node, sc)
+			st.otherExprs = append(st.otherExprs, e)
+			if e.kind == kindCall && !strings.HasSuffix(e.name, "to_tsquery") {
+				e = unknown() // it may return a set
 			}
-			r.columns = append(r.columns, field{"value", t})
+			r.columns = append(r.columns, field{"value", e})
 		}
 	}
 	// A single column also goes by the name of its relation.
 	if alias := n.GetAlias(); len(r.columns) == 1 && len(alias.GetColnames()) == 0 && alias != nil && !n.GetOrdinality() {
-		r.columns = append(r.columns, field{alias.GetAliasname(), r.columns[0].term})
+		r.columns = append(r.columns, field{alias.GetAliasname(), r.columns[0].value})
 	}
 	if n.GetOrdinality() {
 		r.columns = append(r.columns, field{"ordinality", integer(1)})
@@ -178,8 +178,8 @@ func (st *statement) function(n *ast.RangeFunction, sc *scope) *relation {
 	return r
 }
 
-// unnest stands for an array's first element.
-func (st *statement) unnest(array *term) *term {
+// unnest returns an array's first element.
+func (st *statement) unnest(array *expr) *expr {
 	if element := st.element(array); element != nil {
 		element.param.parallel = true
 		return element
@@ -187,13 +187,13 @@ func (st *statement) unnest(array *term) *term {
 	return sqlf("%s[1]", array)
 }
 
-// element returns the term for an element of an array parameter, or nil if
+// element returns the expr for an element of an array parameter, or nil if
 // array is something else.
-func (st *statement) element(array *term) *term {
-	if call := array.bare(); call.name == "coalesce" && len(call.args) == 2 && call.args[1].fixed() {
+func (st *statement) element(array *expr) *expr {
+	if call := array.uncast(); call.name == "coalesce" && len(call.args) == 2 && call.args[1].fixed() {
 		array = call.args[0]
 	}
-	if p := array.bare().param; p != nil && p.typ.Category == "A" {
+	if p := array.uncast().param; p != nil && p.typ.Category == "A" {
 		if as := st.typeOf(array); as == nil || as == p.typ {
 			return st.part(p, "", st.cat.Types[p.typ.Element])
 		}
@@ -202,12 +202,12 @@ func (st *statement) element(array *term) *term {
 }
 
 // records returns the columns of json_to_recordset or json_populate_recordset.
-func (st *statement) records(args []*term, defs []*ast.Node) (columns []field) {
-	if len(args) == 0 || args[len(args)-1].bare().param == nil {
+func (st *statement) records(args []*expr, defs []*ast.Node) (columns []field) {
+	if len(args) == 0 || args[len(args)-1].uncast().param == nil {
 		return nil
 	}
 	add := func(name string, typ *pg.Type) {
-		columns = append(columns, field{name, st.part(args[len(args)-1].bare().param, name, typ)})
+		columns = append(columns, field{name, st.part(args[len(args)-1].uncast().param, name, typ)})
 	}
 	for _, def := range defs {
 		add(def.GetColumnDef().GetColname(), st.types[sqltext.TypeName(def.GetColumnDef().GetTypeName())])
@@ -220,16 +220,16 @@ func (st *statement) records(args []*term, defs []*ast.Node) (columns []field) {
 	return columns
 }
 
-// resolve returns the term that a column's name stands for.
-func (sc *scope) resolve(names []*ast.Node) *term {
+// resolve returns the expr that a column's name stands for.
+func (sc *scope) resolve(names []*ast.Node) *expr {
 	name, qualifier := sqltext.LastName(names), sqltext.LastName(names[:len(names)-1])
 	for ; sc != nil; sc = sc.parent {
 		for _, r := range sc.relations {
 			if qualifier != "" && qualifier != r.name {
 				continue
 			}
-			if t := r.lookup(name); t != nil {
-				return t
+			if e := r.lookup(name); e != nil {
+				return e
 			}
 			if qualifier != "" {
 				return unknown()

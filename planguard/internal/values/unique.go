@@ -10,9 +10,9 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// novelty is a condition that a copied row cannot meet: a unique key of an
-// INSERT, or its WHERE NOT EXISTS.
-type novelty struct {
+// keyCond is a unique key of an INSERT, or its WHERE NOT EXISTS. An INSERT's
+// values are first copied from an existing row, so some must change to meet it.
+type keyCond struct {
 	cond   *cond
 	block  *block
 	params []*param // those that may change to meet it
@@ -20,15 +20,15 @@ type novelty struct {
 }
 
 // copied returns the source by which p got its value for the key.
-func (n *novelty) copied(p *param) *source {
+func (n *keyCond) copied(p *param) *source {
 	return p.sources[max(0, slices.IndexFunc(p.sources, func(s *source) bool { return n.write != nil && s.write == n.write }))]
 }
 
-// freshen changes the copied values until every key is new.
-func (s *search) freshen(ctx context.Context) {
+// makeKeysUnique changes the copied values until every key is new.
+func (s *search) makeKeysUnique(ctx context.Context) {
 	var met []*cond
 	var invented []*param
-	for _, key := range s.keys {
+	for _, key := range s.stmt.keyConds {
 		free := slices.DeleteFunc(slices.Clone(key.params), func(p *param) bool {
 			return s.given[p] || s.given[p.whole] || s.bound[p] == nil
 		})
@@ -36,24 +36,25 @@ func (s *search) freshen(ctx context.Context) {
 		if slices.ContainsFunc(free, func(p *param) bool { return slices.Contains(invented, p) }) {
 			continue
 		}
-		changed, ok := s.renew(ctx, key, free, met)
+		changed, ok := s.makeKeyUnique(ctx, key, free, met)
 		invented = append(invented, changed...)
 		if !ok {
 			met = met[:len(met)-1]
 			upsert := key.write != nil && key.write.upsert
-			s.doubtful = s.doubtful || !upsert && len(free) == len(key.params)
+			s.unmatched = s.unmatched || !upsert && len(free) == len(key.params)
 		}
 	}
 }
 
-// renew changes as little as it can: one value of the row's own, else one
-// reference, else all its own values. It returns the values that it made up.
-func (s *search) renew(ctx context.Context, key *novelty, free []*param, conds []*cond) ([]*param, bool) {
+// makeKeyUnique changes as few of the free parameters as it can so that conds hold: one
+// plain value, else one foreign key, else all plain values. It returns the
+// parameters whose values it made up, and whether it succeeded.
+func (s *search) makeKeyUnique(ctx context.Context, key *keyCond, free []*param, conds []*cond) ([]*param, bool) {
 	var own []*param
-	var links []map[*param]*term
+	var parents []map[*param]*expr
 	for _, p := range slices.Backward(free) {
-		if link := s.relink(p, key.copied(p)); link != nil {
-			links = append(links, link)
+		if sources := s.otherParent(p, key.copied(p)); sources != nil {
+			parents = append(parents, sources)
 		} else {
 			own = append(own, p)
 		}
@@ -63,54 +64,54 @@ func (s *search) renew(ctx context.Context, key *novelty, free []*param, conds [
 			return []*param{p}, true
 		}
 	}
-	for _, link := range links {
-		if s.rebind(ctx, key, link, conds) {
+	for _, sources := range parents {
+		if s.rebind(ctx, key, sources, conds) {
 			return nil, true
 		}
 	}
 	if len(own) > 1 && s.rebind(ctx, key, s.invent(key, own), conds) {
 		return own, true
 	}
-	// A column that a CHECK holds to a list has its other values in other rows.
+	// If a CHECK limits the column to a list, made-up values fail, but another row's may do.
 	for _, p := range own {
 		use := key.copied(p).use
-		if s.rebind(ctx, key, map[*param]*term{p: s.newSample(use.Table).column(use.Column)}, conds) {
+		if s.rebind(ctx, key, map[*param]*expr{p: s.stmt.newSample(use.Table).column(use.Column)}, conds) {
 			return nil, true
 		}
 	}
 	return nil, false
 }
 
-// relink returns new sources, in a row of the parent table, for the foreign key
+// otherParent returns new sources, in a row of the parent table, for the foreign key
 // that p is written to. It returns nil if there is no such key.
-func (s *search) relink(p *param, copied *source) map[*param]*term {
+func (s *search) otherParent(p *param, copied *source) map[*param]*expr {
 	w, column := copied.write, copied.use.Column
-	for _, key := range w.row.Constraints {
-		def := s.cat.ByOID(key.References)
-		if key.Kind != pg.ForeignKey || def == nil || !slices.Contains(key.Columns, column) || s.also(inserts, def, w) {
+	for _, key := range w.row.def.Constraints {
+		def := s.stmt.cat.ByOID(key.References)
+		if key.Kind != pg.ForeignKey || def == nil || !slices.Contains(key.Columns, column) || s.stmt.alsoWrites(inserts, def, w) {
 			continue
 		}
-		parent, link := s.newSample(def), map[*param]*term{}
+		parent, sources := s.stmt.newSample(def), map[*param]*expr{}
 		for _, f := range w.set {
-			i, q := slices.Index(key.Columns, f.name), f.term.bare().param
+			i, q := slices.Index(key.Columns, f.name), f.value.uncast().param
 			if i >= 0 && q != nil && q.inserted() && !s.given[q] && !s.given[q.whole] {
-				link[q] = parent.column(key.RefColumns[i])
+				sources[q] = parent.column(key.RefColumns[i])
 			}
 		}
-		link[p] = parent.column(key.RefColumns[slices.Index(key.Columns, column)])
-		return link
+		sources[p] = parent.column(key.RefColumns[slices.Index(key.Columns, column)])
+		return sources
 	}
 	return nil
 }
 
 // invent returns sources for the parameters in a list of made-up values.
-func (s *search) invent(key *novelty, params []*param) map[*param]*term {
-	list := &table{alias: s.newAlias(), block: &block{sample: true}, columns: " (n"}
-	sources := map[*param]*term{}
+func (s *search) invent(key *keyCond, params []*param) map[*param]*expr {
+	list := &table{alias: s.stmt.newAlias(), block: &block{sample: true}, columns: " (n"}
+	sources := map[*param]*expr{}
 	var rows []string
 	for i, p := range params {
 		use := key.copied(p).use
-		options := variations(*s.bound[p], p.typ, s.room(use.Table.Column(use.Column)), p.number)
+		options := variations(*s.bound[p], p.typ, s.maxLength(use.Table.Column(use.Column)), p.number)
 		if i == 0 {
 			for n := range options {
 				rows = append(rows, strconv.Itoa(n))
@@ -129,10 +130,10 @@ func (s *search) invent(key *novelty, params []*param) map[*param]*term {
 	return sources
 }
 
-// room returns how many characters a column holds, or -1 for any number.
-func (s *search) room(c *pg.Column) int {
+// maxLength returns how many characters a column holds, or -1 for any number.
+func (s *search) maxLength(c *pg.Column) int {
 	modifier := c.Modifier
-	for _, domain := range s.cat.Domains(c.Type) {
+	for _, domain := range s.stmt.cat.Domains(c.Type) {
 		modifier = max(modifier, domain.Modifier)
 	}
 	const header = 4
@@ -142,19 +143,19 @@ func (s *search) room(c *pg.Column) int {
 // rebind takes new values for some parameters from sources in one table, such
 // that conds hold with the statement's own conditions. If it finds none, the
 // old values stay.
-func (s *search) rebind(ctx context.Context, key *novelty, sources map[*param]*term, conds []*cond) bool {
+func (s *search) rebind(ctx context.Context, key *keyCond, sources map[*param]*expr, conds []*cond) bool {
 	var driver *table
 	old := map[*param]*string{}
 	for p, value := range sources {
 		driver, old[p] = value.table, s.bound[p]
 		delete(s.bound, p)
 		s.tried[p] = len(p.sources)
-		p.sources = append(p.sources, &source{value: value, rank: rankSpare})
+		p.sources = append(p.sources, &source{value: value, rank: rankAnyRow})
 	}
 	found := false
 	if driver != nil {
 		l := s.newLookup(driver, wantAll, nil)
-		l.blocks, l.extra = append(l.blocks, key.block.closure()...), conds
+		l.blocks, l.extra = append(l.blocks, key.block.required()...), conds
 		found = l.fetch(ctx)
 	}
 	for p, text := range old {

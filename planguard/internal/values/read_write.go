@@ -40,9 +40,9 @@ func (st *statement) target(name *ast.RangeVar, sc *scope) (*relation, *table) {
 // record notes a write, whose columns are named as in r. That may be a view.
 func (st *statement) record(w *write, r *relation, set []field) {
 	for _, f := range set {
-		st.mentions = append(st.mentions, f.term)
+		st.otherExprs = append(st.otherExprs, f.value)
 		if column := r.lookup(f.name); column != nil && column.kind == kindColumn && column.table == w.row {
-			w.set = append(w.set, field{column.name, f.term})
+			w.set = append(w.set, field{column.name, f.value})
 		}
 	}
 	if w.row != nil {
@@ -51,15 +51,15 @@ func (st *statement) record(w *write, r *relation, set []field) {
 }
 
 func (st *statement) insert(n *ast.InsertStmt, sc *scope) *relation {
-	var rows [][]*term
+	var rows [][]*expr
 	if lists := n.GetSelectStmt().GetSelectStmt().GetValuesLists(); len(lists) > 0 {
 		for _, list := range lists {
-			rows = append(rows, st.exprs(list.GetList().GetItems(), sc))
+			rows = append(rows, st.readExprs(list.GetList().GetItems(), sc))
 		}
 	} else {
 		rows = append(rows, nil)
 		for _, f := range st.query(n.GetSelectStmt(), sc).columns {
-			rows[0] = append(rows[0], f.term)
+			rows[0] = append(rows[0], f.value)
 		}
 	}
 	conflict := n.GetOnConflictClause()
@@ -86,23 +86,23 @@ func (st *statement) insert(n *ast.InsertStmt, sc *scope) *relation {
 func (st *statement) onConflict(n *ast.OnConflictClause, r *relation, existing *table, proposed *relation, sc *scope) {
 	sc.relations = []*relation{r, proposed.renamed("excluded", nil)}
 	for _, f := range st.assignments(n.GetTargetList(), sc) {
-		st.mentions = append(st.mentions, f.term)
-		if existing.Column(f.name) != nil {
-			st.invert(f.term, goal{want: existing.column(f.name), rank: rankWritten + 1, how: Written})
+		st.otherExprs = append(st.otherExprs, f.value)
+		if existing.def.Column(f.name) != nil {
+			st.invert(f.value, goal{want: existing.column(f.name), rank: rankWritten + 1, how: Written})
 		}
 	}
 	if n.GetWhereClause() == nil {
 		return
 	}
-	if test := st.expr(n.GetWhereClause(), sc); st.keep {
+	if test := st.readExpr(n.GetWhereClause(), sc); st.strategy.hitConflict {
 		sc.block.require(test, filter)
 	} else {
-		st.mentions = append(st.mentions, unknown(test))
+		st.otherExprs = append(st.otherExprs, unknown(test))
 	}
 }
 
 // positional pairs an INSERT's values with its columns.
-func positional(r *relation, columns []*ast.Node, values []*term) (set []field) {
+func positional(r *relation, columns []*ast.Node, values []*expr) (set []field) {
 	for i, value := range values {
 		switch {
 		case i < len(columns):
@@ -115,17 +115,17 @@ func positional(r *relation, columns []*ast.Node, values []*term) (set []field) 
 }
 
 func (st *statement) assignments(list []*ast.Node, sc *scope) (set []field) {
-	var tuple *term
+	var tuple *expr
 	for _, node := range list {
 		target := node.GetResTarget()
 		multi := target.GetVal().GetMultiAssignRef()
 		if multi.GetColno() == 1 {
-			tuple = st.expr(multi.GetSource(), sc)
+			tuple = st.readExpr(multi.GetSource(), sc)
 		}
 		value := unknown()
 		switch {
 		case multi == nil:
-			value = st.expr(target.GetVal(), sc)
+			value = st.readExpr(target.GetVal(), sc)
 		case tuple.kind == kindRow && int(multi.GetColno()) <= len(tuple.args):
 			value = tuple.args[multi.GetColno()-1]
 		}
@@ -157,7 +157,8 @@ func (st *statement) delete(n *ast.DeleteStmt, sc *scope) *relation {
 	return st.targets(n.GetReturningClause().GetExprs(), sc)
 }
 
-// merge aims at the first WHEN MATCHED that writes, or else at the INSERT.
+// merge reads a MERGE so that its values reach the first WHEN MATCHED that writes,
+// or else the INSERT.
 func (st *statement) merge(n *ast.MergeStmt, sc *scope) *relation {
 	r, row := st.target(n.GetRelation(), sc)
 	st.from(n.GetSourceRelation(), sc)
@@ -169,7 +170,7 @@ func (st *statement) merge(n *ast.MergeStmt, sc *scope) *relation {
 	insert := slices.IndexFunc(clauses, func(node *ast.Node) bool {
 		return node.GetMergeWhenClause().GetCommandType() == ast.CmdType_CMD_INSERT
 	})
-	if aim < 0 || st.flip && insert >= 0 {
+	if aim < 0 || st.strategy.otherBranch && insert >= 0 {
 		aim = insert
 	} else {
 		st.where(n.GetJoinCondition(), sc)
@@ -181,7 +182,7 @@ func (st *statement) merge(n *ast.MergeStmt, sc *scope) *relation {
 		switch when.GetCommandType() {
 		case ast.CmdType_CMD_INSERT:
 			in = &scope{parent: sc.parent, block: sc.block, relations: sc.relations[1:]}
-			w.verb, set = inserts, positional(r, when.GetTargetList(), st.exprs(when.GetValues(), in))
+			w.verb, set = inserts, positional(r, when.GetTargetList(), st.readExprs(when.GetValues(), in))
 		case ast.CmdType_CMD_UPDATE:
 			w.verb, set = updates, st.assignments(when.GetTargetList(), in)
 		}
@@ -192,7 +193,7 @@ func (st *statement) merge(n *ast.MergeStmt, sc *scope) *relation {
 		}
 		for _, f := range set {
 			if column := r.lookup(f.name); column != nil {
-				st.invert(f.term, goal{want: column, rank: rankWritten + 1, how: Written})
+				st.invert(f.value, goal{want: column, rank: rankWritten + 1, how: Written})
 			}
 		}
 	}
@@ -202,7 +203,7 @@ func (st *statement) merge(n *ast.MergeStmt, sc *scope) *relation {
 // newRow returns the row that a write leaves behind.
 func (st *statement) newRow(w *write) *relation {
 	r, set := w.row.relation(), &relation{columns: w.set}
-	for i, c := range w.row.Columns {
+	for i, c := range w.row.def.Columns {
 		value := set.lookup(c.Name)
 		switch {
 		case value != nil:
@@ -211,15 +212,15 @@ func (st *statement) newRow(w *write) *relation {
 		case w.verb != inserts:
 			continue
 		case c.Default != "":
-			value = st.stored(c.Default, &relation{})
+			value = st.readStored(c.Default, &relation{})
 		default:
 			value = constant(nil)
 		}
-		r.columns[i].term = cast(value, st.cat.Base(c.Type))
+		r.columns[i].value = cast(value, st.cat.Base(c.Type))
 	}
-	for i, c := range w.row.Columns {
+	for i, c := range w.row.def.Columns {
 		if c.Generated {
-			r.columns[i].term = st.stored(c.Default, r)
+			r.columns[i].value = st.readStored(c.Default, r)
 		}
 	}
 	return r
@@ -228,28 +229,28 @@ func (st *statement) newRow(w *write) *relation {
 // inferWrite has each written parameter copy an existing value of its column.
 func (st *statement) inferWrite(w *write) {
 	model := w.row
-	if w.verb == updates && st.donor {
-		model = st.newSample(w.row.Table)
+	if w.verb == updates && st.strategy.fromOtherRow {
+		model = st.newSample(w.row.def)
 	}
 	for _, f := range w.set {
-		column := w.row.Column(f.name)
+		column := w.row.def.Column(f.name)
 		g := goal{want: model.column(f.name), rank: rankWritten, how: Written, write: w}
 		if !column.NotNull {
 			g.rank++
 		}
-		if f.term.fixed() && (w.verb == inserts || model != w.row) {
+		if f.value.fixed() && (w.verb == inserts || model != w.row) {
 			// A row that agrees with the constants is the likeliest to pass a trigger.
-			model.block.require(sqlf("%s::text IS NOT DISTINCT FROM %s::text", g.want, cast(f.term, st.cat.Base(column.Type))), taste)
+			model.block.require(sqlf("%s::text IS NOT DISTINCT FROM %s::text", g.want, cast(f.value, st.cat.Base(column.Type))), preference)
 		}
-		st.invert(f.term, g)
+		st.invert(f.value, g)
 	}
 	// An empty table has no row to copy, but its parents may have some.
-	for _, key := range w.row.Constraints {
+	for _, key := range w.row.def.Constraints {
 		if def := st.cat.ByOID(key.References); key.Kind == pg.ForeignKey && def != nil {
 			parent := st.newSample(def)
 			for i, name := range key.Columns {
 				if value := (&relation{columns: w.set}).lookup(name); value != nil {
-					st.invert(value, goal{want: parent.column(key.RefColumns[i]), rank: rankSpare, how: Other})
+					st.invert(value, goal{want: parent.column(key.RefColumns[i]), rank: rankAnyRow, how: Other})
 				}
 			}
 		}

@@ -12,22 +12,22 @@ import (
 
 const timestampLayout = "2006-01-02 15:04:05.999999-07:00"
 
-// plain returns an unremarkable value of a type, or NULL for a type that we do
+// fallback returns an unremarkable value of a type, or NULL for a type that we do
 // not know.
-func (st *statement) plain(t *pg.Type) *string {
+func (st *statement) fallback(t *pg.Type) *string {
 	if t == nil {
 		return nil
 	}
 	switch t.Kind {
 	case "d":
-		return st.plain(st.cat.Types[t.Element])
+		return st.fallback(st.cat.Types[t.Element])
 	case "e":
 		if len(t.Labels) == 0 {
 			return nil
 		}
 		return new(t.Labels[0])
 	case "r", "m":
-		bound := quoted(st.plain(st.cat.Types[t.Element]))
+		bound := quoted(st.fallback(st.cat.Types[t.Element]))
 		if t.Kind == "m" {
 			return new("{[" + bound + "," + bound + "]}")
 		}
@@ -35,7 +35,7 @@ func (st *statement) plain(t *pg.Type) *string {
 	case "c":
 		fields := make([]string, len(t.Fields))
 		for i, oid := range t.Fields {
-			fields[i] = quoted(st.plain(st.cat.Types[oid]))
+			fields[i] = quoted(st.fallback(st.cat.Types[oid]))
 		}
 		return new("(" + strings.Join(fields, ",") + ")")
 	}
@@ -69,9 +69,9 @@ func (st *statement) plain(t *pg.Type) *string {
 	}
 	switch t.Category {
 	case "A":
-		return new(array([]*string{st.plain(st.cat.Types[t.Element])}))
+		return new(array([]*string{st.fallback(st.cat.Types[t.Element])}))
 	case "B":
-		return new(strconv.FormatBool(!st.flip))
+		return new(strconv.FormatBool(!st.strategy.otherBranch))
 	case "N", "V":
 		return new("1")
 	case "S", "X":
@@ -116,7 +116,7 @@ func (s *search) assemble(p *param) *string {
 		if text, bound := s.bound[part]; bound {
 			return text
 		}
-		return s.plain(part.declared)
+		return s.stmt.fallback(part.declared)
 	}
 	elements := append([]*string{value(p.parts[0])}, s.more[p.parts[0]]...)
 	if p.typ.Category == "A" {
