@@ -162,24 +162,19 @@ func (e *expr) rowless() bool {
 	}) == nil
 }
 
-func (e *expr) params() (params []*param) {
-	e.find(func(e *expr) bool {
-		if e.param != nil {
-			params = union(params, e.param)
-		}
-		return false
-	})
-	return params
-}
+func (e *expr) params() []*param { return collect(e, func(e *expr) *param { return e.param }) }
 
-func (e *expr) tables() (tables []*table) {
+func (e *expr) tables() []*table { return collect(e, func(e *expr) *table { return e.table }) }
+
+// collect returns what get finds in e and below it, each once.
+func collect[T any](e *expr, get func(*expr) *T) (all []*T) {
 	e.find(func(e *expr) bool {
-		if e.table != nil {
-			tables = union(tables, e.table)
+		if item := get(e); item != nil {
+			all = union(all, item)
 		}
 		return false
 	})
-	return tables
+	return all
 }
 
 // replace returns a copy of e in which swap has replaced the exprs for which

@@ -47,39 +47,31 @@ func (l *lookup) take(rows [][]*string) {
 // rank moves the rows with the rarest values to the front of those with the
 // best score.
 func (l *lookup) rank(rows [][]*string) [][]*string {
-	type rated struct {
-		row    []*string
-		common int
-	}
 	best := 0
 	for best < len(rows) && sameText(rows[best][scoreColumn], rows[0][scoreColumn]) {
 		best++
 	}
-	ratings := make([]rated, best)
-	for i := range ratings {
-		ratings[i].row = rows[i]
-	}
-	for column, p := range l.outputs {
-		if !l.selects(p) {
-			continue
+	counts := map[int]map[string]int{}
+	for i, p := range l.outputs {
+		if l.selects(p) {
+			counts[firstOutput+i] = countValues(rows, firstOutput+i)
 		}
-		counts := countValues(rows, firstOutput+column)
-		for i := range ratings {
-			if text := rows[i][firstOutput+column]; text != nil {
-				ratings[i].common += counts[*text]
+	}
+	frequency := func(row []*string) (sum int) {
+		for column, count := range counts {
+			if row[column] != nil {
+				sum += count[*row[column]]
 			}
 		}
+		return sum
 	}
-	slices.SortStableFunc(ratings, func(a, b rated) int {
-		if l.strategy.commonValues {
-			return b.common - a.common
-		}
-		return a.common - b.common
-	})
 	rows = slices.Clone(rows)
-	for i, r := range ratings {
-		rows[i] = r.row
-	}
+	slices.SortStableFunc(rows[:best], func(a, b []*string) int {
+		if l.strategy.commonValues {
+			a, b = b, a
+		}
+		return frequency(a) - frequency(b)
+	})
 	return rows
 }
 

@@ -220,20 +220,16 @@ func impliedName(node *ast.Node) string {
 
 // where adds a clause's conditions to the scope's block. A subquery that must
 // have a row for the clause to hold joins that block.
-func (st *statement) where(node *ast.Node, sc *scope) {
-	link, compare := node.GetSubLink(), node.GetAExpr()
-	switch {
-	case node == nil:
-	case node.GetBoolExpr().GetBoolop() == ast.BoolExprType_AND_EXPR:
-		for _, arg := range node.GetBoolExpr().GetArgs() {
-			st.where(arg, sc)
+func (st *statement) where(clause *ast.Node, sc *scope) {
+	for _, node := range sqltext.Operands(clause, ast.BoolExprType_AND_EXPR) {
+		switch link, compare := node.GetSubLink(), node.GetAExpr(); {
+		case link.GetSubLinkType() == ast.SubLinkType_EXISTS_SUBLINK, link.GetSubLinkType() == ast.SubLinkType_ANY_SUBLINK:
+			st.subquery(link, sc, sc.block)
+		case compare.GetKind() == ast.A_Expr_Kind_AEXPR_OP && compare.GetLexpr() != nil && sqltext.LastName(compare.GetName()) == "=":
+			sc.block.require(operator("=", st.readNonNull(compare.GetLexpr(), sc), st.readNonNull(compare.GetRexpr(), sc)), filter)
+		default:
+			sc.block.require(st.readExpr(node, sc), filter)
 		}
-	case link.GetSubLinkType() == ast.SubLinkType_EXISTS_SUBLINK, link.GetSubLinkType() == ast.SubLinkType_ANY_SUBLINK:
-		st.subquery(link, sc, sc.block)
-	case compare.GetKind() == ast.A_Expr_Kind_AEXPR_OP && compare.GetLexpr() != nil && sqltext.LastName(compare.GetName()) == "=":
-		sc.block.require(operator("=", st.readNonNull(compare.GetLexpr(), sc), st.readNonNull(compare.GetRexpr(), sc)), filter)
-	default:
-		sc.block.require(st.readExpr(node, sc), filter)
 	}
 }
 

@@ -1,6 +1,7 @@
 package synth
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -38,12 +39,9 @@ type series struct {
 
 // withType returns the traits for another type, such as that of an element or a field.
 func (t traits) withType(oid uint32, modifier int) traits {
-	t.typ, t.modifier = t.cat.Types[oid], modifier
-	for t.typ != nil && t.typ.Kind == "d" {
-		t.typ, t.modifier = t.cat.Types[t.typ.Element], max(t.modifier, t.typ.Modifier)
-	}
-	if t.typ == nil {
-		t.typ = &pg.Type{}
+	t.typ, t.modifier = cmp.Or(t.cat.Base(oid), &pg.Type{}), modifier
+	for _, domain := range t.cat.Domains(oid) {
+		t.modifier = max(t.modifier, domain.Modifier)
 	}
 	return t
 }
