@@ -61,6 +61,10 @@ func TestRows(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, empty, 3)
 
+	numbers, err := pg.Rows[int](t.Context(), conn, "VALUES (7), (NULL)")
+	require.NoError(t, err)
+	require.Equal(t, []int{7, 0}, numbers)
+
 	const wrong = "SELECT 1\nFROM nowhere"
 	_, err = pg.Rows[row](t.Context(), conn, wrong)
 	require.Equal(t, pg.UndefinedTable, pg.Code(err))

@@ -3,6 +3,7 @@ package pg
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -19,18 +20,20 @@ func Exec(ctx context.Context, conn *pgconn.PgConn, statements ...string) error 
 	return conn.Exec(ctx, strings.Join(statements, ";\n")).Close()
 }
 
-// Rows runs a query and scans each row into the struct T. Every column needs a
-// field of its name, in any case; NULL leaves the field at its zero value.
-// Arguments are sent as text.
+// Rows runs a query and scans each row into a T. In a struct, every column needs
+// a field of its name, in any case; any other T takes the only column. NULL
+// leaves the zero value. Arguments are sent as text.
 func Rows[T any](ctx context.Context, conn *pgconn.PgConn, sql string, args ...string) ([]T, error) {
 	values := make([][]byte, len(args))
 	for i, arg := range args {
 		values[i] = []byte(arg)
 	}
+	scan := pgx.RowTo[T]
+	if reflect.TypeFor[T]().Kind() == reflect.Struct {
+		scan = pgx.RowToStructByNameLax[T]
+	}
 	rows := pgx.RowsFromResultReader(pgtype.NewMap(), conn.ExecParams(ctx, sql, values, nil, nil, nil))
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (T, error) {
-		return pgx.RowToStructByNameLax[T](skipNulls{row})
-	})
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (T, error) { return scan(skipNulls{row}) })
 }
 
 // skipNulls is a row that does not scan its NULLs, which pgx would refuse to

@@ -27,7 +27,7 @@ func Load(ctx context.Context, conn *pgconn.PgConn) (*Catalog, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the schema's types: %w", err)
 	}
-	functions, err := Rows[struct{ Name string }](ctx, conn, "SELECT DISTINCT proname AS name FROM pg_proc WHERE provolatile = 'v'")
+	functions, err := Rows[string](ctx, conn, "SELECT DISTINCT proname FROM pg_proc WHERE provolatile = 'v'")
 	if err != nil {
 		return nil, fmt.Errorf("read the schema's functions: %w", err)
 	}
@@ -40,8 +40,8 @@ func Load(ctx context.Context, conn *pgconn.PgConn) (*Catalog, error) {
 		return nil, fmt.Errorf("read the roles' settings: %w", err)
 	}
 	c.Volatile = make(map[string]bool, len(functions))
-	for _, f := range functions {
-		c.Volatile[f.Name] = true
+	for _, name := range functions {
+		c.Volatile[name] = true
 	}
 	return c, nil
 }

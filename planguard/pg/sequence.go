@@ -22,7 +22,7 @@ func Sequences(ctx context.Context, conn *pgconn.PgConn) (map[uint32]Sequence, e
 		Sequence
 		Flush string
 	}](ctx, conn, `
-		SELECT seqrelid::int8 AS oid, last IS NOT NULL AS called,
+		SELECT seqrelid AS oid, last IS NOT NULL AS called,
 		       coalesce(last, setval(seqrelid, nextval(seqrelid), false)) AS value, pg_stat_force_next_flush() AS flush
 		FROM (SELECT seqrelid FROM pg_sequence WHERE has_table_privilege(seqrelid, 'UPDATE') OFFSET 0) s,
 		     pg_sequence_last_value(seqrelid) last`)

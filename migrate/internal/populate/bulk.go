@@ -47,21 +47,15 @@ func bulkTargets(ctx context.Context, conn *pgconn.PgConn, statements []statemen
 		return nil
 	}
 	slices.Sort(names)
-	// An error yields no tables, so the seed is loaded statement by statement, which reports it.
-	tables, _ := pg.Rows[struct {
-		OID   uint32
-		Plain bool
-	}](ctx, conn, `
-		SELECT c.oid::int8 AS oid, relkind = 'r' AND NOT relhasrules
+	// A table that does not qualify gives 0. An error gives no tables, so the seed
+	// is loaded statement by statement, which reports it.
+	oids, _ := pg.Rows[uint32](ctx, conn, `
+		SELECT CASE WHEN relkind = 'r' AND NOT relhasrules
 		       AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND (tgconstrrelid = 0 OR NOT tgisinternal))
-		       AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confmatchtype = 'f') AS plain
+		       AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confmatchtype = 'f') THEN c.oid END
 		FROM unnest(ARRAY[`+strings.Join(slices.Compact(names), ", ")+`]) t (oid) LEFT JOIN pg_class c ON c.oid = t.oid`)
-	var oids []uint32
-	for _, t := range tables {
-		if !t.Plain {
-			return nil
-		}
-		oids = append(oids, t.OID)
+	if len(oids) == 0 || slices.Contains(oids, 0) {
+		return nil
 	}
 	return oids
 }

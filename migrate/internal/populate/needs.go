@@ -48,10 +48,7 @@ func (st statement) head() []sqltext.Token {
 
 // verb returns the statement's first word, in lower case.
 func (st statement) verb() string {
-	for t := range sqltext.Tokens(st.sql[:min(len(st.sql), 16)]) {
-		return t.Word()
-	}
-	return ""
+	return leadingWords(st.sql[:min(len(st.sql), 16)], 1)[0]
 }
 
 // insertsInto returns the table that an INSERT or COPY adds rows to, and the columns that it lists.

@@ -54,7 +54,7 @@ func LoadSeeds(dir string) ([]Seed, error) {
 
 // writesSQL counts the rows that the session has written to each root table.
 const writesSQL = `
-	SELECT coalesce(pg_partition_root(oid)::oid, oid)::int8 AS oid,
+	SELECT coalesce(pg_partition_root(oid)::oid, oid) AS oid,
 	       sum(pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid) + pg_stat_get_xact_tuples_deleted(oid)) AS rows
 	FROM pg_class WHERE relkind = 'r' AND relpersistence <> 't' AND oid >= 16384 GROUP BY 1 ORDER BY 1`
 

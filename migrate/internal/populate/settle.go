@@ -19,7 +19,7 @@ const maxAttempts = 9
 
 // relationsSQL describes the partition trees that some tables belong to, largest relation first.
 const relationsSQL = `
-	SELECT c.oid::int8 AS oid, root::int8 AS root, c.oid::regclass::text AS name, c.relkind AS kind,
+	SELECT c.oid, root, c.oid::regclass::text AS name, c.relkind AS kind,
 	       c.reltuples AS rows, c.relpages AS pages, c.relallvisible AS visible,
 	       pg_relation_size(c.oid) / current_setting('block_size')::int AS size,
 	       (SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum LIMIT 1) AS column,

@@ -25,8 +25,8 @@ const viewsSQL = `
 		SELECT view, refclassid, refobjid FROM reads
 		JOIN pg_rewrite r ON class = 'pg_class'::regclass AND ev_class = reads.oid AND ev_type = '1'
 		JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid)
-	SELECT view::int8 AS oid, relispopulated AS populated,
-	       array_agg(reads.oid::int8) FILTER (WHERE class = 'pg_class'::regclass) AS inputs,
+	SELECT view AS oid, relispopulated AS populated,
+	       array_agg(reads.oid) FILTER (WHERE class = 'pg_class'::regclass) AS inputs,
 	       bool_or(class = 'pg_proc'::regclass AND EXISTS (
 	           SELECT FROM pg_proc p WHERE p.oid = reads.oid AND provolatile <> 'i' AND pronamespace::regnamespace::text <> $1)) AS opaque
 	FROM reads JOIN pg_class c ON c.oid = view

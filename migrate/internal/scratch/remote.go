@@ -153,7 +153,7 @@ func (r *remote) reset(ctx context.Context) error {
 	if err := r.admin.createEmpty(ctx, ""); err != nil {
 		return err
 	}
-	return r.inWorking(ctx, func(*pgx.Conn) error { return nil })
+	return r.execInWorking(ctx)
 }
 
 // dropWorking drops the working database and leaves only the given roles of ours.
@@ -167,9 +167,9 @@ func (r *remote) dropWorking(ctx context.Context, keep roleNames) error {
 	return r.restoreRoles(ctx, keep)
 }
 
-// inWorking calls use with a session that has proved to be in the working
+// execInWorking runs statements in a session that has proved to be in the working
 // database; behind a proxy, the name asked for need not be the one reached.
-func (r *remote) inWorking(ctx context.Context, use func(*pgx.Conn) error) error {
+func (r *remote) execInWorking(ctx context.Context, statements ...string) error {
 	conn, err := pgx.ConnectConfig(ctx, r.session)
 	if err != nil {
 		return err
@@ -182,25 +182,22 @@ func (r *remote) inWorking(ctx context.Context, use func(*pgx.Conn) error) error
 	if reached != r.admin.working {
 		return fmt.Errorf("a connection to the scratch database reached the database %s instead; connect to the server directly, not through a proxy", sqltext.Ident(reached))
 	}
-	return use(conn)
+	return pg.Exec(ctx, conn.PgConn(), statements...)
 }
 
 // holdAutovacuum sets each table's own option, since autovacuum has no switch
 // for one database. A TOAST table follows its owner's options.
 func (r *remote) holdAutovacuum(ctx context.Context) error {
-	return r.inWorking(ctx, func(conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, `DO $$
-			DECLARE t regclass;
-			BEGIN
-				FOR t IN SELECT oid FROM pg_catalog.pg_class
-					WHERE oid >= 16384 AND relkind IN ('r', 'm') AND relpersistence <> 't' AND pg_has_role(relowner, 'USAGE')
-						AND (reloptions @> '{autovacuum_enabled=false}') IS NOT TRUE
-				LOOP
-					EXECUTE format('ALTER TABLE %s SET (autovacuum_enabled = false)', t);
-				END LOOP;
-			END $$`)
-		return err
-	})
+	return r.execInWorking(ctx, `DO $$
+		DECLARE t regclass;
+		BEGIN
+			FOR t IN SELECT oid FROM pg_catalog.pg_class
+				WHERE oid >= 16384 AND relkind IN ('r', 'm') AND relpersistence <> 't' AND pg_has_role(relowner, 'USAGE')
+					AND (reloptions @> '{autovacuum_enabled=false}') IS NOT TRUE
+			LOOP
+				EXECUTE format('ALTER TABLE %s SET (autovacuum_enabled = false)', t);
+			END LOOP;
+		END $$`)
 }
 
 func (r *remote) snapshot(ctx context.Context, name string) error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -84,7 +85,7 @@ type capture struct {
 	settings  []string
 	relations []captured
 	columns   map[uint32][]statsRow
-	nonText   map[uint32]bool
+	nonText   []uint32 // the types whose values are kept by default
 }
 
 // Capture writes the statistics of conn's database to w, in the format of
@@ -108,7 +109,7 @@ func Capture(ctx context.Context, conn *pgconn.PgConn, w io.Writer, opts Capture
 		fmt.Fprintf(&b, ",\n\t'relpages', '%d'::integer,\n\t'reltuples', '%s'::real,\n\t'relallvisible', '%d'::integer\n);\n", r.Pages, r.Rows, r.AllVisible)
 		for _, c := range s.columns[r.OID] {
 			// Only in a B-tree is an attribute's type that of its expression.
-			keep := opts.TextValues || s.nonText[c.Type] && (!r.Index || r.BTree)
+			keep := opts.TextValues || slices.Contains(s.nonText, c.Type) && (!r.Index || r.BTree)
 			if keep {
 				summary.Kept++
 			} else {
@@ -160,13 +161,8 @@ func (s *capture) read(ctx context.Context, conn *pgconn.PgConn) error {
 	if s.relations, err = pg.Rows[captured](ctx, conn, relationsSQL); err != nil {
 		return err
 	}
-	types, err := pg.Rows[struct{ OID uint32 }](ctx, conn, nonTextSQL)
-	if err != nil {
+	if s.nonText, err = pg.Rows[uint32](ctx, conn, nonTextSQL); err != nil {
 		return err
-	}
-	s.nonText = map[uint32]bool{}
-	for _, t := range types {
-		s.nonText[t.OID] = true
 	}
 	oids := make([]uint32, len(s.relations))
 	for i, r := range s.relations {

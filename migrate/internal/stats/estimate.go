@@ -2,7 +2,6 @@ package stats
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -175,14 +174,14 @@ func (p boundTable) indexPages(cat *pg.Catalog, index pg.Index, keys []*column, 
 	case index.Method != "btree":
 		return float64(index.Pages) * max(0, p.entry.Rows) / max(1, p.table.Rows)
 	}
-	included := includedColumns(index.Definition)
+	spec, _ := pg.ParseIndex(index.Definition) // the server wrote it
 	columns := slices.Clone(keys)
-	for _, name := range included {
+	for _, name := range spec.Include {
 		columns = append(columns, p.entry.column(name))
 	}
 	tuple := tupleSize(columns)
 	size := rows * (tuple + linePointer)
-	if !index.Unique && len(included) == 0 && !slices.ContainsFunc(keys, func(c *column) bool {
+	if !index.Unique && len(spec.Include) == 0 && !slices.ContainsFunc(keys, func(c *column) bool {
 		return c == nil || c.current().Distinct == 0 || !deduplicates(cat.Types[c.Types.Value])
 	}) {
 		size = p.deduplicatedSize(keys, rows, tuple)
@@ -218,22 +217,16 @@ func deduplicates(t *pg.Type) bool {
 		!slices.Contains([]uint32{pgtype.NumericOID, pgtype.Float4OID, pgtype.Float8OID, pgtype.JSONBOID, pgtype.IntervalOID}, t.OID)
 }
 
-func includedColumns(definition string) []string {
-	statements, _ := sqltext.Parse(definition)
-	var names []string
-	for _, statement := range statements {
-		for _, param := range statement.GetIndexStmt().GetIndexIncludingParams() {
-			names = append(names, param.GetIndexElem().GetName())
-		}
-	}
-	return names
-}
-
 // predicateShare asks the planner what share of production's rows meets a partial
 // index's predicate.
 func (p boundTable) predicateShare(ctx context.Context, conn *pgconn.PgConn, predicate string) (float64, error) {
 	if predicate == "" || p.entry.Rows <= 0 {
 		return 1, nil
+	}
+	type explained struct {
+		Plan struct {
+			Rows float64 `json:"Plan Rows"`
+		}
 	}
 	var rows [2]float64
 	err := rolledBack(ctx, conn, beginLoad, func() error {
@@ -241,19 +234,11 @@ func (p boundTable) predicateShare(ctx context.Context, conn *pgconn.PgConn, pre
 			return err
 		}
 		for i, condition := range []string{"true", predicate} {
-			result := conn.ExecParams(ctx, "EXPLAIN (FORMAT JSON) SELECT FROM ONLY "+p.table.SQL()+" WHERE "+condition, nil, nil, nil, nil).Read()
-			if result.Err != nil {
-				return result.Err
-			}
-			var plans [1]struct {
-				Plan struct {
-					Rows float64 `json:"Plan Rows"`
-				}
-			}
-			if err := json.Unmarshal(result.Rows[0][0], &plans); err != nil {
+			plans, err := pg.Rows[[]explained](ctx, conn, "EXPLAIN (FORMAT JSON) SELECT FROM ONLY "+p.table.SQL()+" WHERE "+condition)
+			if err != nil {
 				return err
 			}
-			rows[i] = plans[0].Plan.Rows
+			rows[i] = plans[0][0].Plan.Rows
 		}
 		return nil
 	})

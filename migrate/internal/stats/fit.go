@@ -207,15 +207,14 @@ func (f *fitting) reorder(ctx context.Context, conn *pgconn.PgConn, t *pg.Type) 
 	if len(f.dist.Histogram) == 0 || t.Category == f.column.Category {
 		return nil
 	}
-	rows, err := pg.Rows[struct{ Bounds []string }](ctx, conn,
-		"SELECT array_agg(v ORDER BY v::"+t.SQL+") AS bounds FROM unnest($1::text[]) v", sqltext.Array(f.dist.Histogram))
+	sorted, err := pg.Rows[string](ctx, conn, "SELECT v AS bound FROM unnest($1::text[]) v ORDER BY v::"+t.SQL, sqltext.Array(f.dist.Histogram))
 	switch {
 	case refused(conn, err): // the type has no order
 		f.dist.Histogram = nil
 	case err != nil:
 		return err
-	case !slices.Equal(f.dist.Histogram, rows[0].Bounds):
-		f.dist.Histogram, f.dist.Correlation = rows[0].Bounds, nil
+	case !slices.Equal(f.dist.Histogram, sorted):
+		f.dist.Histogram, f.dist.Correlation = sorted, nil
 	}
 	return nil
 }

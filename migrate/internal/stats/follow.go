@@ -174,10 +174,10 @@ func (r *relation) matchIndexes(t *pg.Table, take func(schema, name string) *rel
 }
 
 func (m *Model) findExtended(ctx context.Context, conn *pgconn.PgConn, pairs []boundTable) error {
-	rows, err := pg.Rows[struct{ OID uint32 }](ctx, conn, "SELECT stxrelid::int8 AS oid FROM pg_statistic_ext")
+	extended, err := pg.Rows[uint32](ctx, conn, "SELECT stxrelid FROM pg_statistic_ext")
 	m.Extended = nil
 	for _, p := range pairs {
-		if slices.Contains(rows, struct{ OID uint32 }{p.table.OID}) {
+		if slices.Contains(extended, p.table.OID) {
 			m.Extended = append(m.Extended, p.table.String())
 		}
 	}

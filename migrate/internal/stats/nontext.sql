@@ -10,4 +10,4 @@ WITH RECURSIVE made (type, part) AS (
        OR oid = ANY ('{bool,int2,int4,int8,numeric,float4,float8,money,date,time,timetz,timestamp,timestamptz,interval}'::regtype[]::oid[])
     UNION SELECT made.type FROM made JOIN plain ON plain.type = made.part
 )
-SELECT type::int8 AS oid FROM plain
+SELECT type FROM plain

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/sqlc-dev/oliphant/ast"
 
 	"github.com/planguard/planguard/planguard/sqltext"
 	"github.com/planguard/planguard/planguard/textfile"
@@ -201,7 +200,7 @@ func callArguments(call string) (map[string]string, error) {
 	}
 	values := make(map[string]string, len(args)/2)
 	for pair := range slices.Chunk(args, 2) {
-		name, value := constant(pair[0]).GetSval().GetSval(), constant(pair[1])
+		name, value := sqltext.Uncast(pair[0]).GetAConst().GetSval().GetSval(), sqltext.Uncast(pair[1]).GetAConst()
 		switch {
 		case name == "":
 			return nil, errors.New("an argument's name must be a quoted string")
@@ -219,12 +218,4 @@ func callArguments(call string) (map[string]string, error) {
 		}
 	}
 	return values, nil
-}
-
-// constant looks through casts, and returns nil for any other expression.
-func constant(n *ast.Node) *ast.A_Const {
-	for n.GetTypeCast() != nil {
-		n = n.GetTypeCast().GetArg()
-	}
-	return n.GetAConst()
 }

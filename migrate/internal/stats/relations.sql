@@ -1,6 +1,6 @@
 -- The planner scales the last known density to the file's present size, so the
 -- capture does too.
-SELECT c.oid::int8 AS oid, n.nspname AS schema, c.relname AS name, c.relkind IN ('i', 'I') AS index,
+SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind IN ('i', 'I') AS index,
        coalesce(am.amname = 'btree', false) AS btree, c.relkind = 'p' AS partitioned,
        coalesce(s.pages, c.relpages) AS pages, c.relallvisible AS allvisible,
        CASE WHEN c.reltuples > 0 AND c.relpages > 0 AND s.pages IS NOT NULL

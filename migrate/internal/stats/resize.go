@@ -40,7 +40,7 @@ func resize(ctx context.Context, conn *pgconn.PgConn, dataDir string, tables []*
 		Path    string
 		Segment int64
 	}](ctx, conn, `
-		SELECT c.oid::int8 AS oid, pg_relation_filepath(c.oid) AS path, pg_size_bytes(current_setting('segment_size')) AS segment
+		SELECT c.oid, pg_relation_filepath(c.oid) AS path, pg_size_bytes(current_setting('segment_size')) AS segment
 		FROM pg_class c
 		WHERE c.oid = ANY ($1::oid[]) AND c.relkind IN ('r', 'm', 'i')
 		  -- Only what this transaction has changed can have a new file.
@@ -76,7 +76,7 @@ func truncate(ctx context.Context, conn *pgconn.PgConn, tables []*relation) erro
 		Triggers bool   `json:"triggers"`
 	}
 	rows, err := pg.Rows[stored](ctx, conn, `
-		SELECT oid::int8 AS oid, oid::regclass::text AS name, relkind AS kind, relhastriggers AS triggers
+		SELECT oid, oid::regclass::text AS name, relkind AS kind, relhastriggers AS triggers
 		FROM pg_class WHERE oid = ANY ($1::oid[]) AND relkind IN ('r', 'm')`, pg.OIDs(oidsOf(tables)))
 	if err != nil || len(rows) == 0 {
 		return err

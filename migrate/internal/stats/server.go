@@ -79,7 +79,7 @@ func readStats(ctx context.Context, conn *pgconn.PgConn, condition string, args 
 	}
 	// OFFSET 0 makes it a look-up by name, which a join to this view cannot be.
 	return pg.Rows[statsRow](ctx, conn, `
-		SELECT c.oid::int8 AS relation, a.attnum AS number, a.attname AS name, a.atttypid::int8 AS type, s.inherited,
+		SELECT c.oid AS relation, a.attnum AS number, a.attname AS name, a.atttypid AS type, s.inherited,
 		       json_strip_nulls(json_build_object(`+strings.Join(pairs, ", ")+`)) AS values
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped,

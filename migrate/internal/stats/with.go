@@ -63,7 +63,7 @@ func (m *Model) install(ctx context.Context, conn *pgconn.PgConn, dataDir string
 		    SELECT unnest($1::oid[]) UNION SELECT inhrelid FROM pg_inherits JOIN family ON family.oid = inhparent)
 		SELECT current_setting('statement_timeout') AS timeout, set_config('statement_timeout', '0', true) AS unlimited,
 		       current_setting('data_directory') AS directory, current_setting('block_size') = '8192' AS standard,
-		       array(SELECT oid::int8 FROM family) AS family`, pg.OIDs(only))
+		       array(SELECT oid FROM family) AS family`, pg.OIDs(only))
 	if err != nil {
 		return nil, err
 	}
