@@ -24,8 +24,8 @@ type Input struct {
 	// Before is the locked plan, or nil.
 	Before  *plan.Plan
 	Removed []Removed
-	// Regressed lowers the bar: the query is known to have become worse, so a
-	// smaller saving is worth an index.
+	// Regressed says that the query has become worse, so that a smaller saving
+	// is worth an index.
 	Regressed bool
 	// Generated reports whether the table with that label holds generated rows,
 	// which stand for a large table. It may be nil.
@@ -65,9 +65,9 @@ const (
 
 // adviser collects the suggestions for one query.
 type adviser struct {
-	Input
+	in        Input
 	breakdown *breakdown.Plan
-	source    *source
+	queryText *queryText
 	indexes   map[string][]index // by table, the existing and the suggested
 	out       []Suggestion
 }
@@ -77,15 +77,15 @@ func newAdviser(in Input, s *breakdown.Plan) *adviser {
 	if sql == "" && in.Plan != nil {
 		sql = in.Plan.QueryText
 	}
-	return &adviser{Input: in, breakdown: s, source: &source{sql: sql}, indexes: map[string][]index{}}
+	return &adviser{in: in, breakdown: s, queryText: &queryText{sql: sql}, indexes: map[string][]index{}}
 }
 
 // Suggest returns up to five ways to make a query cheaper: removed indexes
 // first, then by the work at stake.
 func Suggest(in Input) []Suggestion {
 	ad := newAdviser(in, breakdown.New(in.Plan, in.Catalog, in.Generated))
-	ad.restore()
-	ad.hidden()
+	ad.restoreRemoved()
+	ad.adviseHiddenScans()
 
 	var costly []*breakdown.Access
 	share := func(a *breakdown.Access) float64 { return ad.breakdown.Share(a.Scans...) }
@@ -98,8 +98,8 @@ func Suggest(in Input) []Suggestion {
 	for _, a := range costly[:min(len(costly), maxAccesses)] {
 		ad.advise(a)
 	}
-	ad.unpruned()
-	ad.lateFilters()
+	ad.explainUnpruned()
+	ad.explainLateFilters()
 	return ad.out[:min(len(ad.out), maxSuggestions)]
 }
 
@@ -121,8 +121,9 @@ const (
 	needsIndex
 )
 
+// add records a suggestion, unless an earlier one makes it redundant.
 func (ad *adviser) add(s Suggestion) {
-	// The index that is brought back needs no longer rival beside it.
+	// Leave out an index that only adds keys to one that is being restored.
 	if s.Restores == "" && slices.ContainsFunc(ad.out, func(earlier Suggestion) bool {
 		return earlier.Restores != "" && strings.HasPrefix(s.SQL, strings.TrimSuffix(earlier.SQL, ")")+",")
 	}) {

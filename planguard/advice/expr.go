@@ -22,9 +22,9 @@ func conjuncts(cond string) []*ast.Node {
 	return sqltext.Operands(expr, ast.BoolExprType_AND_EXPR)
 }
 
-// subplan is the function call that stands for a subquery that may depend on
+// subplanCall is the function call that stands for a subquery that may depend on
 // the row.
-const subplan = "_subplan"
+const subplanCall = "_subplan"
 
 // asSQL replaces EXPLAIN's references to subqueries, which are not SQL. The
 // result of an InitPlan is as good as a parameter.
@@ -46,7 +46,7 @@ func asSQL(cond string) string {
 			with = "$0"
 		case at(i+1) == "SubPlan" || at(i+2) == "SubPlan" || at(i+1) == "alternatives" && at(i+2) == ":",
 			at(i+1) == "ANY" || at(i+1) == "ALL":
-			with = subplan + "()"
+			with = subplanCall + "()"
 		default:
 			continue
 		}
@@ -92,9 +92,6 @@ func columnsOf(tree proto.Message) (own []string, others bool) {
 // deparse writes an expression in one spelling, so that equal expressions from
 // a plan and from an index compare equal. It returns "" if it cannot.
 func deparse(expr *ast.Node) string {
-	sql, err := sqltext.DeparseExpr(expr)
-	if err != nil {
-		return ""
-	}
+	sql, _ := sqltext.DeparseExpr(expr)
 	return sql
 }

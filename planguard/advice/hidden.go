@@ -2,6 +2,7 @@ package advice
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -17,32 +18,30 @@ import (
 // that was only estimated is taken to pay for all such keys of large tables.
 // It needs the catalog.
 func UnindexedKeys(in Input) []ForeignKey {
-	return newAdviser(in, nil).unindexedKeys()
-}
-
-func (ad *adviser) unindexedKeys() []ForeignKey {
-	if ad.Catalog == nil || ad.Plan == nil || ad.Plan.Root == nil || ad.Plan.Analyzed() && len(ad.Hidden) == 0 {
+	ad := newAdviser(in, nil)
+	if ad.in.Catalog == nil || ad.in.Plan == nil || ad.in.Plan.Root == nil || ad.in.Plan.Analyzed() && len(ad.in.Hidden) == 0 {
 		return nil
 	}
-	var queue []change
-	for node := range ad.Plan.Nodes() {
+	var queue []write
+	for node := range ad.in.Plan.Nodes() {
 		if node.Type != "ModifyTable" {
 			continue
 		}
-		if table := ad.Catalog.Find(node.Schema, node.Relation); table != nil {
-			queue = append(queue, change{ad.Catalog.Root(table), node.Operation == "Delete"})
+		if table := ad.in.Catalog.Find(node.Schema, node.Relation); table != nil {
+			queue = append(queue, write{ad.in.Catalog.Root(table), node.Operation == "Delete"})
 		}
 	}
 	var keys []ForeignKey
 	for i := 0; i < len(queue); i++ {
-		for _, ref := range ad.references(queue[i]) {
-			next := change{ref.table, ref.OnDelete == "c" && (queue[i].deletes || ad.merges())}
-			if (next.deletes || !queue[i].deletes) && !slices.Contains(queue, next) {
+		w := queue[i]
+		for table, fk := range ad.checkedKeys(w) {
+			next := write{table, fk.OnDelete == "c" && (w.deletes || ad.in.Plan.Root.Operation == "Merge")}
+			if (next.deletes || !w.deletes) && !slices.Contains(queue, next) {
 				queue = append(queue, next)
 			}
-			key := ForeignKey{Table: ref.table.String(), Constraint: ref.Name, Columns: ref.Columns}
+			key := ForeignKey{Table: table.String(), Constraint: fk.Name, Columns: fk.Columns}
 			known := slices.ContainsFunc(keys, func(k ForeignKey) bool { return k.Table == key.Table && k.Constraint == key.Constraint })
-			if !known && ad.paysFor(ref.table) && !ad.indexed(key) {
+			if !known && ad.paysFor(table) && !ad.indexed(key) {
 				keys = append(keys, key)
 			}
 		}
@@ -50,61 +49,56 @@ func (ad *adviser) unindexedKeys() []ForeignKey {
 	return keys
 }
 
-// change says that a statement updates or deletes rows of a table.
-type change struct {
+// A write says that a statement, or a cascade, updates or deletes rows of a table.
+type write struct {
 	table   *pg.Table
 	deletes bool
 }
 
-type reference struct {
-	table *pg.Table
-	*pg.Constraint
-}
-
-func (ad *adviser) merges() bool { return ad.Plan.Root.Operation == "Merge" }
-
-// references returns the foreign keys that a change makes the server check.
-func (ad *adviser) references(c change) []reference {
-	var refs []reference
-	for _, table := range ad.Catalog.Tables {
-		for i := range table.Constraints {
-			key := &table.Constraints[i]
-			if key.Kind != pg.ForeignKey || table.Parent != 0 {
-				continue
-			}
-			to := ad.Catalog.ByOID(key.References)
-			// An update is checked only if it changes the key, which its trigger shows.
-			if to != nil && ad.Catalog.Root(to) == c.table && (c.deletes || ad.fired(key.Name)) {
-				refs = append(refs, reference{table, key})
+// checkedKeys yields the foreign keys that a write makes the server check, each
+// with its referencing table.
+func (ad *adviser) checkedKeys(w write) iter.Seq2[*pg.Table, pg.Constraint] {
+	return func(yield func(*pg.Table, pg.Constraint) bool) {
+		for _, table := range ad.in.Catalog.Tables {
+			for _, fk := range table.Constraints {
+				to := ad.in.Catalog.ByOID(fk.References)
+				if fk.Kind != pg.ForeignKey || table.Parent != 0 || to == nil || ad.in.Catalog.Root(to) != w.table {
+					continue
+				}
+				// An update is checked only if it changes the key, which its trigger shows.
+				if (w.deletes || ad.fired(fk.Name)) && !yield(table, fk) {
+					return
+				}
 			}
 		}
 	}
-	return refs
 }
 
 // fired reports whether a foreign key's trigger on the referenced table ran.
 func (ad *adviser) fired(constraint string) bool {
-	return slices.ContainsFunc(ad.Plan.Triggers, func(t plan.Trigger) bool {
+	return slices.ContainsFunc(ad.in.Plan.Triggers, func(t plan.Trigger) bool {
 		return t.Constraint == constraint && !strings.HasPrefix(t.Name, "RI_ConstraintTrigger_c_")
 	})
 }
 
-func (ad *adviser) generated(label string) bool { return ad.Generated != nil && ad.Generated(label) }
+func (ad *adviser) generated(label string) bool {
+	return ad.in.Generated != nil && ad.in.Generated(label)
+}
 
 func (ad *adviser) paysFor(table *pg.Table) bool {
 	label := table.String()
-	if !ad.Plan.Analyzed() {
+	if !ad.in.Plan.Analyzed() {
 		return breakdown.Large(table.Rows, ad.generated(label))
 	}
-	return slices.ContainsFunc(ad.Hidden, func(h HiddenScan) bool { return h.Table == label })
+	return slices.ContainsFunc(ad.in.Hidden, func(h HiddenScan) bool { return h.Table == label })
 }
 
 func (k ForeignKey) need() need {
 	var n need
 	for _, column := range k.Columns {
-		n.equal = append(n.equal, term{role: equality, key: key{Column: column, SQL: sqltext.Ident(column)}})
+		n.equal = append(n.equal, condition{role: equality, key: key{Column: column, SQL: sqltext.Ident(column)}})
 	}
-	n.terms = n.equal
+	n.conds = n.equal
 	return n
 }
 
@@ -113,29 +107,29 @@ func (k ForeignKey) need() need {
 func (ad *adviser) indexed(k ForeignKey) bool {
 	n := k.need()
 	return slices.ContainsFunc(ad.indexesOf(ad.labelled(k.Table)), func(ix index) bool {
-		return ix.meets(n) || !ad.Plan.Analyzed() && ix.applies(n.terms) && slices.Contains(k.Columns, ix.keys[0].Column)
+		return ix.meets(n) || !ad.in.Plan.Analyzed() && ix.holdsAllRows(n.conds) && slices.Contains(k.Columns, ix.keys[0].Column)
 	})
 }
 
-// hidden advises on the scans that are not in the plan.
-func (ad *adviser) hidden() {
-	if len(ad.Hidden) == 0 && ad.breakdown.Executed {
+// adviseHiddenScans advises on the scans that are not in the plan.
+func (ad *adviser) adviseHiddenScans() {
+	if len(ad.in.Hidden) == 0 && ad.breakdown.Executed {
 		return
 	}
 	// Indexes that were suggested above must not make a key look indexed.
-	keys := UnindexedKeys(ad.Input)
+	keys := UnindexedKeys(ad.in)
 	matters := func(h HiddenScan) bool {
-		return breakdown.Large(float64(h.Rows), ad.generated(h.Table)) || ad.Regressed && h.Rows >= minRegressedRows
+		return breakdown.Large(float64(h.Rows), ad.generated(h.Table)) || ad.in.Regressed && h.Rows >= minRegressedRows
 	}
 	for _, k := range keys {
-		small := slices.ContainsFunc(ad.Hidden, func(h HiddenScan) bool { return h.Table == k.Table && !matters(h) })
-		if t := ad.labelled(k.Table); !small && t.ours() && !ad.indexed(k) {
+		small := slices.ContainsFunc(ad.in.Hidden, func(h HiddenScan) bool { return h.Table == k.Table && !matters(h) })
+		if t := ad.labelled(k.Table); !small && t.acceptsIndex() && !ad.indexed(k) {
 			ad.create(t, k.need(), fmt.Sprintf("foreign key %s has no index, so %s is scanned for each row deleted or changed", k.Constraint, t))
 		}
 	}
-	for _, h := range ad.Hidden {
+	for _, h := range ad.in.Hidden {
 		explained := slices.ContainsFunc(keys, func(k ForeignKey) bool { return k.Table == h.Table }) ||
-			slices.ContainsFunc(ad.Removed, func(r Removed) bool { return r.Table == h.Table })
+			slices.ContainsFunc(ad.in.Removed, func(r Removed) bool { return r.Table == h.Table })
 		if !explained && matters(h) && h.Rows >= minRegressedRows*h.Scans {
 			ad.add(Suggestion{Reason: fmt.Sprintf("a trigger or function scans %s, reading %s: index the columns that it looks up there, "+
 				"and compare them without casts", h.Table, breakdown.Rows(float64(h.Rows)))})

@@ -56,7 +56,7 @@ func (t target) indexable(expr *ast.Node) bool {
 	if columnName(expr) != "" {
 		return true
 	}
-	ok := t.source.fixes(expr)
+	ok := t.queryText.spellsOut(expr)
 	sqltext.Walk(expr, func(m proto.Message) bool {
 		if node, isNode := m.(*ast.Node); isNode {
 			ok = ok && t.immutable(node)
@@ -126,7 +126,7 @@ func suspectCall(expr *ast.Node) (name string, volatile bool) {
 		names := call.GetFuncname()
 		called := sqltext.LastName(names)
 		switch known := builtIns.Volatility(called); {
-		case known.Volatile || called == subplan:
+		case known.Volatile || called == subplanCall:
 			name, volatile = called, true
 		case volatile, len(names) > 1 && oneOf(sqltext.LastName(names[:1]), "_planguard pg_catalog"):
 		case !known.Stable:

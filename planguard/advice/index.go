@@ -35,8 +35,8 @@ func (k key) String() string {
 
 func (k key) same(other key) bool { return k.SQL == other.SQL && k.Collation == other.Collation }
 
-// patterns reports whether the key can serve a prefix LIKE under any locale.
-func (k key) patterns() bool {
+// servesPrefix reports whether the key can serve a prefix LIKE under any locale.
+func (k key) servesPrefix() bool {
 	return strings.HasSuffix(k.OpClass, "_pattern_ops") || k.Collation == "C" || k.Collation == "POSIX"
 }
 
@@ -44,7 +44,7 @@ func (k key) patterns() bool {
 type index struct {
 	method string
 	keys   []key
-	where  []term
+	where  []condition
 	spec   pg.IndexSpec // of an index that was read from its definition
 }
 
@@ -61,13 +61,13 @@ func (t target) parseIndex(definition string) (index, bool) {
 		ix.keys = append(ix.keys, key(spec.Keys[i]))
 	}
 	for _, cond := range sqltext.Operands(spec.Tree.GetWhereClause(), ast.BoolExprType_AND_EXPR) {
-		ix.where = append(ix.where, t.term(cond))
+		ix.where = append(ix.where, t.condition(cond))
 	}
 	return ix, ok
 }
 
-// valid returns the usable indexes of the table or of one of its partitions.
-func (t target) valid(table *pg.Table) []index {
+// validIndexes returns the usable indexes of the table or of one of its partitions.
+func (t target) validIndexes(table *pg.Table) []index {
 	if table == nil {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (t target) valid(table *pg.Table) []index {
 func (ad *adviser) indexesOf(t target) []index {
 	all, known := ad.indexes[t.String()]
 	if !known {
-		all = t.valid(t.table)
+		all = t.validIndexes(t.table)
 		ad.indexes[t.String()] = all
 	}
 	return all
@@ -113,17 +113,17 @@ func (ix index) body() string {
 	return body
 }
 
-func hasTerm(terms []term, sql string) bool {
-	return slices.ContainsFunc(terms, func(tm term) bool { return tm.sql == sql })
+func hasCondition(conds []condition, sql string) bool {
+	return slices.ContainsFunc(conds, func(c condition) bool { return c.sql == sql })
 }
 
-// applies reports whether rows that meet the terms are all in the index.
-func (ix index) applies(terms []term) bool {
-	return !slices.ContainsFunc(ix.where, func(cond term) bool {
+// holdsAllRows reports whether rows that meet the conditions are all in the index.
+func (ix index) holdsAllRows(conds []condition) bool {
+	return !slices.ContainsFunc(ix.where, func(cond condition) bool {
 		notNull := cond.role == flag && strings.HasSuffix(cond.sql, " IS NOT NULL")
-		return !slices.ContainsFunc(terms, func(tm term) bool {
+		return !slices.ContainsFunc(conds, func(c condition) bool {
 			// A comparison is never true of NULL.
-			return tm.sql == cond.sql || notNull && tm.key.SQL == cond.key.SQL && tm.role != flag
+			return c.sql == cond.sql || notNull && c.key.SQL == cond.key.SQL && c.role != flag
 		})
 	})
 }
@@ -131,7 +131,7 @@ func (ix index) applies(terms []term) bool {
 // meets reports whether the index would serve a scan as well as the index that
 // the scan needs.
 func (ix index) meets(n need) bool {
-	if !ix.applies(n.terms) {
+	if !ix.holdsAllRows(n.conds) {
 		return false
 	}
 	if n.search != nil {
@@ -140,26 +140,26 @@ func (ix index) meets(n need) bool {
 	if ix.method != "btree" && (ix.method != "hash" || len(n.order) > 0 || n.bound != nil) {
 		return false
 	}
-	if n.exact && slices.ContainsFunc(n.where, func(tm term) bool {
-		return !hasTerm(ix.where, tm.sql) && !slices.ContainsFunc(ix.keys, tm.key.same)
+	if n.predicateRequired && slices.ContainsFunc(n.where, func(c condition) bool {
+		return !hasCondition(ix.where, c.sql) && !slices.ContainsFunc(ix.keys, c.key.same)
 	}) {
 		return false
 	}
 
 	keys := ix.keys
-	pinned := func(k key) bool {
-		return slices.ContainsFunc(n.equal, func(tm term) bool { return tm.key.same(k) }) ||
-			slices.ContainsFunc(n.where, func(tm term) bool { return tm.role == equality && tm.key.same(k) })
+	equated := func(k key) bool {
+		return slices.ContainsFunc(n.equal, func(c condition) bool { return c.key.same(k) }) ||
+			slices.ContainsFunc(n.where, func(c condition) bool { return c.role == equality && c.key.same(k) })
 	}
-	for len(keys) > 0 && pinned(keys[0]) {
+	for len(keys) > 0 && equated(keys[0]) {
 		keys = keys[1:]
 	}
 	if ix.spec.Unique && len(keys) == 0 {
 		return true
 	}
 	leading := ix.keys[:len(ix.keys)-len(keys)]
-	for _, tm := range n.equal {
-		if !slices.ContainsFunc(leading, tm.key.same) && !hasTerm(ix.where, tm.sql) {
+	for _, c := range n.equal {
+		if !slices.ContainsFunc(leading, c.key.same) && !hasCondition(ix.where, c.sql) {
 			return false
 		}
 	}
@@ -173,7 +173,7 @@ func (ix index) meets(n need) bool {
 	case len(keys) == 0 || keys[0].SQL != n.bound.SQL:
 		return false
 	case n.bound.OpClass != "":
-		return keys[0].patterns()
+		return keys[0].servesPrefix()
 	}
 	return keys[0].same(*n.bound) && keys[0].OpClass == ""
 }
@@ -194,14 +194,14 @@ func startsWith(keys, order []key) bool {
 }
 
 // searches reports whether a key of the index serves a search.
-func (ix index) searches(k key, tm term) bool {
+func (ix index) searches(k key, c condition) bool {
 	switch {
-	case k.SQL != tm.key.SQL || !oneOf(ix.method, "gin gist spgist"):
+	case k.SQL != c.key.SQL || !oneOf(ix.method, "gin gist spgist"):
 		return false
-	case tm.key.OpClass == trigrams:
+	case c.key.OpClass == trigrams:
 		return strings.HasSuffix(k.OpClass, "_trgm_ops")
 	case k.OpClass == "jsonb_path_ops":
-		return !oneOf(tm.op, "? ?| ?&")
+		return !oneOf(c.op, "? ?| ?&")
 	}
 	return true
 }

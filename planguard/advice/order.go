@@ -66,7 +66,7 @@ func (t target) sortKeys(sort *breakdown.Step) []key {
 	var keys []key
 	for _, item := range statements[0].GetSelectStmt().GetSortClause() {
 		by := item.GetSortBy()
-		k, ok := t.orderKey(t.localize(by.GetNode()))
+		k, ok := t.orderKey(t.unqualify(by.GetNode()))
 		if !ok || by.GetSortbyDir() == ast.SortByDir_SORTBY_USING {
 			return nil
 		}
@@ -84,9 +84,9 @@ func (t target) orderKey(expr *ast.Node) (key, bool) {
 	return k, k.SQL != ""
 }
 
-// extremes returns the expressions whose min or max is all that is wanted of a
-// scan. Only VERBOSE shows aggregates, so the query's text is asked too.
-func (ad *adviser) extremes(a *breakdown.Access) []*ast.Node {
+// minMaxArgs returns the expressions whose min or max is all that is wanted of a
+// scan. Only VERBOSE shows aggregates; without it they are read from the query.
+func (ad *adviser) minMaxArgs(a *breakdown.Access) []*ast.Node {
 	var aggregate *breakdown.Step
 	for step := a.Top; step.Parent != nil && !step.Subplan; step = step.Parent {
 		if p := step.Parent; p.Type == "Aggregate" && p.Strategy == "Plain" {
@@ -102,13 +102,13 @@ func (ad *adviser) extremes(a *breakdown.Access) []*ast.Node {
 	for _, text := range aggregate.Output {
 		output = append(output, conjuncts(text)...)
 	}
-	args := extremesOf(output)
+	args := minMaxArgsOf(output)
 	if len(output) == 0 {
 		name := a.Scans[0].Relation
 		if a.Table != nil {
 			name = a.Table.Name
 		}
-		args = ad.source.extremes(name)
+		args = ad.queryText.minMaxArgs(name)
 	}
 	// There is one table, so whatever qualifies a column names it.
 	for _, arg := range args {
@@ -127,7 +127,7 @@ func (ad *adviser) orders(t target, a *breakdown.Access) (orders [][]key, saves 
 			return [][]key{keys}, "sorted"
 		}
 	}
-	for _, arg := range ad.extremes(a) {
+	for _, arg := range ad.minMaxArgs(a) {
 		k, ok := t.orderKey(arg)
 		if !ok {
 			return nil, ""

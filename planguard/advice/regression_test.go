@@ -16,7 +16,7 @@ import (
 func removed(locked advice.Input, now *pg.Catalog) []advice.Removed {
 	var gone []advice.Removed
 	for node := range locked.Plan.Nodes() {
-		if !node.IsScan() {
+		if node.Relation == "" || node.Type == "ModifyTable" {
 			continue
 		}
 		for _, old := range locked.Catalog.Find("", node.Relation).Indexes {

@@ -11,13 +11,13 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// restore suggests the removed indexes that the query misses and that can still
+// restoreRemoved suggests the removed indexes that the query misses and that can still
 // be built.
-func (ad *adviser) restore() {
-	for _, removed := range ad.Removed {
+func (ad *adviser) restoreRemoved() {
+	for _, removed := range ad.in.Removed {
 		t := ad.labelled(removed.Table)
 		old, ok := t.parseIndex(removed.Definition)
-		if !ok || !t.ours() || !t.has(old.columns()...) || !ad.misses(t) {
+		if !ok || !t.acceptsIndex() || !t.has(old.columns()...) || !ad.mayMissIndex(t) {
 			continue
 		}
 		if slices.ContainsFunc(ad.indexesOf(t), func(ix index) bool { return ix.replaces(old) }) {
@@ -25,7 +25,7 @@ func (ad *adviser) restore() {
 		}
 		reason := fmt.Sprintf("the locked plan used %s, which was dropped or redefined", removed.Name)
 		if old.spec.Unique {
-			// Duplicates may be the very reason that it went.
+			// It may have been dropped to allow duplicates, so UNIQUE is not restored.
 			reason += "; it was UNIQUE, which the query does not need"
 		}
 		old.spec.Unique = false
@@ -33,11 +33,11 @@ func (ad *adviser) restore() {
 	}
 }
 
-// misses reports whether the query may be the worse for a table's lost index.
-func (ad *adviser) misses(t target) bool {
+// mayMissIndex reports whether the query may be slower because the table lost an index.
+func (ad *adviser) mayMissIndex(t target) bool {
 	label := t.String()
-	return ad.Regressed ||
-		slices.ContainsFunc(ad.Hidden, func(h HiddenScan) bool { return h.Table == label }) ||
+	return ad.in.Regressed ||
+		slices.ContainsFunc(ad.in.Hidden, func(h HiddenScan) bool { return h.Table == label }) ||
 		slices.ContainsFunc(ad.breakdown.Accesses, func(a *breakdown.Access) bool {
 			return a.Label == label && (a.Sequential || ad.wasteful(a))
 		})
@@ -57,7 +57,7 @@ func (ix index) columns() []string {
 // replaces reports whether the index does all that an old one did.
 func (ix index) replaces(old index) bool {
 	// Covers wants the same predicate, but IS NOT NULL may stand for a comparison.
-	if len(ix.where) == len(old.where) && ix.applies(old.where) {
+	if len(ix.where) == len(old.where) && ix.holdsAllRows(old.where) {
 		old.spec.Predicate = ix.spec.Predicate
 	}
 	return ix.spec.Covers(old.spec)

@@ -16,22 +16,22 @@ const minRegressedRows = 100
 
 // wasteful reports whether an index might save much of a scan's work.
 func (ad *adviser) wasteful(a *breakdown.Access) bool {
-	return ad.filters(a) && (ad.Regressed || ad.breakdown.Share(a.Scans...) >= minShare) || ad.joins(a) ||
-		ad.large(a) && (needlessSort(a) != nil || len(ad.extremes(a)) > 0)
+	return ad.keepsFewRows(a) && (ad.in.Regressed || ad.breakdown.Share(a.Scans...) >= minShare) || ad.joinWantsFewRows(a) ||
+		ad.large(a) && (needlessSort(a) != nil || len(ad.minMaxArgs(a)) > 0)
 }
 
 func (ad *adviser) large(a *breakdown.Access) bool {
-	return a.Large() || ad.Regressed && a.Read*a.Runs >= minRegressedRows
+	return a.Large() || ad.in.Regressed && a.Read*a.Runs >= minRegressedRows
 }
 
-// filters reports whether the scan's own conditions keep few of the rows it reads.
-func (ad *adviser) filters(a *breakdown.Access) bool {
+// keepsFewRows reports whether the scan's own conditions keep few of the rows it reads.
+func (ad *adviser) keepsFewRows(a *breakdown.Access) bool {
 	return a.Selective() || a.Repeated() || a.Filtering() || a.ReadsFarInIndex() ||
-		ad.Regressed && ad.large(a) && a.Scans[0].Filter != "" && a.Kept <= a.Read/3
+		ad.in.Regressed && ad.large(a) && a.Scans[0].Filter != "" && a.Kept <= a.Read/3
 }
 
-// joins reports whether the join above a scan wants few of its rows.
-func (ad *adviser) joins(a *breakdown.Access) bool {
+// joinWantsFewRows reports whether the join above a scan wants few of its rows.
+func (ad *adviser) joinWantsFewRows(a *breakdown.Access) bool {
 	if !a.Sequential || a.Read < minRegressedRows {
 		return false
 	}
@@ -40,21 +40,21 @@ func (ad *adviser) joins(a *breakdown.Access) bool {
 		return false
 	}
 	return a.FeedsSelectiveJoin() || ad.breakdown.DiscardedPairs(join) > 0 && a.Kept >= other.Source().Returned ||
-		ad.Regressed && join.Returned <= a.Kept/3 && other.Source().Returned <= a.Kept/3
+		ad.in.Regressed && join.Returned <= a.Kept/3 && other.Source().Returned <= a.Kept/3
 }
 
 // advise suggests what would serve one scan.
 func (ad *adviser) advise(a *breakdown.Access) outlook {
 	t := ad.scanned(a)
-	if !t.ours() {
+	if !t.acceptsIndex() {
 		return noIndexFits
 	}
 	scan := a.Scans[0]
-	filter := t.terms(scan.Filter)
-	terms := append(t.terms(scan.IndexCond, scan.RecheckCond), filter...)
-	selective, result := ad.filters(a), noIndexFits
+	filter := t.conditions(scan.Filter)
+	conds := append(t.conditions(scan.IndexCond, scan.RecheckCond), filter...)
+	selective, result := ad.keepsFewRows(a), noIndexFits
 	// How many generated rows are NULL or true says nothing about real ones.
-	if a.Generated && !ad.Regressed && len(filter) > 0 && !slices.ContainsFunc(filter, func(tm term) bool { return tm.role != flag }) {
+	if a.Generated && !ad.in.Regressed && len(filter) > 0 && !slices.ContainsFunc(filter, func(c condition) bool { return c.role != flag }) {
 		selective, result = false, hasExcuse
 	}
 	reason := fmt.Sprintf("the scan of %s keeps %s of %s", t, breakdown.Count(a.Kept), breakdown.Rows(a.Read))
@@ -65,28 +65,28 @@ func (ad *adviser) advise(a *breakdown.Access) outlook {
 	var needs []need
 	if orders, saves := ad.orders(t, a); len(orders) > 0 {
 		for _, order := range orders {
-			needs = append(needs, t.needs(terms, order, selective)...)
+			needs = append(needs, t.needs(conds, order, selective)...)
 		}
 		if !selective {
 			reason = fmt.Sprintf("%s rows of %s are %s; an index has them in order", breakdown.Count(a.Kept), t, saves)
 		}
 	} else if selective {
-		needs = t.needs(terms, nil, true)
+		needs = t.needs(conds, nil, true)
 	}
-	if len(needs) == 0 && ad.joins(a) {
+	if len(needs) == 0 && ad.joinWantsFewRows(a) {
 		join, _ := a.Join()
-		keys := t.terms(join.HashCond, join.MergeCond, join.JoinFilter)
-		// The join's keys alone: an index on them also serves other filters.
-		needs, terms = t.needs(keys, nil, true), append(terms, keys...)
+		keys := t.conditions(join.HashCond, join.MergeCond, join.JoinFilter)
+		// Index only the join's keys, so that it also serves queries with other filters.
+		needs, conds = t.needs(keys, nil, true), append(conds, keys...)
 		for i := range needs {
-			needs[i].terms = terms
+			needs[i].conds = conds
 		}
 		reason = fmt.Sprintf("all of %s is read for a join that gives %s", t, breakdown.Rows(join.Returned))
 		selective = true
 	}
 
 	for _, n := range needs {
-		n.exact = !a.Sequential
+		n.predicateRequired = !a.Sequential
 		// Without the catalog, all that is known to exist is the index in use.
 		if ad.met(t, a, n) || t.table == nil && !a.Sequential && !n.adds(filter) {
 			result = max(result, hasExcuse)
@@ -95,7 +95,7 @@ func (ad *adviser) advise(a *breakdown.Access) outlook {
 		result = needsIndex
 		ad.create(t, n, reason+ad.remarks(t, a, n))
 	}
-	if selective && ad.rewrites(t, a, terms, result) && result == hasExcuse {
+	if selective && ad.rewrites(t, a, conds, result) && result == hasExcuse {
 		return noIndexFits
 	}
 	return result
@@ -109,7 +109,7 @@ func (ad *adviser) met(t target, a *breakdown.Access, n need) bool {
 		return true
 	}
 	return t.partitioned() && !slices.ContainsFunc(a.Scans, func(scan *breakdown.Step) bool {
-		return !slices.ContainsFunc(t.valid(ad.breakdown.Relation(scan)), meets)
+		return !slices.ContainsFunc(t.validIndexes(ad.breakdown.Relation(scan)), meets)
 	})
 }
 
@@ -119,9 +119,9 @@ func (ad *adviser) create(t target, n need, reason string) {
 	s := Suggestion{SQL: t.statement(ix.body()), Reason: reason}
 	if ix.keys[0].OpClass == trigrams {
 		switch {
-		case ad.Catalog == nil:
+		case ad.in.Catalog == nil:
 			s.Reason += "; the index needs the extension pg_trgm"
-		case !hasTrigrams(ad.Catalog):
+		case !hasTrigrams(ad.in.Catalog):
 			s = Suggestion{Reason: reason + "; such a pattern needs trigrams: CREATE EXTENSION pg_trgm; " + s.SQL}
 		}
 	}
@@ -155,7 +155,7 @@ func (ad *adviser) remarks(t target, a *breakdown.Access, n need) string {
 	if len(a.Scans) > 1 {
 		remarks += "; this is a partition, so put the index on its parent"
 	}
-	if i := slices.IndexFunc(n.equal, func(tm term) bool { return tm.key.Column != "" && tm.expr.GetTypeCast() != nil }); i >= 0 {
+	if i := slices.IndexFunc(n.equal, func(c condition) bool { return c.key.Column != "" && c.expr.GetTypeCast() != nil }); i >= 0 {
 		remarks += fmt.Sprintf("; unless %s is a varchar, remove its cast to text too", n.equal[i].key.SQL)
 	}
 	return remarks
@@ -165,7 +165,7 @@ func (ad *adviser) remarks(t target, a *breakdown.Access, n need) string {
 // that is now scanned from end to end.
 func (ad *adviser) lostIndexes(a *breakdown.Access) []string {
 	scan := a.Scans[0]
-	for node := range ad.Before.Nodes() {
+	for node := range ad.in.Before.Nodes() {
 		if a.Sequential && node.Relation == scan.Relation && cmp.Or(node.Alias, node.Relation) == cmp.Or(scan.Alias, scan.Relation) {
 			return node.Indexes()
 		}

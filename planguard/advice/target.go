@@ -18,16 +18,16 @@ type target struct {
 	schema, name string
 	table        *pg.Table // nil without a catalog
 	catalog      *pg.Catalog
-	source       *source
+	queryText    *queryText
 	aliases      []string // by which a plan's expressions name it
 }
 
 // find returns the top of the partition tree that holds the named relation.
 func (ad *adviser) find(schema, name string) target {
-	t := target{schema: schema, name: name, catalog: ad.Catalog, source: ad.source}
-	if ad.Catalog != nil {
-		if table := ad.Catalog.Find(schema, name); table != nil {
-			t.table = ad.Catalog.Root(table)
+	t := target{schema: schema, name: name, catalog: ad.in.Catalog, queryText: ad.queryText}
+	if ad.in.Catalog != nil {
+		if table := ad.in.Catalog.Find(schema, name); table != nil {
+			t.table = ad.in.Catalog.Root(table)
 			t.schema, t.name = t.table.Schema, t.table.Name
 		}
 	}
@@ -40,15 +40,12 @@ func (ad *adviser) scanned(a *breakdown.Access) target {
 	t := ad.find(scan.Schema, scan.Relation)
 	if scan.Schema == "" {
 		// Only VERBOSE gives the schema, and several may have such a table.
-		schema := ad.source.schemaOf(scan.Relation)
-		if named := ad.find(schema, scan.Relation); schema != "" && (named.table != nil || ad.Catalog == nil) {
+		schema := ad.queryText.schemaOf(scan.Relation)
+		if named := ad.find(schema, scan.Relation); schema != "" && (named.table != nil || ad.in.Catalog == nil) {
 			t = named
 		}
 	}
-	t.aliases = []string{scan.Alias, scan.Relation}
-	if scan.Alias != "" {
-		t.aliases = t.aliases[:1]
-	}
+	t.aliases = []string{cmp.Or(scan.Alias, scan.Relation)}
 	if a.Top != scan {
 		t.aliases = append(t.aliases, plan.BaseAlias(scan.Alias))
 	}
@@ -66,8 +63,8 @@ func (ad *adviser) labelled(label string) target {
 
 func (t target) String() string { return pg.Label(t.schema, t.name) }
 
-// ours reports whether the user can put an index on the table.
-func (t target) ours() bool {
+// acceptsIndex reports whether the user can put an index on the table.
+func (t target) acceptsIndex() bool {
 	if t.catalog == nil {
 		return t.name != "" && !strings.HasPrefix(cmp.Or(t.schema, t.name), "pg_")
 	}
@@ -103,9 +100,9 @@ func (t target) has(columns ...string) bool {
 	})
 }
 
-// localize strips the table's alias from its columns, so that only the columns
+// unqualify strips the table's alias from its columns, so that only the columns
 // of other tables stay qualified.
-func (t target) localize(expr *ast.Node) *ast.Node {
+func (t target) unqualify(expr *ast.Node) *ast.Node {
 	for _, ref := range sqltext.Find[*ast.ColumnRef](expr) {
 		if len(ref.Fields) == 2 && slices.Contains(t.aliases, sqltext.LastName(ref.Fields[:1])) {
 			ref.Fields = ref.Fields[1:]

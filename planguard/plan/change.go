@@ -16,7 +16,7 @@ const (
 	StepChanged      ChangeKind = "step"
 )
 
-// Change is one difference between two plans, in a user's terms. Reports show
+// Change is one difference between two plans, in words for a user. Reports show
 // it as "Subject  Before → After".
 type Change struct {
 	Kind    ChangeKind `json:"kind"`

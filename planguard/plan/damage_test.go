@@ -15,6 +15,9 @@ import (
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
+// The limits of a plan's depth and of a text's length.
+const maxDepth, maxLines = 1000, 10_000_000
+
 // tree lists the steps of a plan with their depths.
 func tree(p *plan.Plan) string {
 	var b strings.Builder
@@ -65,7 +68,7 @@ func TestDamagedPlansAreNeverAnotherTree(t *testing.T) {
 					at, i := random.IntN(len(text)), random.IntN(len(lines))
 					for _, cut := range []int{at, len(strings.Join(lines[:i+1], ""))} {
 						// A scan's headline is a whole plan by itself, as is a name without figures.
-						if format != "TEXT" || cut >= len(lines[0])+len(lines[1]) || cut > len(lines[0]) && !want.Root.IsScan() {
+						if format != "TEXT" || cut >= len(lines[0])+len(lines[1]) || cut > len(lines[0]) && (want.Root.Relation == "" || want.Root.Type == "ModifyTable") {
 							refusedOrSame(t, want, text[:cut])
 						}
 					}
@@ -147,18 +150,18 @@ func chain(depth int) map[string]string {
 }
 
 func TestLimits(t *testing.T) {
-	for format, text := range chain(plan.MaxDepth) {
+	for format, text := range chain(maxDepth) {
 		plans, err := plan.Read(format, text)
 		require.NoError(t, err)
-		require.Len(t, slices.Collect(plans[0].Nodes()), plan.MaxDepth)
+		require.Len(t, slices.Collect(plans[0].Nodes()), maxDepth)
 	}
-	for format, text := range chain(plan.MaxDepth + 1) {
+	for format, text := range chain(maxDepth + 1) {
 		_, err := plan.Read(format, text)
 		require.ErrorContains(t, err, "nests more than 1000 levels deep")
 	}
 	_, err := plan.Read("json", `{"Plan": `+strings.Repeat(`{"Node Type": "Limit", "Plans": [`, 100_000))
 	require.ErrorContains(t, err, "nests more than 1000 levels deep")
-	_, err = plan.Read("long", strings.Repeat("\n", plan.MaxLines+1))
+	_, err = plan.Read("long", strings.Repeat("\n", maxLines+1))
 	require.EqualError(t, err, "long: longer than the limit of 10000000 lines")
 }
 

@@ -23,7 +23,7 @@ func Diff(before, after *Plan) []Change {
 	if before == nil || after == nil {
 		return nil
 	}
-	d := &differ{before: before, after: after, partner: map[*Node]*Node{}, reused: map[string]bool{}, source: map[*Node]source{}}
+	d := &differ{before: before, after: after, partner: map[*Node]*Node{}, reused: map[string]bool{}, tableSet: map[*Node]tableSet{}}
 	scans := d.scans()
 	joins := d.joins()
 	d.sorts()
@@ -48,35 +48,35 @@ type differ struct {
 	before, after *Plan
 	partner       map[*Node]*Node // for a scan in after, the same scan in before
 	reused        map[string]bool // the tables that after reads more than once
-	source        map[*Node]source
+	tableSet      map[*Node]tableSet
 	changes       []Change
 }
 
+// add reports a change in steps that both plans have.
 func (d *differ) add(kind ChangeKind, subject, before, after string, pairs ...pair) {
-	c := Change{Kind: kind, Subject: subject, Before: before, After: after}
-	c.BeforeNodes, c.AfterNodes = sides(pairs)
-	c.BeforeNode, c.AfterNode = cmp.Or(c.BeforeNodes...), cmp.Or(c.AfterNodes...)
-	d.changes = append(d.changes, c)
+	was, is := sides(pairs)
+	d.record(kind, subject, before, after, was, is)
+}
+
+func (d *differ) record(kind ChangeKind, subject, before, after string, was, is []*Node) {
+	d.changes = append(d.changes, Change{
+		Kind: kind, Subject: subject, Before: before, After: after,
+		BeforeNode: cmp.Or(was...), AfterNode: cmp.Or(is...), BeforeNodes: was, AfterNodes: is,
+	})
 }
 
 // addSteps reports in one line the steps that only one of the plans has.
 func (d *differ) addSteps(kind ChangeKind, subject string, gone, added []*Node, describe func(*Node) string) {
-	var pairs []pair
-	for _, n := range gone {
-		pairs = append(pairs, pair{before: n})
-	}
-	for _, n := range added {
-		pairs = append(pairs, pair{after: n})
-	}
-	if len(pairs) > 0 {
-		d.add(kind, subject, tally(gone, describe), tally(added, describe), pairs...)
+	if len(gone)+len(added) > 0 {
+		d.record(kind, subject, tally(gone, describe), tally(added, describe), gone, added)
 	}
 }
 
+// tally lists the nodes' descriptions, each once, with how often it occurs.
 func tally(nodes []*Node, describe func(*Node) string) string {
 	var texts []string
-	for _, group := range groupBy(collect(nodes, describe), func(s string) string { return s }) {
-		text := group[0]
+	for _, group := range groupBy(nodes, describe) {
+		text := describe(group[0])
 		if len(group) > 1 {
 			text += fmt.Sprintf(" (%d times)", len(group))
 		}
@@ -86,13 +86,7 @@ func tally(nodes []*Node, describe func(*Node) string) string {
 }
 
 func filter(p *Plan, keep func(*Node) bool) []*Node {
-	var nodes []*Node
-	for n := range p.Nodes() {
-		if keep(n) {
-			nodes = append(nodes, n)
-		}
-	}
-	return nodes
+	return slices.DeleteFunc(slices.Collect(p.Nodes()), func(n *Node) bool { return !keep(n) })
 }
 
 func (d *differ) sorts() {
@@ -102,7 +96,7 @@ func (d *differ) sorts() {
 	outline := func(n *Node) string {
 		if outlines[n] == "" {
 			outlines[n] = n.Type
-			for _, t := range terms(keys(n), "") {
+			for _, t := range conditions(keys(n), "") {
 				// VERBOSE adds brackets around computed keys.
 				outlines[n] += strings.NewReplacer("( ", "", ") ", "").Replace(t.outline)
 			}
@@ -151,7 +145,7 @@ func (d *differ) firstDifference() {
 		d.addSteps(StepChanged, "step", gone, added, (*Node).Label)
 		return
 	}
-	// The same steps, so as many, in another arrangement.
+	// Both plans have the same steps in another arrangement, so at is within both.
 	place := func(v Visit) string {
 		if v.Parent == nil {
 			return v.Node.Label() + " at the top"
@@ -167,7 +161,7 @@ func (d *differ) spills() {
 	d.addSteps(SpillChanged, "spill to disk", gone, added, (*Node).Name)
 	was, is := d.before.Temp(), d.after.Temp()
 	if len(gone)+len(added) > 0 || d.before.Pages() == 0 || d.after.Pages() == 0 {
-		return // said already, or one plan was made without BUFFERS
+		return // the spills were just reported, or one plan was made without BUFFERS
 	}
 	if float64(max(was, is)) > 1.1*float64(min(was, is)) {
 		d.add(SpillChanged, "spill to disk", count(float64(was), "page"), count(float64(is), "page"),
@@ -194,35 +188,35 @@ func (d *differ) misestimate() {
 // the scans if it can, since the joins and the result follow from them.
 func (d *differ) rows(scans, joins []pair) {
 	read := func(n *Node) float64 { return n.Rows() + n.Removed() }
-	if d.drift(RowsChanged, scans, read, rowsFactor, " read") {
+	if d.compareByTable(RowsChanged, scans, read, rowsFactor, " read") {
 		return
 	}
 	for _, p := range slices.Backward(joins) {
-		if was, is := p.before.Rows(), p.after.Rows(); drifted(was, is, rowsFactor) {
-			d.add(RowsChanged, "join of "+list(d.source[p.before].names), count(was, "row"), count(is, "row"), p)
+		if was, is := p.before.Rows(), p.after.Rows(); differsBy(was, is, rowsFactor) {
+			d.add(RowsChanged, "join of "+list(d.tableSet[p.before].names), count(was, "row"), count(is, "row"), p)
 			return
 		}
 	}
-	if was, is := float64(d.before.Rows()), float64(d.after.Rows()); drifted(was, is, rowsFactor) {
+	if was, is := float64(d.before.Rows()), float64(d.after.Rows()); differsBy(was, is, rowsFactor) {
 		d.add(RowsChanged, "result", count(was, "row"), count(is, "row"), pair{d.before.Root, d.after.Root})
 	}
 }
 
-// estimates stands in for rows when a plan was not executed.
+// estimates reports changed row estimates, for plans that were not both executed.
 func (d *differ) estimates(scans []pair) {
 	if d.before.Cost() > 0 && d.after.Cost() > 0 {
-		d.drift(EstimateChanged, scans, func(n *Node) float64 { return n.PlanRows }, estimateFactor, " expected")
+		d.compareByTable(EstimateChanged, scans, func(n *Node) float64 { return n.PlanRows }, estimateFactor, " expected")
 	}
 }
 
-// drift reports each table whose scans' sum of a figure moved by factor.
-func (d *differ) drift(kind ChangeKind, scans []pair, figure func(*Node) float64, factor float64, suffix string) (found bool) {
+// compareByTable reports each table whose scans' sum of a figure moved by factor.
+func (d *differ) compareByTable(kind ChangeKind, scans []pair, figure func(*Node) float64, factor float64, suffix string) (found bool) {
 	for _, group := range groupBy(scans, func(p pair) string { return p.after.baseAlias() }) {
 		var was, is float64
 		for _, p := range group {
 			was, is = was+figure(p.before), is+figure(p.after)
 		}
-		if drifted(was, is, factor) {
+		if differsBy(was, is, factor) {
 			_, after := sides(group)
 			d.add(kind, d.subject(after), count(was, "row")+suffix, count(is, "row")+suffix, group...)
 			found = true
@@ -231,15 +225,15 @@ func (d *differ) drift(kind ChangeKind, scans []pair, figure func(*Node) float64
 	return found
 }
 
-func drifted(was, is, factor float64) bool {
+func differsBy(was, is, factor float64) bool {
 	return math.Abs(was-is) >= minEstimateRows && max(was, is) >= factor*min(was, is)
 }
 
 func count(n float64, unit string) string {
-	if whole(n) != 1 {
+	if rounded(n) != 1 {
 		unit += "s"
 	}
-	return fmt.Sprintf("%d %s", whole(n), unit)
+	return fmt.Sprintf("%d %s", rounded(n), unit)
 }
 
 // clip shortens an expression, which may hold a list of thousands of values.

@@ -7,22 +7,22 @@ import (
 	"strconv"
 )
 
-// A source is the tables below a node, whatever the order of their joins.
-type source struct {
+// A tableSet is the tables below a node, whatever the order of their joins.
+type tableSet struct {
 	id    uint64   // the sum of the tables' hashes
 	names []string // the first few, outer side first
 }
 
-// sources works out the source of n and of every node below it.
-func (d *differ) sources(n *Node) source {
-	var s source
+// findTableSets works out the tableSet of n and of every node below it.
+func (d *differ) findTableSets(n *Node) tableSet {
+	var s tableSet
 	appends := n.Type == "Append" || n.Type == "Merge Append"
 	var seen map[uint64]bool
 	if appends {
 		seen = map[uint64]bool{}
 	}
 	for _, child := range n.Children {
-		below := d.sources(child)
+		below := d.findTableSets(child)
 		// Partitions count once, however many of them are read.
 		if child.isSubplan() || seen[below.id] {
 			continue
@@ -33,14 +33,14 @@ func (d *differ) sources(n *Node) source {
 		s.id += below.id
 		s.names = append(s.names, below.names[:min(len(below.names), maxListed+1-len(s.names))]...)
 	}
-	if inputs := n.inputs(); n.IsScan() || len(inputs) == 0 {
+	if inputs := n.inputs(); n.isScan() || len(inputs) == 0 {
 		h := fnv.New64a()
 		h.Write([]byte(cmp.Or(d.partner[n], n).baseAlias()))
-		s = source{h.Sum64(), []string{cmp.Or(d.table(n), n.CTE, n.Function, n.Alias, n.Type)}}
-	} else if appends && len(seen) == 1 && !slices.ContainsFunc(inputs, func(n *Node) bool { return !n.IsScan() }) {
+		s = tableSet{h.Sum64(), []string{cmp.Or(d.table(n), n.CTE, n.Function, n.Alias, n.Type)}}
+	} else if appends && len(seen) == 1 && !slices.ContainsFunc(inputs, func(n *Node) bool { return !n.isScan() }) {
 		s.names = []string{tableName(inputs)}
 	}
-	d.source[n] = s
+	d.tableSet[n] = s
 	return s
 }
 
@@ -51,9 +51,9 @@ func (d *differ) joins() (same []pair) {
 	if len(before)+len(after) == 0 {
 		return nil
 	}
-	d.sources(d.before.Root)
-	d.sources(d.after.Root)
-	id := func(n *Node) string { return strconv.FormatUint(d.source[n].id, 16) }
+	d.findTableSets(d.before.Root)
+	d.findTableSets(d.after.Root)
+	id := func(n *Node) string { return strconv.FormatUint(d.tableSet[n].id, 16) }
 	pairs, gone, added := match(before, after,
 		func(n *Node) string { return id(n) + n.Name() + id(n.Outer()) }, id)
 
@@ -66,7 +66,7 @@ func (d *differ) joins() (same []pair) {
 		swapped := outer == id(p.after.inner())
 		switch {
 		case p.before.Name() != p.after.Name():
-			d.add(JoinChanged, "join of "+list(d.source[p.before].names), p.before.Name(), p.after.Name(), group...)
+			d.add(JoinChanged, "join of "+list(d.tableSet[p.before].names), p.before.Name(), p.after.Name(), group...)
 			if swapped || outer == id(p.after.Outer()) {
 				continue
 			}
@@ -90,7 +90,7 @@ func (d *differ) joins() (same []pair) {
 // order spells out which tables a join takes first.
 func (d *differ) order(join *Node) string {
 	side := func(n *Node) string {
-		names := d.source[n].names
+		names := d.tableSet[n].names
 		if len(names) > 1 {
 			return "(" + list(names) + ")"
 		}

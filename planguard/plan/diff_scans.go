@@ -62,7 +62,7 @@ func groupBy[T any](items []T, key func(T) string) [][]T {
 // scans reports the tables that are reached in another way, and returns the
 // pairs of scans that are not.
 func (d *differ) scans() (same []pair) {
-	before, after := filter(d.before, (*Node).IsScan), filter(d.after, (*Node).IsScan)
+	before, after := filter(d.before, (*Node).isScan), filter(d.after, (*Node).isScan)
 	for _, uses := range groupBy(after, func(n *Node) string { return n.Relation }) {
 		d.reused[uses[0].Relation] = len(uses) > 1
 	}
@@ -105,29 +105,30 @@ func (d *differ) access(group []pair) bool {
 }
 
 // conditionChange describes a condition that moved between an index and a
-// filter, unless the change of access path says it all.
+// filter, unless the change of access path implies it.
 func conditionChange(p pair) (before, after string, changed bool) {
 	if p.before.IndexCond == p.after.IndexCond && p.before.RecheckCond == p.after.RecheckCond {
 		return "", "", false
 	}
-	if cond, filter, ok := demoted(p.before, p.after); ok {
+	if cond, filter, ok := movedToFilter(p.before, p.after); ok {
 		return cond, filter, true
 	}
-	if cond, filter, ok := demoted(p.after, p.before); ok {
+	if cond, filter, ok := movedToFilter(p.after, p.before); ok {
 		return filter, cond, true
 	}
 	if p.before.AccessPath() != p.after.AccessPath() || slices.Equal(p.before.indexColumns(), p.after.indexColumns()) {
 		return "", "", false
 	}
-	return describeTerms("index condition", p.before.indexTerms()), describeTerms("index condition", p.after.indexTerms()), true
+	return describeConditions("index condition", p.before.indexConditions()), describeConditions("index condition", p.after.indexConditions()), true
 }
 
-// demoted finds the index conditions of from that are filters in to. That a
-// sequential scan filters on the very same conditions goes without saying.
-func demoted(from, to *Node) (cond, filter string, ok bool) {
-	kept, lostColumns, lostOutlines := set(to.indexColumns()), map[string]bool{}, map[string]bool{}
-	lost := slices.DeleteFunc(from.indexTerms(), func(t term) bool {
-		return !slices.ContainsFunc(t.columns, func(c string) bool { return !kept[c] })
+// movedToFilter finds the index conditions of from that are filters in to. It
+// reports none if to is a sequential scan on the same conditions, since the
+// change of access path already says that.
+func movedToFilter(from, to *Node) (cond, filter string, ok bool) {
+	kept, lostColumns, lostOutlines := to.indexColumns(), map[string]bool{}, map[string]bool{}
+	lost := slices.DeleteFunc(from.indexConditions(), func(t condition) bool {
+		return !slices.ContainsFunc(t.columns, func(c string) bool { return !slices.Contains(kept, c) })
 	})
 	for _, t := range lost {
 		lostOutlines[t.outline] = true
@@ -135,32 +136,24 @@ func demoted(from, to *Node) (cond, filter string, ok bool) {
 			lostColumns[c] = true
 		}
 	}
-	filters := slices.DeleteFunc(terms(to.Filter, cmp.Or(to.Alias, to.Relation)), func(t term) bool {
+	filters := slices.DeleteFunc(conditions(to.Filter, cmp.Or(to.Alias, to.Relation)), func(t condition) bool {
 		return !slices.ContainsFunc(t.columns, func(c string) bool { return lostColumns[c] })
 	})
 	obvious := len(to.indexScans()) == 0 &&
 		(from.Type == "Bitmap Heap Scan" && len(from.indexScans()) > 1 ||
-			slices.ContainsFunc(filters, func(t term) bool { return lostOutlines[t.outline] }))
+			slices.ContainsFunc(filters, func(t condition) bool { return lostOutlines[t.outline] }))
 	if len(filters) == 0 || obvious {
 		return "", "", false
 	}
-	return describeTerms("index condition", lost), describeTerms("filter", filters), true
+	return describeConditions("index condition", lost), describeConditions("filter", filters), true
 }
 
-func set(names []string) map[string]bool {
-	s := make(map[string]bool, len(names))
-	for _, name := range names {
-		s[name] = true
-	}
-	return s
-}
-
-func describeTerms(what string, terms []term) string {
-	if len(terms) == 0 {
+func describeConditions(what string, conditions []condition) string {
+	if len(conditions) == 0 {
 		return "no " + what
 	}
-	texts := make([]string, len(terms))
-	for i, t := range terms {
+	texts := make([]string, len(conditions))
+	for i, t := range conditions {
 		texts[i] = t.text
 	}
 	return what + " " + clip(strings.Join(texts, " AND "))
@@ -168,31 +161,21 @@ func describeTerms(what string, terms []term) string {
 
 // unpaired reports the tables and partitions that only one plan reads.
 func (d *differ) unpaired(before, after, gone, added []*Node) {
-	if len(gone)+len(added) == 0 {
-		return
-	}
-	families := func(nodes []*Node) map[string][]*Node {
+	byAlias := func(nodes []*Node) map[string][]*Node {
 		m := map[string][]*Node{}
 		for _, n := range nodes {
 			m[n.baseAlias()] = append(m[n.baseAlias()], n)
 		}
 		return m
 	}
-	was, is, goneOf, addedOf := families(before), families(after), families(gone), families(added)
+	was, is, goneOf, addedOf := byAlias(before), byAlias(after), byAlias(gone), byAlias(added)
 	for _, group := range groupBy(slices.Concat(gone, added), (*Node).baseAlias) {
 		name := group[0].baseAlias()
-		var pairs []pair
-		for _, n := range goneOf[name] {
-			pairs = append(pairs, pair{before: n})
-		}
-		for _, n := range addedOf[name] {
-			pairs = append(pairs, pair{after: n})
-		}
 		from, to := reads(was[name]), reads(is[name])
 		if from == to {
 			from, to = relations(goneOf[name]), relations(addedOf[name])
 		}
-		d.add(AccessChanged, tableName(slices.Concat(was[name], is[name])), from, to, pairs...)
+		d.record(AccessChanged, tableName(slices.Concat(was[name], is[name])), from, to, goneOf[name], addedOf[name])
 	}
 }
 
@@ -236,13 +219,13 @@ func countOf(scans []*Node) string {
 	return fmt.Sprintf("%d scans", len(scans))
 }
 
-// tableName names the table that scans of one family read. A plan does not
+// tableName names the table that scans with one base alias read. A plan does not
 // name the parent of partitions, except as their default alias.
 func tableName(scans []*Node) string {
-	name := pattern(collect(scans, func(n *Node) string { return n.Relation }))
-	family := scans[0].baseAlias()
-	if strings.Contains(name, "*") && (name[0] == '*' || strings.HasPrefix(name, family+"_") || strings.HasPrefix(name, family+"*")) {
-		return family
+	name := wildcard(collect(scans, func(n *Node) string { return n.Relation }))
+	alias := scans[0].baseAlias()
+	if strings.Contains(name, "*") && (name[0] == '*' || strings.HasPrefix(name, alias+"_") || strings.HasPrefix(name, alias+"*")) {
+		return alias
 	}
 	return name
 }
@@ -251,17 +234,17 @@ func tableName(scans []*Node) string {
 func accessOf(scans []*Node) string {
 	names := distinct(collect(scans, (*Node).Name))
 	if len(names) == 1 {
-		return pattern(collect(scans, (*Node).AccessPath))
+		return wildcard(collect(scans, (*Node).AccessPath))
 	}
 	indexes := collect(scans, func(n *Node) string { return list(n.Indexes()) })
 	if slices.Contains(indexes, "") {
 		return list(names)
 	}
-	return list(names) + " using " + pattern(indexes)
+	return list(names) + " using " + wildcard(indexes)
 }
 
-// pattern returns the start and end that the names share, around a *.
-func pattern(names []string) string {
+// wildcard returns the start and end that the names share, around a *.
+func wildcard(names []string) string {
 	head, tail := []rune(names[0]), []rune(names[0])
 	shortest, same := len(head), true
 	for _, name := range names[1:] {

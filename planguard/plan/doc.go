@@ -11,8 +11,8 @@
 // [Plan.Stable] strips what varies from run to run, and [Diff] says in a few
 // lines how two plans differ.
 //
-// Reading goes in three passes over numbered lines. frames.go takes off what
-// psql draws, cells.go takes off quotes, and the finder in read.go hands each
-// document to its format's reader: json.go, markup.go or text.go. check.go then
+// Reading goes in three passes over numbered lines. psql.go takes off what
+// psql draws, quotes.go takes off quotes, and read.go hands each document to
+// its format's reader: json.go, xml_yaml.go or text.go. damage.go then
 // looks for signs that steps are missing.
 package plan

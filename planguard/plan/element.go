@@ -36,10 +36,10 @@ func decodeElements(documents []*element, closed bool) ([]*Plan, error) {
 		if err := d.assign(reflect.ValueOf(p).Elem(), e); err != nil {
 			return nil, err
 		}
-		if err := checkSound(p.Root, 1); err != nil {
+		if err := checkTree(p.Root, 1); err != nil {
 			return nil, e.line.errorf("%w", err)
 		}
-		if n, err := checkWhole(p, closed || p.PlanningTime+p.ExecutionTime > 0); err != nil {
+		if n, err := checkComplete(p, closed || p.PlanningTime+p.ExecutionTime > 0); err != nil {
 			return nil, d.source[n].line.errorf("%w", err)
 		}
 		if err := d.checkKeys(p); err != nil {
@@ -123,8 +123,14 @@ func (d *decoder) assign(v reflect.Value, e *element) error {
 			settings[child.key] = child.text
 		}
 		v.Set(reflect.ValueOf(settings))
+	case reflect.Bool:
+		text := strings.ToLower(e.text)
+		if text != "true" && text != "false" {
+			return e.line.errorf("%s: %q is neither true nor false", e.key, clip(text))
+		}
+		v.SetBool(text == "true")
 	default:
-		if err := assignText(v, e.text); err != nil {
+		if err := store(v.Addr().Interface(), e.text); err != nil {
 			return e.line.errorf("%s: %w", e.key, err)
 		}
 	}
@@ -153,29 +159,33 @@ func (d *decoder) assignFields(v reflect.Value, e *element) error {
 	return nil
 }
 
-func assignText(v reflect.Value, text string) error {
-	switch v.Kind() {
-	case reflect.Bool:
-		if text = strings.ToLower(text); text != "true" && text != "false" {
-			return fmt.Errorf("%q is neither true nor false", clip(text))
-		}
-		v.SetBool(text == "true")
-	case reflect.Int64, reflect.Float64:
-		f, err := number(text)
-		if v.CanInt() {
-			v.SetInt(whole(f))
-		} else {
-			v.SetFloat(f)
-		}
-		return err
-	default:
-		v.SetString(text)
+// store parses text into the field that a pointer points at. It ignores nil.
+func store(pointer any, text string) (err error) {
+	switch field := pointer.(type) {
+	case *string:
+		*field = text
+	case *[]string:
+		*field = splitList(text)
+	case *bool:
+		*field = text == "true"
+	case *float64:
+		*field, err = parseNumber(text)
+	case *int64:
+		*field, err = parseInteger(text)
+	case **int64:
+		*field = new(int64)
+		**field, err = parseInteger(text)
 	}
-	return nil
+	return err
 }
 
-// number reads a figure, which is never negative.
-func number(text string) (float64, error) {
+func parseInteger(text string) (int64, error) {
+	f, err := parseNumber(text)
+	return rounded(f), err
+}
+
+// parseNumber reads a figure, which is never negative.
+func parseNumber(text string) (float64, error) {
 	f, err := strconv.ParseFloat(text, 64)
 	if err != nil || text[0] < '0' || text[0] > '9' || math.IsInf(f, 0) || strings.HasSuffix(text, ".") {
 		return 0, fmt.Errorf("%q is not a number", clip(text))

@@ -14,27 +14,15 @@ func (p *Plan) Cost() float64 { return p.Root.TotalCost }
 
 // Pages returns the pages that the plan's nodes hit or read, or 0 without
 // BUFFERS. EXPLAIN does not count the pages of AFTER triggers and foreign-key checks.
-func (p *Plan) Pages() int64 {
-	var pages int64
-	for _, top := range p.tops() {
-		pages += top.Pages()
-	}
-	return pages
-}
+func (p *Plan) Pages() int64 { return p.total((*Node).Pages) }
 
 // Temp returns the pages written to temporary files, or 0 without BUFFERS.
-func (p *Plan) Temp() int64 {
-	var pages int64
-	for _, top := range p.tops() {
-		pages += top.TempWritten
-	}
-	return pages
-}
+func (p *Plan) Temp() int64 { return p.total(func(n *Node) int64 { return n.TempWritten }) }
 
-// tops returns the root, and the writing CTEs that nothing read. Those run
-// after the root has finished, so its counters leave them out.
-func (p *Plan) tops() []*Node {
-	tops := []*Node{p.Root}
+// total adds to the root's counter those of the writing CTEs that nothing read.
+// They run after the root has finished, so its counters leave them out.
+func (p *Plan) total(counter func(*Node) int64) int64 {
+	total := counter(p.Root)
 	var read map[string]bool
 	for _, child := range p.Root.Children {
 		name, isCTE := strings.CutPrefix(child.SubplanName, "CTE ")
@@ -48,10 +36,10 @@ func (p *Plan) tops() []*Node {
 			}
 		}
 		if !read[name] {
-			tops = append(tops, child)
+			total += counter(child)
 		}
 	}
-	return tops
+	return total
 }
 
 // Rows returns the rows that the statement returned or, for a write without
@@ -60,7 +48,7 @@ func (p *Plan) Rows() int64 {
 	n := p.Root
 	rows := n.Rows()
 	if n.Type != "ModifyTable" || rows > 0 {
-		return whole(rows)
+		return rounded(rows)
 	}
 	switch {
 	case n.ConflictResolution == "UPDATE":
@@ -72,7 +60,7 @@ func (p *Plan) Rows() int64 {
 			rows += input.Rows()
 		}
 	}
-	return whole(rows)
+	return rounded(rows)
 }
 
 // NodeRows returns the sum of the rows that the nodes produced.
@@ -81,10 +69,10 @@ func (p *Plan) NodeRows() int64 {
 	for n := range p.Nodes() {
 		rows += n.Rows()
 	}
-	return whole(rows)
+	return rounded(rows)
 }
 
-func whole(f float64) int64 { return int64(math.Round(min(f, 1<<62))) }
+func rounded(f float64) int64 { return int64(math.Round(min(f, 1<<62))) }
 
 // QError returns the worst [Node.QError] among the nodes whose
 // [Visit.EstimateCounts], and 1 if there are none.
@@ -109,9 +97,8 @@ func (p *Plan) worstEstimate() *Node {
 
 // Scan is the work of one node that reads a table.
 type Scan struct {
-	Node   *Node
-	Schema string // only under VERBOSE
-	Table  string
+	Node  *Node
+	Table string
 	// Indexed is true when an index chose the rows or gave their order.
 	Indexed bool
 	// Columns are those in the index conditions, sorted.
@@ -128,7 +115,7 @@ func (p *Plan) Scans() []Scan {
 	var scans []Scan
 	for v := range p.Walk() {
 		n := v.Node
-		if !n.IsScan() {
+		if !n.isScan() {
 			continue
 		}
 		pages := n.OwnPages()
@@ -138,9 +125,9 @@ func (p *Plan) Scans() []Scan {
 		// Such a scan only uses the index as a narrower copy of the table.
 		full := n.Type == "Index Only Scan" && n.IndexCond == "" && n.OrderBy == "" && v.unordered
 		scans = append(scans, Scan{
-			Node: n, Schema: n.Schema, Table: n.Relation,
+			Node: n, Table: n.Relation,
 			Indexed: !full && len(n.indexScans()) > 0, Columns: n.indexColumns(),
-			Rows: whole(n.Rows() + n.Removed()), Pages: pages,
+			Rows: rounded(n.Rows() + n.Removed()), Pages: pages,
 		})
 	}
 	return scans

@@ -48,7 +48,7 @@ func decodeJSON(data []byte) ([]*Plan, error) {
 		var text string
 		switch {
 		case d.Root != nil:
-			if err := checkSound(d.Root, 1); err != nil {
+			if err := checkTree(d.Root, 1); err != nil {
 				return nil, err
 			}
 			plans = append(plans, &d.Plan)
@@ -97,8 +97,10 @@ func startsJSON(lines []line) bool {
 func readJSON(lines []line) (plans []*Plan, used int, err error) {
 	used, size, closed := jsonExtent(lines)
 	data := make([]byte, 0, size)
+	var rest string // what follows the document on its last line
 	for _, l := range lines[:used] {
-		data = append(data, l.text[:min(len(l.text), size-len(data))]...)
+		end := min(len(l.text), size-len(data))
+		data, rest = append(data, l.text[:end]...), l.text[end:]
 	}
 	if closed && !bytes.Contains(data, []byte(`"Node Type"`)) && !bytes.Contains(data, []byte(header)) {
 		return nil, used, nil // some other document
@@ -120,7 +122,7 @@ func readJSON(lines []line) (plans []*Plan, used int, err error) {
 		err = errors.New(`the JSON plan is damaged: it has no "Plan"`)
 	}
 	for _, p := range plans {
-		if _, fault := checkWhole(p, true); fault != nil {
+		if _, fault := checkComplete(p, true); fault != nil {
 			err = fault
 		}
 	}
@@ -128,14 +130,8 @@ func readJSON(lines []line) (plans []*Plan, used int, err error) {
 		return nil, 0, lines[0].errorf("%w", err)
 	}
 	// Further documents may follow on the last line.
-	last := &lines[used-1]
-	length := 0
-	for _, l := range lines[:used] {
-		length += len(l.text)
-	}
-	rest := line{text: strings.TrimLeft(last.text[len(last.text)-(length-size):], ", ")}
-	if startsJSON([]line{rest}) {
-		last.text = rest.text
+	if rest = strings.TrimLeft(rest, ", "); startsJSON([]line{{text: rest}}) {
+		lines[used-1].text = rest
 		used--
 	}
 	return plans, used, nil

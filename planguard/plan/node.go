@@ -45,8 +45,8 @@ func (n *Node) IsJoin() bool {
 	return n.Type == "Nested Loop" || n.Type == "Hash Join" || n.Type == "Merge Join"
 }
 
-// IsScan reports whether the node reads a table.
-func (n *Node) IsScan() bool { return n.Relation != "" && n.Type != "ModifyTable" }
+// isScan reports whether the node reads a table.
+func (n *Node) isScan() bool { return n.Relation != "" && n.Type != "ModifyTable" }
 
 // Executed reports whether the node ran at least once.
 func (n *Node) Executed() bool { return n.ActualLoops > 0 }
@@ -77,10 +77,10 @@ func (n *Node) OwnPages() int64 {
 // and went on in temporary files.
 func (n *Node) Spilled() bool {
 	return n.HashBatches > 1 || n.Storage == "Disk" || n.onDisk() ||
-		slices.ContainsFunc(n.Workers, func(w Worker) bool { return w.onDisk() })
+		slices.ContainsFunc(n.Workers, func(w worker) bool { return w.onDisk() })
 }
 
-func (m *Memory) onDisk() bool {
+func (m *memory) onDisk() bool {
 	external := func(method string) bool { return strings.HasPrefix(method, "external") }
 	return m.SortSpaceType == "Disk" || m.HashAggBatches > 1 || m.DiskUsage > 0 ||
 		slices.ContainsFunc(m.FullSortGroups.Methods, external) ||
@@ -120,6 +120,9 @@ func (n *Node) indexScans() []*Node {
 	return nil
 }
 
+// aggregateNames gives the text format's name for each strategy of an Aggregate.
+var aggregateNames = map[string]string{"Plain": "Aggregate", "Sorted": "GroupAggregate", "Hashed": "HashAggregate", "Mixed": "MixedAggregate"}
+
 // Name returns the kind of step as the text format spells it, such as
 // "Parallel Hash Left Join", "HashAggregate" or "Insert".
 func (n *Node) Name() string {
@@ -136,14 +139,7 @@ func (n *Node) Name() string {
 			name += " (" + n.Provider + ")"
 		}
 	case "Aggregate":
-		switch n.Strategy {
-		case "Sorted":
-			name = "GroupAggregate"
-		case "Hashed":
-			name = "HashAggregate"
-		case "Mixed":
-			name = "MixedAggregate"
-		}
+		name = cmp.Or(aggregateNames[n.Strategy], name)
 		if n.PartialMode != "" && n.PartialMode != "Simple" {
 			name = n.PartialMode + " " + name
 		}
@@ -264,9 +260,6 @@ func list(names []string) string {
 
 // distinct drops repeats in place, keeping the order.
 func distinct(names []string) []string {
-	if len(names) < 2 {
-		return names
-	}
 	seen := make(map[string]bool, len(names))
 	return slices.DeleteFunc(names, func(name string) bool {
 		repeat := seen[name]

@@ -8,7 +8,7 @@ type Plan struct {
 	QueryParameters string            `json:"Query Parameters,omitempty"`
 	Settings        map[string]string `json:"Settings,omitempty"`
 	Triggers        []Trigger         `json:"Triggers,omitempty"`
-	JIT             *JIT              `json:"JIT,omitempty"`
+	JIT             *jit              `json:"JIT,omitempty"`
 	PlanningTime    float64           `json:"Planning Time,omitempty"`
 	ExecutionTime   float64           `json:"Execution Time,omitempty"`
 	// Line is where the plan starts in the text that it was read from.
@@ -29,15 +29,13 @@ type Trigger struct {
 	Calls      float64 `json:"Calls,omitempty"`
 }
 
-// JIT is the summary of just-in-time compilation.
-type JIT struct {
-	Functions int64     `json:"Functions,omitempty"`
-	Timing    JITTiming `json:"Timing,omitzero"`
-}
-
-// JITTiming is the time spent compiling, summed over all processes.
-type JITTiming struct {
-	Total float64 `json:"Total,omitempty"`
+// jit is the summary of just-in-time compilation.
+type jit struct {
+	Functions int64 `json:"Functions,omitempty"`
+	// Timing is the time spent compiling, summed over all processes.
+	Timing struct {
+		Total float64 `json:"Total,omitempty"`
+	} `json:"Timing,omitzero"`
 }
 
 // Node is one step of a plan. Rows and times are per loop; blocks are totals
@@ -108,7 +106,7 @@ type Node struct {
 	LossyHeapBlocks int64 `json:"Lossy Heap Blocks,omitempty"`
 	SubplansRemoved int64 `json:"Subplans Removed,omitempty"`
 
-	Memory
+	memory
 	HashBuckets         int64  `json:"Hash Buckets,omitempty"`
 	HashBatches         int64  `json:"Hash Batches,omitempty"`
 	OriginalHashBatches int64  `json:"Original Hash Batches,omitempty"`
@@ -122,7 +120,7 @@ type Node struct {
 	WorkersPlanned int64 `json:"Workers Planned,omitempty"`
 	// WorkersLaunched is nil when the plan does not say.
 	WorkersLaunched *int64   `json:"Workers Launched,omitempty"`
-	Workers         []Worker `json:"Workers,omitempty"`
+	Workers         []worker `json:"Workers,omitempty"`
 
 	ConflictResolution string   `json:"Conflict Resolution,omitempty"` // NOTHING, UPDATE
 	ConflictIndexes    []string `json:"Conflict Arbiter Indexes,omitempty"`
@@ -143,26 +141,27 @@ type Node struct {
 	Children []*Node `json:"Plans,omitempty"`
 }
 
-// Memory is how one process sorted or hashed. Sizes are in kB.
-type Memory struct {
+// memory is how one process sorted or hashed. Sizes are in kB. It is embedded
+// because EXPLAIN puts these keys among those of a node or a worker.
+type memory struct {
 	SortMethod      string     `json:"Sort Method,omitempty"`
 	SortSpaceUsed   int64      `json:"Sort Space Used,omitempty"`
 	SortSpaceType   string     `json:"Sort Space Type,omitempty"` // Memory, Disk
-	FullSortGroups  SortGroups `json:"Full-sort Groups,omitzero"`
-	PresortedGroups SortGroups `json:"Pre-sorted Groups,omitzero"`
+	FullSortGroups  sortGroups `json:"Full-sort Groups,omitzero"`
+	PresortedGroups sortGroups `json:"Pre-sorted Groups,omitzero"`
 	HashAggBatches  int64      `json:"HashAgg Batches,omitempty"`
 	PeakMemory      int64      `json:"Peak Memory Usage,omitempty"`
 	DiskUsage       int64      `json:"Disk Usage,omitempty"`
 }
 
-// SortGroups describes the batches of an Incremental Sort.
-type SortGroups struct {
+// sortGroups describes the batches of an Incremental Sort.
+type sortGroups struct {
 	Count   int64    `json:"Group Count,omitempty"`
 	Methods []string `json:"Sort Methods Used,omitempty"`
 }
 
-// Worker is one parallel worker's use of memory in a node.
-type Worker struct {
+// worker is one parallel worker's use of memory in a node.
+type worker struct {
 	Number int64 `json:"Worker Number"`
-	Memory
+	memory
 }

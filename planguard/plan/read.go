@@ -13,16 +13,16 @@ import (
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
-// MaxDepth is how many levels of nodes a plan may have.
-const MaxDepth = 1000
+// maxDepth is how many levels of nodes a plan may have.
+const maxDepth = 1000
 
-// MaxLines is how many lines a text given to [Read] may have.
-const MaxLines = 10_000_000
+// maxLines is how many lines a text given to [Read] may have.
+const maxLines = 10_000_000
 
 // ErrNoPlan is the cause when a text holds nothing that looks like a plan.
 var ErrNoPlan = errors.New("no EXPLAIN output found")
 
-var errTooDeep = fmt.Errorf("the plan nests more than %d levels deep", MaxDepth)
+var errTooDeep = fmt.Errorf("the plan nests more than %d levels deep", maxDepth)
 
 // IsPlanFile reports whether a search of a folder should read the file, going
 // by its extension. Many such files hold no plan; see [ErrNoPlan].
@@ -51,8 +51,8 @@ func Read(name, text string) ([]*Plan, error) {
 }
 
 func read(text string) ([]*Plan, error) {
-	if strings.Count(text, "\n") > MaxLines {
-		return nil, textfile.Errorf("", 0, "longer than the limit of %d lines", MaxLines)
+	if strings.Count(text, "\n") > maxLines {
+		return nil, textfile.Errorf("", 0, "longer than the limit of %d lines", maxLines)
 	}
 	lines, err := unquote(unframe(splitLines(text)))
 	if err != nil {
@@ -66,7 +66,7 @@ func read(text string) ([]*Plan, error) {
 	return f.plans, err
 }
 
-// A line is a line of the text once its wrappers are off.
+// A line is a line of the input, with its number there.
 type line struct {
 	text string
 	no   int
@@ -78,7 +78,7 @@ type lineKind uint8
 const (
 	plain    lineKind = iota
 	verbatim          // from a log message, where nothing is a frame or a cell
-	rule              // a frame's horizontal line, without its text
+	divider           // a frame's horizontal line, without its text
 	boundary          // the end of a log message, without text
 )
 
@@ -97,7 +97,7 @@ func (l line) margin() string {
 	return l.text[:len(l.text)-len(strings.TrimLeftFunc(l.text, unicode.IsSpace))]
 }
 
-func (l line) blank() bool { return l.kind < rule && l.trimmed() == "" }
+func (l line) blank() bool { return l.kind < divider && l.trimmed() == "" }
 
 // indent measures the leading white space. Editors put a tab for eight columns
 // at the start of a line, and mail programs for four anywhere.
@@ -213,7 +213,7 @@ func (f *finder) passOver(i int) (used int, err error) {
 		return 1, f.announce(l)
 	}
 	switch {
-	case text == header && i+1 < len(f.lines) && f.lines[i+1].kind == rule:
+	case text == header && i+1 < len(f.lines) && f.lines[i+1].kind == divider:
 		return 1, f.announce(l)
 	case strings.HasPrefix(text, "Query Text: "):
 		return f.queryText(i), nil
@@ -230,7 +230,7 @@ func (f *finder) queryText(start int) (used int) {
 	i := start
 	for ; i < len(f.lines) && f.lines[i].kind != boundary; i++ {
 		text := f.lines[i].trimmed()
-		if _, next := logHeadline(text); next || i > start && (isRoot(text) || isFragment(text) ||
+		if _, next := logHeadline(text); next || i > start && (isHeadlineWithFigures(text) || isFragment(text) ||
 			f.costless && f.lines[i].indent() == f.lines[start].indent() && f.startsText(i)) {
 			break
 		}
@@ -257,8 +257,8 @@ func logHeadline(text string) (duration float64, ok bool) {
 
 // isFragment reports whether a line can only have come from inside a plan.
 func isFragment(text string) bool {
-	if step, ok := cutArrow(text); ok {
-		if _, err := parseStep(step); err == nil {
+	if rest, ok := cutArrow(text); ok {
+		if _, err := parseHeadline(rest); err == nil {
 			return true
 		}
 	}
@@ -267,5 +267,5 @@ func isFragment(text string) bool {
 		return true
 	}
 	_, figures := cutFigures(strings.TrimRight(text, ` "'|│+`))
-	return figures != "" && new(step).parseFigures(figures) == nil
+	return figures != "" && new(headline).parseFigures(figures) == nil
 }

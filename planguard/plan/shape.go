@@ -31,7 +31,7 @@ func (n *Node) signature() string {
 	if n.IndexCond != "" {
 		parts = append(parts, "?")
 	}
-	if n.IsScan() {
+	if n.isScan() {
 		parts = append(parts, n.indexColumns()...)
 	}
 	return strings.Join(parts, "\x00")

@@ -9,7 +9,7 @@ import (
 
 // A textReader builds a plan from the text format, where indents give the tree.
 type textReader struct {
-	textLines
+	src     textLines
 	plan    Plan
 	open    []level
 	lineOf  map[*Node]line
@@ -35,9 +35,9 @@ type level struct {
 
 // readText reads the plan that starts at lines[0].
 func readText(lines []line) (p *Plan, used int, err error) {
-	r := &textReader{textLines: textLines{lines: lines, base: lines[0].indent()}, lineOf: map[*Node]line{}}
+	r := &textReader{src: textLines{lines: lines, base: lines[0].indent()}, lineOf: map[*Node]line{}}
 	for {
-		l, ok, err := r.take()
+		l, ok, err := r.src.take()
 		if err != nil {
 			return nil, 0, err
 		}
@@ -48,18 +48,18 @@ func readText(lines []line) (p *Plan, used int, err error) {
 			return nil, 0, l.errorf("%w", err)
 		}
 	}
-	return &r.plan, r.next, r.finish()
+	return &r.plan, r.src.next, r.finish()
 }
 
 func (r *textReader) add(l line) error {
 	text := strings.ReplaceAll(l.trimmed(), "\u00a0", " ")
-	headline, arrow := cutArrow(text)
+	rest, arrow := cutArrow(text)
 	switch {
 	case r.summary && (arrow || isSubplanName(text)):
 		return errFragment
 	case arrow || r.plan.Root == nil:
-		return r.addNode(l, headline)
-	case r.summary || isSummary(text) && (text != "JIT:" || r.section == nil || l.indent() <= r.base+1):
+		return r.addNode(l, rest)
+	case r.summary || isSummary(text) && (text != "JIT:" || r.section == nil || l.indent() <= r.src.base+1):
 		r.summary = true
 		return r.plan.setSummary(text)
 	case isSubplanName(text):
@@ -86,22 +86,23 @@ func (r *textReader) closeTo(indent int) error {
 }
 
 // The server indents an arrow by 6 from its parent's, and by 2 from the first
-// line or a subplan's name. A few more are sloppy copying; 6 more are a lost node.
+// line or a subplan's name. Up to 4 more are put down to careless copying.
+// Beyond that, a node between the two is missing.
 const (
 	maxIndentBelowArrow = 10
 	maxIndentBelowName  = 6
 )
 
-func (r *textReader) addNode(l line, headline string) error {
-	s, err := parseStep(headline)
+func (r *textReader) addNode(l line, text string) error {
+	s, err := parseHeadline(text)
 	if err != nil {
 		return err
 	}
 	n, depth := &s.node, 1
 	if r.plan.Root == nil {
-		r.plan.Root, r.costed, r.actuals = n, s.costed, s.actuals
+		r.plan.Root, r.src.costed, r.src.actuals = n, s.costed, s.actuals
 	} else {
-		if s.costed != r.costed || s.actuals != r.actuals {
+		if s.costed != r.src.costed || s.actuals != r.src.actuals {
 			return errors.New("this step does not have the same figures as the first; the plan is cut off or damaged")
 		}
 		if err := r.closeTo(l.indent()); err != nil {
@@ -120,7 +121,7 @@ func (r *textReader) addNode(l line, headline string) error {
 		if l.indent()-parent.indent > limit && strings.Count(l.text, "\t") == strings.Count(parent.line.text, "\t") {
 			return errors.New("this step is indented too far for the one above; a line is missing or damaged")
 		}
-		if depth = parent.depth + 1; depth > MaxDepth {
+		if depth = parent.depth + 1; depth > maxDepth {
 			return errTooDeep
 		}
 		parent.adopt(n)
@@ -163,12 +164,12 @@ func (r *textReader) addDetail(l line, text string) error {
 	if !ok || strings.Contains(value, "->  ") && isFragment(value[strings.LastIndex(value, "->  "):]) {
 		return fmt.Errorf("%q is cut off, damaged or no part of a plan", clip(text))
 	}
-	if id, isWorker := strings.CutPrefix(key, "Worker "); isWorker {
-		worker, err := integer(id)
+	if label, isWorker := strings.CutPrefix(key, "Worker "); isWorker {
+		id, err := parseInteger(label)
 		if err != nil {
 			return err
 		}
-		n.Workers = append(n.Workers, Worker{Number: worker})
+		n.Workers = append(n.Workers, worker{Number: id})
 		r.section, r.sectionAt = &Node{Type: n.Type}, l.indent()
 		key, value, _ = cutKey(value)
 	} else if l.indent() <= r.sectionAt {
@@ -183,9 +184,9 @@ func (r *textReader) addDetail(l line, text string) error {
 	case err != nil:
 		return fmt.Errorf("%s: %w", key, err)
 	case target != n && len(n.Workers) > 0:
-		n.Workers[len(n.Workers)-1].Memory = target.Memory
+		n.Workers[len(n.Workers)-1].memory = target.memory
 	case target != n || !known || n.Type == "Aggregate" && strings.HasSuffix(key, " Key") || key == "Remote SQL":
-		// Grouping sets have a line for each.
+		// These may be repeated, as grouping sets repeat their keys.
 	case slices.Contains(r.keys, key):
 		return fmt.Errorf("%s has a second %s; a line is missing or damaged", n.Name(), key)
 	default:
@@ -199,21 +200,21 @@ func (r *textReader) finish() error {
 		return r.open[len(r.open)-1].line.errorf("%w", err)
 	}
 	closed := r.summary
-	if at := nextFilled(r.lines, r.next); at < len(r.lines) {
-		// A bordered table has a rule between its last row and its footer.
-		footer := r.lines[at]
-		closed = closed || footer.kind >= rule
-		if footer.kind == rule && at+1 < len(r.lines) {
-			footer = r.lines[at+1]
+	if at := nextFilled(r.src.lines, r.src.next); at < len(r.src.lines) {
+		// A bordered table has a divider between its last row and its footer.
+		footer := r.src.lines[at]
+		closed = closed || footer.kind >= divider
+		if footer.kind == divider && at+1 < len(r.src.lines) {
+			footer = r.src.lines[at+1]
 		}
 		if rows, ok := rowCount(footer.trimmed()); ok {
-			if closed = true; rows > r.next {
-				return footer.errorf("psql printed %d lines of this plan, but only %d are here", rows, r.next)
+			if closed = true; rows > r.src.next {
+				return footer.errorf("psql printed %d lines of this plan, but only %d are here", rows, r.src.next)
 			}
 		}
 	}
-	r.plan.Abridged = r.summary && endsShort(r.plan.Root)
-	if n, err := checkWhole(&r.plan, closed); err != nil {
+	r.plan.Abridged = r.summary && len(r.plan.unfinished()) > 0
+	if n, err := checkComplete(&r.plan, closed); err != nil {
 		return r.lineOf[n].errorf("%w", err)
 	}
 	return nil

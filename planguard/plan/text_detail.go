@@ -3,13 +3,14 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 )
 
 // cutKey splits "Sort Key: a, b".
 func cutKey(text string) (key, value string, ok bool) {
 	key, value, ok = strings.Cut(text, ":")
-	ok = ok && key != "" && 'A' <= key[0] && key[0] <= 'Z' && !strings.ContainsAny(key, `"(=`) && (value == "" || value[0] == ' ')
+	ok = ok && capitalized(key) && !strings.ContainsAny(key, `"(=`) && (value == "" || value[0] == ' ')
 	return key, strings.TrimSpace(value), ok
 }
 
@@ -37,31 +38,13 @@ func (n *Node) setDetail(key, value string) (known bool, err error) {
 		if value == "" || strings.HasSuffix(value, ",") && key != "Output" {
 			return true, errors.New("its value is cut off")
 		}
-		n.setExpression(key, value)
-		return true, nil
-	}
-	if figure := n.figure(key); figure != nil {
-		*figure, err = number(value)
-		return true, err
+		return true, store(n.field(key), value)
 	}
 	switch key {
-	case "Heap Fetches":
-		n.HeapFetches, err = integer(value)
-	case "Index Searches":
-		n.IndexSearches, err = integer(value)
-	case "Subplans Removed":
-		n.SubplansRemoved, err = integer(value)
-	case "Workers Planned":
-		n.WorkersPlanned, err = integer(value)
-	case "Workers Launched":
-		n.WorkersLaunched = new(int64)
-		*n.WorkersLaunched, err = integer(value)
-	case "Inner Unique":
-		n.InnerUnique = value == "true"
-	case "Disabled":
-		n.Disabled = value == "true"
-	case "Conflict Resolution":
-		n.ConflictResolution = value
+	case "Rows Removed by Filter", "Rows Removed by Join Filter", "Rows Removed by Index Recheck",
+		"Rows Removed by Conflict Filter", "Tuples Inserted", "Conflicting Tuples", "Heap Fetches", "Index Searches",
+		"Subplans Removed", "Workers Planned", "Workers Launched", "Inner Unique", "Disabled", "Conflict Resolution":
+		err = store(n.field(key), value)
 	case "Conflict Arbiter Indexes":
 		n.ConflictIndexes = strings.Split(value, ", ")
 	case "Buffers", "Heap Blocks", "Tuples":
@@ -75,44 +58,33 @@ func (n *Node) setDetail(key, value string) (known bool, err error) {
 	return true, err
 }
 
-func (n *Node) setExpression(key, value string) {
-	for _, e := range n.expressions() {
-		if e.name == key {
-			*e.text = value
-		}
+// field returns a pointer to the field with that key in the JSON format, or nil.
+func (n *Node) field(key string) any {
+	index, ok := fieldsByKey()[reflect.TypeFor[Node]()][key]
+	if !ok {
+		return nil
 	}
-	if key == "Output" {
-		n.Output = splitList(value)
-	}
-	for _, k := range n.keys() {
-		if k.name == key {
-			*k.items = splitList(value)
-		}
-	}
+	return reflect.ValueOf(n).Elem().FieldByIndex(index).Addr().Interface()
 }
 
-func (n *Node) figure(key string) *float64 {
-	switch key {
-	case "Rows Removed by Filter":
-		return &n.RemovedByFilter
-	case "Rows Removed by Join Filter":
-		return &n.RemovedByJoinFilter
-	case "Rows Removed by Index Recheck":
-		return &n.RemovedByRecheck
-	case "Rows Removed by Conflict Filter":
-		return &n.RemovedByConflictFilter
-	case "Tuples Inserted":
-		return &n.TuplesInserted
-	case "Conflicting Tuples":
-		return &n.ConflictingTuples
+// counterKeys and usageKeys give the JSON format's keys for the names of the
+// text format. A counter with an empty key is not kept.
+var (
+	counterKeys = map[string]string{
+		"shared hit": "Shared Hit Blocks", "shared read": "Shared Read Blocks",
+		"shared dirtied": "Shared Dirtied Blocks", "shared written": "Shared Written Blocks",
+		"local hit": "Local Hit Blocks", "local read": "Local Read Blocks", "local dirtied": "", "local written": "",
+		"temp read": "Temp Read Blocks", "temp written": "Temp Written Blocks",
+		"exact": "Exact Heap Blocks", "lossy": "Lossy Heap Blocks",
+		"inserted": "Tuples Inserted", "updated": "Tuples Updated", "deleted": "Tuples Deleted", "skipped": "",
 	}
-	return nil
-}
-
-func integer(text string) (int64, error) {
-	f, err := number(text)
-	return whole(f), err
-}
+	usageKeys = map[string]string{
+		"Buckets": "Hash Buckets", "Planned Partitions": "Planned Partitions",
+		"Memory Usage": "Peak Memory Usage", "Peak Memory Usage": "Peak Memory Usage",
+		"Disk Usage": "Disk Usage", "Maximum Storage": "Maximum Storage",
+		"Hits": "Cache Hits", "Misses": "Cache Misses", "Evictions": "Cache Evictions",
+	}
+)
 
 // setCounters reads lists such as "shared hit=5 read=2, temp written=9".
 func (n *Node) setCounters(value string) error {
@@ -126,41 +98,13 @@ func (n *Node) setCounters(value string) error {
 			scope = name + " "
 			continue
 		}
-		v, err := integer(text)
-		if err != nil {
+		key, known := counterKeys[scope+name]
+		if _, err := parseNumber(text); err != nil {
 			return err
-		}
-		switch scope + name {
-		case "shared hit":
-			n.SharedHit = v
-		case "shared read":
-			n.SharedRead = v
-		case "shared dirtied":
-			n.SharedDirtied = v
-		case "shared written":
-			n.SharedWritten = v
-		case "local hit":
-			n.LocalHit = v
-		case "local read":
-			n.LocalRead = v
-		case "temp read":
-			n.TempRead = v
-		case "temp written":
-			n.TempWritten = v
-		case "exact":
-			n.ExactHeapBlocks = v
-		case "lossy":
-			n.LossyHeapBlocks = v
-		case "inserted":
-			n.TuplesInserted = float64(v)
-		case "updated":
-			n.TuplesUpdated = float64(v)
-		case "deleted":
-			n.TuplesDeleted = float64(v)
-		case "local dirtied", "local written", "skipped":
-		default:
+		} else if !known {
 			return fmt.Errorf("%q is no counter that PostgreSQL prints", clip(scope+name))
 		}
+		_ = store(n.field(key), text) // it is a number
 	}
 	return nil
 }
@@ -168,7 +112,7 @@ func (n *Node) setCounters(value string) error {
 // setUsage reads lines such as "Sort Method: external merge  Disk: 96kB", whose
 // parts are two spaces apart.
 func (n *Node) setUsage(text string) error {
-	var groups *SortGroups
+	var groups *sortGroups
 	for part := range strings.SplitSeq(strings.ReplaceAll(text, ":  ", ": "), "  ") {
 		key, value, ok := cutKey(strings.TrimSpace(part))
 		if !ok || value == "" {
@@ -193,51 +137,28 @@ func (n *Node) setUsage(text string) error {
 			size = &groups.Count
 		case "Memory", "Disk":
 			n.SortSpaceType, size = key, &n.SortSpaceUsed
+		case "Batches", "HashAgg Batches":
+			if size = &n.HashAggBatches; n.Type == "Hash" {
+				size = &n.HashBatches
+			}
 		default:
-			size = n.size(key)
+			size, _ = n.field(usageKeys[key]).(*int64)
 		}
 		if size == nil {
 			continue
 		}
 		var err error
-		if *size, err = integer(strings.TrimSpace(strings.TrimSuffix(value, "kB"))); err != nil {
+		if *size, err = parseInteger(strings.TrimSpace(strings.TrimSuffix(value, "kB"))); err != nil {
 			return err
 		}
 		if size == &n.HashBatches {
-			if n.OriginalHashBatches, err = integer(original); err != nil {
+			if n.OriginalHashBatches, err = parseInteger(original); err != nil {
 				n.OriginalHashBatches = n.HashBatches
 			}
 		}
 	}
 	if n.SortMethod != "" && n.SortSpaceType == "" {
 		return errors.New("its value is cut off")
-	}
-	return nil
-}
-
-func (n *Node) size(key string) *int64 {
-	switch key {
-	case "Buckets":
-		return &n.HashBuckets
-	case "Batches", "HashAgg Batches":
-		if n.Type == "Hash" {
-			return &n.HashBatches
-		}
-		return &n.HashAggBatches
-	case "Planned Partitions":
-		return &n.PlannedPartitions
-	case "Memory Usage", "Peak Memory Usage":
-		return &n.PeakMemory
-	case "Disk Usage":
-		return &n.DiskUsage
-	case "Maximum Storage":
-		return &n.MaximumStorage
-	case "Hits":
-		return &n.CacheHits
-	case "Misses":
-		return &n.CacheMisses
-	case "Evictions":
-		return &n.CacheEvictions
 	}
 	return nil
 }
@@ -283,76 +204,4 @@ func splitList(text string) []string {
 		}
 	}
 	return append(items, strings.TrimSpace(text[start:]))
-}
-
-// isSummary reports whether a line is one of those that follow the tree.
-func isSummary(text string) bool {
-	if strings.HasPrefix(text, "Trigger ") {
-		return strings.Contains(text, ": time=") || strings.Contains(text, ": calls=")
-	}
-	switch key, _, ok := cutKey(text); key {
-	case "Planning", "Planning Time", "Planning time", "Execution Time", "Execution time", "Total runtime",
-		"JIT", "Settings", "Query Identifier", "Serialization":
-		return ok
-	}
-	return false
-}
-
-// setSummary stores such a line, or one indented below it.
-func (p *Plan) setSummary(text string) error {
-	if strings.HasPrefix(text, "Trigger ") {
-		return p.addTrigger(text)
-	}
-	key, value, _ := cutKey(text)
-	rest, ok := "", true
-	switch strings.ToLower(key) {
-	case "planning time":
-		rest, ok = scanFigures(value, "# ms", &p.PlanningTime)
-	case "execution time", "total runtime":
-		rest, ok = scanFigures(value, "# ms", &p.ExecutionTime)
-	case "settings":
-		p.Settings = map[string]string{}
-		for _, item := range splitList(value) {
-			name, setting, _ := strings.Cut(item, " = ")
-			p.Settings[name] = strings.TrimSuffix(strings.TrimPrefix(setting, "'"), "'")
-		}
-	case "jit":
-		p.JIT = new(JIT)
-	case "functions":
-		if p.JIT != nil {
-			var err error
-			p.JIT.Functions, err = integer(value)
-			ok = err == nil
-		}
-	case "timing":
-		if p.JIT != nil {
-			_, total, _ := strings.Cut(value, "Total ")
-			rest, ok = scanFigures(total, "# ms", &p.JIT.Timing.Total)
-		}
-	}
-	if !ok || rest != "" {
-		return fmt.Errorf("%q is cut off or damaged", clip(text))
-	}
-	return nil
-}
-
-// addTrigger reads "Trigger [name] [for constraint name] [on table]: [time=#] calls=#".
-func (p *Plan) addTrigger(text string) error {
-	var t Trigger
-	at := strings.LastIndex(text, ": ")
-	rest, ok := scanFigures(text[at+1:], " time=# calls=#", &t.Time, &t.Calls)
-	if !ok {
-		rest, ok = scanFigures(text[at+1:], " calls=#", &t.Calls)
-	}
-	if !ok || rest != "" || at < 0 {
-		return fmt.Errorf("%q is cut off or damaged", clip(text))
-	}
-	names := text[len("Trigger"):at]
-	if on := strings.LastIndex(names, " on "); on > 0 {
-		names, t.Relation = names[:on], names[on+len(" on "):]
-	}
-	names, t.Constraint, _ = strings.Cut(names, " for constraint ")
-	t.Name = strings.TrimSpace(names)
-	p.Triggers = append(p.Triggers, t)
-	return nil
 }

@@ -3,19 +3,20 @@ package plan
 import "strings"
 
 // startsText reports whether line i is the first of a text plan. Without
-// figures, "Result" or "Update on orders" could as well be a title, so its
-// surroundings must vouch for it.
+// figures, "Result" or "Update on orders" could as well be a title, so the
+// lines around it must look like a plan too.
 func (f *finder) startsText(i int) bool {
 	l := f.lines[i]
 	text := l.trimmed()
 	if rest, arrow := cutArrow(text); arrow {
-		// A branch that was moved to the margin, and not one whose top was lost.
-		return l.indent() < 2 && isRoot(rest)
+		// At the margin, it is a branch that someone copied on purpose. Indented,
+		// it is the rest of a plan whose top was lost.
+		return l.indent() < 2 && isHeadlineWithFigures(rest)
 	}
-	if isRoot(text) {
+	if isHeadlineWithFigures(text) {
 		return true
 	}
-	if text == "" || text[0] < 'A' || text[0] > 'Z' {
+	if !capitalized(text) {
 		return false
 	}
 	next := nextFilled(f.lines, i+1)
@@ -23,24 +24,24 @@ func (f *finder) startsText(i int) bool {
 	if next < len(f.lines) {
 		below = f.lines[next]
 	}
-	if !isBareStep(text) {
-		return next == i+1 && isRoot(strings.TrimLeft(l.text, " \t")+below.text) // broken by a terminal
+	if !isBareHeadline(text) {
+		return next == i+1 && isHeadlineWithFigures(strings.TrimLeft(l.text, " \t")+below.text) // broken by a terminal
 	}
 	_, arrow := cutArrow(below.trimmed())
 	_, footer := rowCount(below.trimmed())
 	switch {
 	case below.indent() > l.indent() && (arrow || isDetail(below.trimmed()) || isSubplanName(below.trimmed()) || isTarget(below.trimmed())),
 		footer, isSummary(below.trimmed()),
-		i > 0 && (f.lines[i-1].kind == rule || f.lines[i-1].trimmed() == header),
+		i > 0 && (f.lines[i-1].kind == divider || f.lines[i-1].trimmed() == header),
 		f.costless && (strings.Contains(text, "Scan ") || len(f.lines) == 1):
 		return true
 	}
-	return !isRoot(below.trimmed()) && isRoot(strings.TrimLeft(l.text, " \t")+below.text)
+	return !isHeadlineWithFigures(below.trimmed()) && isHeadlineWithFigures(strings.TrimLeft(l.text, " \t")+below.text)
 }
 
 // startsPlan reports whether a line could be the first of a plan in any format.
 func startsPlan(text string) bool {
-	return hasPrefixRune(text, "[{<") || strings.HasPrefix(text, "- Plan:") || isRoot(text) || isBareStep(text) ||
+	return hasPrefixRune(text, "[{<") || strings.HasPrefix(text, "- Plan:") || isHeadlineWithFigures(text) || isBareHeadline(text) ||
 		hasSuffixRune(text, wrapMarks)
 }
 
@@ -81,7 +82,7 @@ func (t *textLines) belongs(l line) bool {
 
 // ends reports whether a line cannot be in the plan, nor be followed by more of it.
 func (t *textLines) ends(i int) bool {
-	if i >= len(t.lines) || t.lines[i].kind >= rule {
+	if i >= len(t.lines) || t.lines[i].kind >= divider {
 		return true
 	}
 	text := t.lines[i].trimmed()
@@ -89,14 +90,14 @@ func (t *textLines) ends(i int) bool {
 	_, logged := logHeadline(text)
 	return footer || logged || text == header || strings.HasPrefix(text, "```") || strings.HasPrefix(text, "~~~") ||
 		startsJSON(t.lines[i:]) || startsYAML(t.lines[i:]) || startsXML(t.lines[i:]) ||
-		t.lines[i].indent() <= t.base+1 && (isRoot(text) || !t.costed && !t.actuals && isBareStep(text))
+		t.lines[i].indent() <= t.base+1 && (isHeadlineWithFigures(text) || !t.costed && !t.actuals && isBareHeadline(text))
 }
 
 // take returns the next line of the plan, if it has one.
 func (t *textLines) take() (l line, ok bool, err error) {
 	i := nextFilled(t.lines, t.next)
 	if t.next > 0 {
-		// White space alone is an indent that was itself broken.
+		// A blank line as wide as the terminal is the start of a long indent.
 		if i > t.next && t.wrapAt > 0 && width(t.lines[i-1].text) == t.wrapAt && !t.ends(i) {
 			for i > t.next && width(t.lines[i-1].text) == t.wrapAt {
 				i--
@@ -152,7 +153,7 @@ const maxHeadline = 1024
 // continues reports whether the next line is a piece of l.
 func (t *textLines) continues(l line, open nesting) bool {
 	i := t.next
-	if i >= len(t.lines) || t.lines[i].kind >= rule {
+	if i >= len(t.lines) || t.lines[i].kind >= divider {
 		return false
 	}
 	next := t.lines[i]
@@ -170,7 +171,7 @@ func (t *textLines) continues(l line, open nesting) bool {
 		return true
 	case t.ends(i):
 		return false
-	case width(t.lines[i-1].text) == t.wrapAt && next.indent() <= t.base+2, hasActuals(next.trimmed()):
+	case width(t.lines[i-1].text) == t.wrapAt && next.indent() <= t.base+2, startsFigures(next.trimmed()):
 		return true
 	case next.indent() > t.base+1:
 		return false
@@ -187,7 +188,7 @@ func (t *textLines) continues(l line, open nesting) bool {
 	return i < t.mendTo
 }
 
-func hasActuals(text string) bool {
+func startsFigures(text string) bool {
 	return strings.HasPrefix(text, "(a") || strings.HasPrefix(text, "(never") || strings.HasPrefix(text, "(cost=")
 }
 
@@ -199,8 +200,8 @@ func (t *textLines) unfinished(text string) bool {
 	}
 	name, figures := cutFigures(text)
 	if figures == "" {
-		return t.costed || t.actuals || !isBareStep(name) ||
-			!arrow && t.next < len(t.lines) && !isRoot(t.lines[t.next].trimmed()) && isRoot(text+" "+t.lines[t.next].trimmed())
+		return t.costed || t.actuals || !isBareHeadline(name) ||
+			!arrow && t.next < len(t.lines) && !isHeadlineWithFigures(t.lines[t.next].trimmed()) && isHeadlineWithFigures(text+" "+t.lines[t.next].trimmed())
 	}
 	return t.actuals && !strings.Contains(figures, "(actual") && !strings.Contains(figures, "(never")
 }

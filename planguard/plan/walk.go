@@ -57,8 +57,8 @@ func (v Visit) walk(yield func(Visit) bool) bool {
 	return true
 }
 
-// drains reports whether the node reads all its input before its first row.
-func (n *Node) drains() bool {
+// readsAllFirst reports whether the node reads all its input before its first row.
+func (n *Node) readsAllFirst() bool {
 	switch n.Type {
 	case "Sort", "Hash", "ModifyTable", "Bitmap Heap Scan":
 		return true
@@ -68,13 +68,14 @@ func (n *Node) drains() bool {
 	return false
 }
 
+// stops reports whether the child may be stopped before its last row.
 func (v Visit) stops(child *Node) bool {
 	n := v.Node
 	switch {
 	case child.isSubplan():
 		// EXISTS and ANY stop at the first match, and a CTE runs on demand.
 		return true
-	case n.drains():
+	case n.readsAllFirst():
 		return false
 	case v.StopsEarly:
 		return true
@@ -106,6 +107,6 @@ func (v Visit) discardsOrder() bool {
 	case "Hash Join", "Gather":
 		return true
 	default:
-		return n.drains() || v.unordered && n.Strategy != "Sorted"
+		return n.readsAllFirst() || v.unordered && n.Strategy != "Sorted"
 	}
 }

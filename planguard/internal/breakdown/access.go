@@ -43,7 +43,7 @@ func Large(rows float64, generated bool) bool {
 	return rows >= largeRows || generated && rows >= largeGenerated
 }
 
-// Large reports whether a run reads enough to matter, or would on the large
+// Large reports whether one run reads enough to matter, or would on the large
 // table that a generated one stands for. A scan that is stopped early reads no
 // more of a larger table.
 func (a *Access) Large() bool {
@@ -120,21 +120,21 @@ func (a *Access) FeedsSelectiveJoin() bool {
 	if join == nil || other.Source().Returned > a.Read/100 {
 		return false
 	}
-	// Only the catalog can tell a missing index from a hash join that is
-	// cheaper. Without it, the join must keep too little for that.
+	// Without the catalog, an index may exist and a hash join simply be cheaper,
+	// so the join must keep too few rows for that to be likely.
 	return join.Returned < a.Kept/20 && (a.Table != nil || join.Returned < a.Read/500)
 }
 
 // DiscardedPairs returns the rows that a nested loop's condition rejects in all its
 // runs, if that is 10 times what it keeps and a hash or an index would clearly
 // do better, and else 0.
-func (s *Plan) DiscardedPairs(join *Step) float64 {
+func (b *Plan) DiscardedPairs(join *Step) float64 {
 	if join.Type != "Nested Loop" || join.JoinFilter == "" || !join.Joins() {
 		return 0
 	}
 	outer, inner := join.Outer.Returned, join.Inner.Source().Returned
 	discarded := join.PerRun(join.RemovedByJoinFilter)
-	if !s.Executed && !join.Inner.StopsEarly {
+	if !b.Executed && !join.Inner.StopsEarly {
 		discarded = outer*inner - join.Returned
 	}
 	if min(outer, inner) < 2 || max(outer, inner) < 200 || inner < 20 ||
@@ -146,29 +146,30 @@ func (s *Plan) DiscardedPairs(join *Step) float64 {
 
 // siblings identifies scans that together read one partitioned table.
 type siblings struct {
-	top          *Step
-	table        *pg.Table
-	stem, filter string
-	sequential   bool
+	top           *Step
+	table         *pg.Table
+	alias, filter string
+	sequential    bool
 }
 
-func (s *Plan) group(generated func(string) bool) {
+// findAccesses groups the scans that ran into accesses.
+func (b *Plan) findAccesses(generated func(string) bool) {
 	groups := map[siblings]*Access{}
-	for _, step := range s.Steps {
+	for _, step := range b.Steps {
 		sequential := step.Type == "Seq Scan"
 		indexed := step.Type == "Index Scan" || step.Type == "Index Only Scan" || step.Type == "Bitmap Heap Scan"
 		if !sequential && !indexed || step.Runs == 0 {
 			continue
 		}
-		table := s.Relation(step)
-		key := siblings{top: step, stem: plan.BaseAlias(step.Alias), sequential: sequential}
+		table := b.Relation(step)
+		key := siblings{top: step, alias: plan.BaseAlias(step.Alias), sequential: sequential}
 		label := pg.Label(step.Schema, step.Relation)
 		if table != nil {
-			key.table = s.Catalog.Root(table)
+			key.table = b.Catalog.Root(table)
 			label = key.table.String()
 		}
-		if table != key.table || table == nil && key.stem != step.Alias && step.Alias != step.Relation {
-			key.top = step.appended()
+		if table != key.table || table == nil && key.alias != step.Alias && step.Alias != step.Relation {
+			key.top = step.outermostAppend()
 			// VERBOSE puts each partition's own alias into its filter.
 			key.filter = strings.ReplaceAll(step.Filter, step.Alias+".", "")
 		}
@@ -177,14 +178,14 @@ func (s *Plan) group(generated func(string) bool) {
 			a = &Access{Top: key.top, Table: key.table, Label: label, Sequential: sequential}
 			a.Generated = generated != nil && generated(label)
 			groups[key] = a
-			s.Accesses = append(s.Accesses, a)
+			b.Accesses = append(b.Accesses, a)
 		}
-		s.add(a, step, table)
+		b.add(a, step, table)
 	}
 }
 
-// appended returns the outermost Append that the scan is a member of, or the scan.
-func (s *Step) appended() *Step {
+// outermostAppend returns the outermost Append that the scan is a member of, or the scan.
+func (s *Step) outermostAppend() *Step {
 	top := s
 	for p := s.Parent; p != nil && !s.Subplan; s, p = p, p.Parent {
 		if p.Type == "Append" || p.Type == "Merge Append" {
@@ -197,14 +198,15 @@ func (s *Step) appended() *Step {
 }
 
 // Relation returns the table or partition that a step names, or nil.
-func (s *Plan) Relation(step *Step) *pg.Table {
-	if s.Catalog == nil {
+func (b *Plan) Relation(step *Step) *pg.Table {
+	if b.Catalog == nil {
 		return nil
 	}
-	return s.Catalog.Find(step.Schema, step.Relation)
+	return b.Catalog.Find(step.Schema, step.Relation)
 }
 
-func (s *Plan) add(a *Access, scan *Step, table *pg.Table) {
+// add counts a scan of table, which may be nil, towards an access.
+func (b *Plan) add(a *Access, scan *Step, table *pg.Table) {
 	scan.Access = a
 	a.Scans = append(a.Scans, scan)
 	a.Runs = max(a.Runs, scan.Runs)
@@ -217,11 +219,12 @@ func (s *Plan) add(a *Access, scan *Step, table *pg.Table) {
 
 	read := scan.Returned
 	switch {
-	case s.Executed:
+	case b.Executed:
 		read += scan.PerRun(scan.RemovedByFilter)
 		a.pages += float64(scan.Pages()) / scan.Runs
 		if a.Generated && a.Sequential && scan.Parent != nil && scan.Parent.Type == "Limit" && scan.fraction == 1 && scan.Returned > 0 && scan.Returned >= scan.PlanRows {
-			// It wanted every match, and only luck put them early among generated rows.
+			// The LIMIT wanted every match. That it was met early is an accident of
+			// the generated rows' order, so count the whole table.
 			read = max(read, size)
 		}
 	case a.Sequential && size > 0:

@@ -6,32 +6,32 @@ import "slices"
 // of the planner's default seq_page_cost and cpu_tuple_cost.
 const rowsPerPage = 100
 
-// weigh divides the statement's work among the steps. Work is time where the
+// divideWork divides the statement's work among the steps. Work is time where the
 // plan has it, else pages and rows, which repeat exactly, else estimated cost.
-func (s *Plan) weigh() {
-	for _, step := range slices.Backward(s.Steps) {
-		step.own = s.inclusive(step)
+func (b *Plan) divideWork() {
+	for _, step := range slices.Backward(b.Steps) {
+		step.own = b.inclusive(step)
 		for _, child := range step.Below {
-			step.own -= s.inclusive(child)
+			step.own -= b.inclusive(child)
 		}
 		step.own = max(step.own, 0)
-		if s.Executed && !s.Timed {
+		if b.Executed && !b.Timed {
 			step.own += (step.Rows() + step.Removed()) / rowsPerPage
 		}
 		step.all += step.own
 		if step.Parent != nil {
 			step.Parent.all += step.all
 		}
-		s.total += step.own
+		b.total += step.own
 	}
 }
 
 // inclusive returns the figure that the plan gives for a step and all below it.
-func (s *Plan) inclusive(step *Step) float64 {
+func (b *Plan) inclusive(step *Step) float64 {
 	switch {
-	case s.Timed:
+	case b.Timed:
 		return step.ActualTotalTime * step.Runs
-	case s.Executed:
+	case b.Executed:
 		return float64(step.Pages() + step.TempWritten)
 	}
 	return (step.StartupCost + (step.TotalCost-step.StartupCost)*step.fraction) * step.Runs
@@ -40,34 +40,34 @@ func (s *Plan) inclusive(step *Step) float64 {
 // AddHidden counts work that the plan does not show. Pages is the statement's
 // total, or 0 if unknown; hiddenPages and hiddenRows are those of the
 // sequential scans outside the plan.
-func (s *Plan) AddHidden(pages, hiddenPages, hiddenRows int64) {
-	if s.Executed && !s.Timed {
-		s.total += float64(max(pages-s.Steps[0].Pages(), hiddenPages)) + float64(hiddenRows)/rowsPerPage
+func (b *Plan) AddHidden(pages, hiddenPages, hiddenRows int64) {
+	if b.Executed && !b.Timed {
+		b.total += float64(max(pages-b.Steps[0].Pages(), hiddenPages)) + float64(hiddenRows)/rowsPerPage
 	}
 }
 
 // Share returns the part of the statement's work that these steps do themselves.
-func (s *Plan) Share(steps ...*Step) float64 {
+func (b *Plan) Share(steps ...*Step) float64 {
 	work := 0.0
 	for _, step := range steps {
 		work += step.own
 	}
-	return s.share(work)
+	return b.share(work)
 }
 
 // TreeShare returns the part of the statement's work done at or below a step.
-func (s *Plan) TreeShare(step *Step) float64 { return s.share(step.all) }
+func (b *Plan) TreeShare(step *Step) float64 { return b.share(step.all) }
 
 // HiddenShare returns the part of the statement's work in a scan that was
 // counted by [Plan.AddHidden].
-func (s *Plan) HiddenShare(pages, rows int64) float64 {
-	return s.share(float64(pages) + float64(rows)/rowsPerPage)
+func (b *Plan) HiddenShare(pages, rows int64) float64 {
+	return b.share(float64(pages) + float64(rows)/rowsPerPage)
 }
 
-// share gives all of the work to anything in a plan that has no figures.
-func (s *Plan) share(work float64) float64 {
-	if s.total <= 0 {
+// share turns work into a part of the total. It is 1 in a plan without figures.
+func (b *Plan) share(work float64) float64 {
+	if b.total <= 0 {
 		return 1
 	}
-	return min(work/s.total, 1)
+	return min(work/b.total, 1)
 }

@@ -46,7 +46,7 @@ type Step struct {
 // New breaks a plan down. The catalog and generated, which tells by its label
 // whether a table holds generated rows, may be nil.
 func New(p *plan.Plan, cat *pg.Catalog, generated func(string) bool) *Plan {
-	s := &Plan{Catalog: cat}
+	b := &Plan{Catalog: cat}
 	var path []*Step
 	for v := range p.Walk() {
 		step := &Step{
@@ -57,27 +57,27 @@ func New(p *plan.Plan, cat *pg.Catalog, generated func(string) bool) *Plan {
 			path[v.Depth-1].adopt(step)
 		}
 		path = append(path[:v.Depth], step)
-		s.Steps = append(s.Steps, step)
-		s.Timed = s.Timed || step.ActualTotalTime > 0
+		b.Steps = append(b.Steps, step)
+		b.Timed = b.Timed || step.ActualTotalTime > 0
 	}
-	if len(s.Steps) == 0 {
-		return s
+	if len(b.Steps) == 0 {
+		return b
 	}
-	for i, step := range slices.Backward(s.Steps) {
+	for i, step := range slices.Backward(b.Steps) {
 		end := i + 1
 		for _, child := range step.Below {
 			end += len(child.Subtree)
 		}
-		step.Subtree = s.Steps[i:end:end]
+		step.Subtree = b.Steps[i:end:end]
 	}
-	s.Executed = p.Analyzed()
-	s.count(s.Steps[0])
-	s.group(generated)
-	s.weigh()
-	if s.Timed {
-		s.total = max(s.total, p.ExecutionTime)
+	b.Executed = p.Analyzed()
+	b.count(b.Steps[0])
+	b.findAccesses(generated)
+	b.divideWork()
+	if b.Timed {
+		b.total = max(b.total, p.ExecutionTime)
 	}
-	return s
+	return b
 }
 
 func (s *Step) adopt(child *Step) {
@@ -92,9 +92,9 @@ func (s *Step) adopt(child *Step) {
 }
 
 // count works out the runs and rows of a step and of those below it.
-func (s *Plan) count(step *Step) {
+func (b *Plan) count(step *Step) {
 	rows := step.PlanRows * step.fraction
-	if s.Executed {
+	if b.Executed {
 		rows, step.Runs = step.ActualRows, 0
 		if step.Executed() {
 			step.Runs = max(step.ActualLoops/step.processes, 1)
@@ -102,15 +102,15 @@ func (s *Plan) count(step *Step) {
 	}
 	step.split = step.ParallelAware
 	for _, child := range step.Below {
-		child.inherit()
-		s.count(child)
+		child.estimateRuns()
+		b.count(child)
 		step.split = step.split || child.split && !child.Subplan && !step.Gathers()
 	}
 	step.Returned = step.PerRun(rows)
 }
 
-// inherit works out how the planner expects a step to be driven by its parent.
-func (s *Step) inherit() {
+// estimateRuns works out how the planner expects a step to be driven by its parent.
+func (s *Step) estimateRuns() {
 	p := s.Parent
 	s.Runs, s.processes, s.fraction = p.Runs, p.processes, p.fraction
 	switch {

@@ -4,15 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// checkSound verifies what the rest of the package takes for granted.
-func checkSound(n *Node, depth int) error {
+// checkTree verifies that every node has a type, that no name is broken over
+// lines, and that the tree is not too deep to walk.
+func checkTree(n *Node, depth int) error {
 	switch {
-	case depth > MaxDepth:
+	case depth > maxDepth:
 		return errTooDeep
 	case n == nil || n.Type == "":
 		return errors.New(`a node has no "Node Type"; the plan is cut off or damaged`)
@@ -20,17 +22,17 @@ func checkSound(n *Node, depth int) error {
 		return fmt.Errorf("%q is broken over lines; the plan is damaged", n.Label())
 	}
 	for _, child := range n.Children {
-		if err := checkSound(child, depth+1); err != nil {
+		if err := checkTree(child, depth+1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkWhole looks for signs that nodes are missing or misplaced, and returns
-// the node that shows it. A plan is closed if its end is known to be there;
-// that spares it the checks that rest on the planner's habits.
-func checkWhole(p *Plan, closed bool) (*Node, error) {
+// checkComplete looks for signs that nodes are missing or misplaced, and returns
+// the node that shows it. A plan is closed if its end is known to be there. Only
+// one that is not must also have estimates that add up, and all its subplans.
+func checkComplete(p *Plan, closed bool) (*Node, error) {
 	subplans := map[string]bool{}
 	parallel := false
 	for n := range p.Nodes() {
@@ -38,13 +40,12 @@ func checkWhole(p *Plan, closed bool) (*Node, error) {
 		subplans[name] = true
 		parallel = parallel || n.WorkersPlanned > 0
 	}
-	open := map[*Node]bool{}
-	for n := p.Root; p.Abridged && n != nil; n = n.last() {
-		least, _ := n.arity()
-		open[n] = len(n.inputs()) < least
+	var unfinished []*Node
+	if p.Abridged {
+		unfinished = p.unfinished()
 	}
 	for n := range p.Nodes() {
-		if open[n] {
+		if slices.Contains(unfinished, n) {
 			continue
 		}
 		err := n.checkInputs()
@@ -64,21 +65,16 @@ func checkWhole(p *Plan, closed bool) (*Node, error) {
 	return nil, nil
 }
 
-// endsShort reports whether inputs are missing where the plan ends.
-func endsShort(n *Node) bool {
-	for ; n != nil; n = n.last() {
+// unfinished returns the nodes that lack inputs on the way to the plan's last line.
+func (p *Plan) unfinished() (nodes []*Node) {
+	for n := p.Root; ; n = n.Children[len(n.Children)-1] {
 		if least, _ := n.arity(); len(n.inputs()) < least {
-			return true
+			nodes = append(nodes, n)
+		}
+		if len(n.Children) == 0 {
+			return nodes
 		}
 	}
-	return false
-}
-
-func (n *Node) last() *Node {
-	if len(n.Children) == 0 {
-		return nil
-	}
-	return n.Children[len(n.Children)-1]
 }
 
 // arity returns how many inputs the node can have.
@@ -157,11 +153,9 @@ func (n *Node) checkBitmaps() error {
 }
 
 func (n *Node) checkSubplans(present map[string]bool) error {
-	texts := n.Output
+	texts := slices.Clone(n.Output)
 	for _, e := range n.expressions() {
-		if strings.Contains(*e.text, "Plan ") {
-			texts = append(texts[:len(texts):len(texts)], *e.text)
-		}
+		texts = append(texts, *e.text)
 	}
 	for _, text := range texts {
 		if !strings.Contains(text, "Plan ") {

@@ -7,8 +7,9 @@ import (
 	"strings"
 )
 
-// A step is a node's headline in the text format.
-type step struct {
+// A headline is a node's first line in the text format. Costed and actuals say
+// which figures it has.
+type headline struct {
 	node            Node
 	costed, actuals bool
 }
@@ -33,8 +34,8 @@ func cutFigures(text string) (name, figures string) {
 	return text, ""
 }
 
-func parseStep(text string) (*step, error) {
-	s := new(step)
+func parseHeadline(text string) (*headline, error) {
+	s := new(headline)
 	name, figures := cutFigures(strings.ReplaceAll(text, "\u00a0", " "))
 	if err := s.node.parseName(name); err != nil {
 		return nil, err
@@ -42,33 +43,31 @@ func parseStep(text string) (*step, error) {
 	return s, s.parseFigures(figures)
 }
 
-// isRoot reports whether a line is a headline with figures, whole or not.
-func isRoot(text string) bool {
-	if text == "" || text[0] < 'A' || text[0] > 'Z' {
+// isHeadlineWithFigures reports whether a line is a headline with figures, whole or not.
+func isHeadlineWithFigures(text string) bool {
+	if !capitalized(text) {
 		return false
 	}
 	name, figures := cutFigures(strings.ReplaceAll(text, "\u00a0", " "))
 	if at := strings.LastIndex(name, " ("); figures == "" && at > 0 {
-		if cut := name[at+1:]; isStartOf(cut, "(cost=") || isStartOf(cut, "(actual ") {
+		if cut := name[at+1:]; strings.HasPrefix("(cost=", cut) || strings.HasPrefix("(actual ", cut) {
 			name, figures = strings.TrimSpace(name[:at]), cut
 		}
 	}
 	return figures != "" && new(Node).parseName(name) == nil
 }
 
-func isStartOf(piece, text string) bool { return strings.HasPrefix(text, piece) }
-
-// isBareStep reports whether a line is a headline as under COSTS OFF.
-func isBareStep(text string) bool {
-	return text != "" && 'A' <= text[0] && text[0] <= 'Z' && new(Node).parseName(text) == nil
+// isBareHeadline reports whether a line is a headline as under COSTS OFF.
+func isBareHeadline(text string) bool {
+	return capitalized(text) && new(Node).parseName(text) == nil
 }
 
-func (s *step) parseFigures(text string) error {
+func (s *headline) parseFigures(text string) error {
 	n := &s.node
 	var plannedWidth float64
 	rest := text
 	if after, ok := scanFigures(rest, "(cost=#..# rows=# width=#)", &n.StartupCost, &n.TotalCost, &n.PlanRows, &plannedWidth); ok {
-		rest, s.costed, n.PlanWidth = strings.TrimSpace(after), true, whole(plannedWidth)
+		rest, s.costed, n.PlanWidth = strings.TrimSpace(after), true, rounded(plannedWidth)
 	}
 	if rest == "" {
 		return nil
@@ -99,7 +98,7 @@ func scanFigures(text, form string, figures ...*float64) (rest string, ok bool) 
 		for end < len(text) && (isDigit(text[end]) || text[end] == '.' && end+1 < len(text) && isDigit(text[end+1])) {
 			end++
 		}
-		f, err := number(text[:end])
+		f, err := parseNumber(text[:end])
 		if err != nil {
 			return "", false
 		}
@@ -107,6 +106,8 @@ func scanFigures(text, form string, figures ...*float64) (rest string, ok bool) 
 	}
 	return strings.CutPrefix(text, form)
 }
+
+func capitalized(text string) bool { return text != "" && 'A' <= text[0] && text[0] <= 'Z' }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
@@ -186,20 +187,13 @@ func (n *Node) parseAggregate(kind string) bool {
 	} else if mode != "Partial" && mode != "Finalize" {
 		return false
 	}
-	switch name {
-	case "Aggregate":
-		n.Strategy = "Plain"
-	case "GroupAggregate":
-		n.Strategy = "Sorted"
-	case "HashAggregate":
-		n.Strategy = "Hashed"
-	case "MixedAggregate":
-		n.Strategy = "Mixed"
-	default:
-		return false
+	for strategy, spelled := range aggregateNames {
+		if name == spelled {
+			n.Type, n.Strategy, n.PartialMode = "Aggregate", strategy, mode
+			return true
+		}
 	}
-	n.Type, n.PartialMode = "Aggregate", mode
-	return true
+	return false
 }
 
 func (n *Node) parseSetOp(kind string) bool {

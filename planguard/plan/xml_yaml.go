@@ -9,26 +9,18 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-func joinLines(lines []line) string {
-	var b strings.Builder
-	for _, l := range lines {
-		b.WriteString(l.text)
-		b.WriteByte('\n')
-	}
-	return b.String()
-}
-
 // nth returns the line with a 1-based number among lines, or the nearest.
 func nth(lines []line, n int) line { return lines[min(max(n, 1), len(lines))-1] }
 
 func startsXML(lines []line) bool { return strings.HasPrefix(lines[0].trimmed(), "<explain") }
 
 func readXML(lines []line) (plans []*Plan, used int, err error) {
-	for used < len(lines) && (used == 0 || !strings.Contains(lines[used-1].text, "</explain>")) {
-		used++
+	var text strings.Builder
+	for ; used < len(lines) && (used == 0 || !strings.Contains(lines[used-1].text, "</explain>")); used++ {
+		text.WriteString(lines[used].text + "\n")
 	}
 	lines = lines[:used]
-	decoder := xml.NewDecoder(strings.NewReader(joinLines(lines)))
+	decoder := xml.NewDecoder(strings.NewReader(text.String()))
 	var open []*element
 	for {
 		token, err := decoder.Token()
@@ -43,7 +35,7 @@ func readXML(lines []line) (plans []*Plan, used int, err error) {
 		}
 		switch t := token.(type) {
 		case xml.StartElement:
-			if len(open) > 2*MaxDepth+8 {
+			if len(open) > 2*maxDepth+8 {
 				return nil, 0, at.errorf("%w", errTooDeep)
 			}
 			open = append(open, &element{key: t.Name.Local, line: at})
@@ -124,7 +116,7 @@ func readYAML(lines []line) (plans []*Plan, used int, err error) {
 func yamlExtent(lines []line) int {
 	base, listed := lines[0].indent(), strings.HasPrefix(lines[0].trimmed(), "-")
 	used := 1
-	for i := nextFilled(lines, 1); i < len(lines) && lines[i].kind < rule; i = nextFilled(lines, i+1) {
+	for i := nextFilled(lines, 1); i < len(lines) && lines[i].kind < divider; i = nextFilled(lines, i+1) {
 		text, indent := lines[i].trimmed(), lines[i].indent()
 		key, _, _ := strings.Cut(text, ":")
 		beside := indent == base && !listed && (key == "Plan" && used <= 2 || key == "Query Parameters" || isSummary(text) || key == "Triggers")

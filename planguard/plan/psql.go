@@ -19,22 +19,22 @@ const (
 // on each side of the text for marks: "+" or "↵" where the value has a new
 // line, and "." or "…" on both sides of a place where it wrapped one.
 type row struct {
-	line
+	line    line
 	left    rune // 0 if there is no such column
 	padded  bool // the text's last character is the right column
 	quoted  bool // inside a cell of csvlog, so not in a table at all
-	overrun bool // it reaches past the rule, as only a mark does at border 0
+	overrun bool // it reaches past the divider, as only a mark does at border 0
 }
 
-// unframe takes off what psql and its kin draw around a result: rules, borders,
-// the labels of \x records, and the marks for new and wrapped lines.
+// unframe takes off what psql and other clients draw around a result: dividers,
+// borders, the labels of \x records, and the marks for new and wrapped lines.
 func unframe(lines []line) []line {
-	var t table
+	var f frame
 	out := lines[:0]
 	var pending strings.Builder // the start of a wrapped line
-	next := t.row(lines)
+	next := f.row(lines)
 	for i := range lines {
-		r, following := next, t.row(lines[i+1:])
+		r, following := next, f.row(lines[i+1:])
 		next = following
 		text, wraps := r.withoutMark(following)
 		if wraps || pending.Len() > 0 {
@@ -48,28 +48,28 @@ func unframe(lines []line) []line {
 			}
 			continue
 		}
-		r.text = text
+		r.line.text = text
 		out = append(out, r.line)
 	}
 	return out
 }
 
 func (r row) withoutMark(next row) (text string, wraps bool) {
-	if r.kind != plain || r.quoted {
-		return r.text, false
+	if r.line.kind != plain || r.quoted {
+		return r.line.text, false
 	}
-	end := strings.TrimRight(r.text, " ")
+	end := strings.TrimRight(r.line.text, " ")
 	mark, size := utf8.DecodeLastRuneInString(end)
 	body := end[:len(end)-size]
 	switch {
 	case mark == '↵', mark == '+' && endsValue(body):
 		return strings.TrimRight(body, " "), false
-	case body != "" && next.no > 0 && strings.ContainsRune(wrapMarks, mark) && (next.left == mark || r.overrun && end == r.text):
+	case body != "" && next.line.no > 0 && strings.ContainsRune(wrapMarks, mark) && (next.left == mark || r.overrun && end == r.line.text):
 		return body, true
 	case r.padded:
-		text = strings.TrimSuffix(r.text, " ")
+		text = strings.TrimSuffix(r.line.text, " ")
 	default:
-		text = r.text
+		text = r.line.text
 	}
 	return text, next.left == ';' && text != "" // the old-ascii style's mark
 }
@@ -80,109 +80,109 @@ func endsValue(body string) bool {
 	return strings.HasSuffix(body, "  ") || strings.Count(body, "(") <= strings.Count(body, ")") || strings.Count(body, "'")%2 == 1
 }
 
-// A table is what is known of the one that the current line is in.
-type table struct {
-	indent   string // of the last rule
-	width    int    // of the last rule, or of all its pieces if a terminal broke it
-	ruled    bool   // the previous line was a rule
-	regular  int    // how many more lines are known to fit under the rule
-	margin   bool   // those lines have a left column
-	rightBar bool   // they end in a bar, as in DBeaver
-	records  bool   // inside \x records
-	divided  bool   // a bar divides their labels from their text
-	logged   bool   // inside a message of auto_explain
-	quoted   bool   // inside such a message in csvlog
-	wrapped  bool   // the previous line ended in a wrap mark
+// A frame is what is known of the drawn table that the current line is in.
+type frame struct {
+	indent       string // of the last divider
+	width        int    // of the last divider, or of all its pieces if a terminal broke it
+	afterDivider bool   // the previous line was a divider
+	intactLines  int    // how many more lines are known to fit under the divider
+	margin       bool   // those lines have a left column
+	rightBar     bool   // they end in a bar, as in DBeaver
+	records      bool   // inside \x records
+	divided      bool   // a bar divides their labels from their text
+	logged       bool   // inside a message of auto_explain
+	quoted       bool   // inside such a message in csvlog
+	wrapped      bool   // the previous line ended in a wrap mark
 }
 
 // row takes the borders off lines[0], and returns the zero row if there is none.
-func (t *table) row(lines []line) row {
+func (f *frame) row(lines []line) row {
 	if len(lines) == 0 {
 		return row{}
 	}
 	r := row{line: lines[0]}
-	if r.quoted = t.quoted; r.quoted {
-		t.quoted = closingQuote(r.text) == len(r.text)
+	if r.quoted = f.quoted; r.quoted {
+		f.quoted = closingQuote(r.line.text) == len(r.line.text)
 		return r
 	}
-	if t.logged && strings.HasPrefix(r.text, "\t") {
-		r.kind = verbatim
+	if f.logged && strings.HasPrefix(r.line.text, "\t") {
+		r.line.kind = verbatim
 		return r
 	}
-	trimmed := r.trimmed()
-	_, t.logged = logHeadline(trimmed)
-	t.quoted = t.logged && strings.Contains(trimmed, `,"duration: `)
-	if isRule(trimmed) {
-		return t.rule(lines)
+	trimmed := r.line.trimmed()
+	_, f.logged = logHeadline(trimmed)
+	f.quoted = f.logged && strings.Contains(trimmed, `,"duration: `)
+	if isDivider(trimmed) {
+		return f.divider(lines)
 	}
-	afterMark := t.wrapped
-	t.ruled, t.wrapped = false, hasSuffixRune(trimmed, wrapMarks)
+	afterMark := f.wrapped
+	f.afterDivider, f.wrapped = false, hasSuffixRune(trimmed, wrapMarks)
 	if hasPrefixRune(trimmed, bars) && hasSuffixRune(trimmed, bars) && width(trimmed) > 3 {
-		r.text, r.padded = dropLast(dropFirst(trimmed)), true
-		t.regular = 0
-		if !t.cutLabel(&r, strings.TrimPrefix(r.text, " ")) {
+		r.line.text, r.padded = dropLast(dropFirst(trimmed)), true
+		f.intactLines = 0
+		if !f.cutLabel(&r, strings.TrimPrefix(r.line.text, " ")) {
 			r.cutLeft()
 		}
 		return r
 	}
-	if t.cutLabel(&r, strings.TrimPrefix(r.text, t.indent)) {
+	if f.cutLabel(&r, strings.TrimPrefix(r.line.text, f.indent)) {
 		return r
 	}
 	if strings.TrimRight(trimmed, " |") == header {
-		t.rightBar, r.text = strings.HasSuffix(trimmed, "|"), header
+		f.rightBar, r.line.text = strings.HasSuffix(trimmed, "|"), header
 		return r
 	}
-	if t.rightBar = t.rightBar && strings.HasSuffix(trimmed, "|"); t.rightBar {
-		r.text = strings.TrimRight(r.text, " |")
-	} else if t.regular > 0 {
-		t.regular--
-		r.text = strings.TrimPrefix(r.text, t.indent)
-		w := width(r.text)
-		r.overrun, r.padded = !t.margin && w == t.width+1, t.margin && w == t.width || w == t.width+1
-		if t.margin {
+	if f.rightBar = f.rightBar && strings.HasSuffix(trimmed, "|"); f.rightBar {
+		r.line.text = strings.TrimRight(r.line.text, " |")
+	} else if f.intactLines > 0 {
+		f.intactLines--
+		r.line.text = strings.TrimPrefix(r.line.text, f.indent)
+		w := width(r.line.text)
+		r.overrun, r.padded = !f.margin && w == f.width+1, f.margin && w == f.width || w == f.width+1
+		if f.margin {
 			r.cutLeft()
 		}
-	} else if afterMark && t.width == 0 && hasPrefixRune(r.text, wrapMarks) {
-		r.cutLeft() // psql -t draws no rule
+	} else if afterMark && f.width == 0 && hasPrefixRune(r.line.text, wrapMarks) {
+		r.cutLeft() // psql -t draws no divider
 	}
 	return r
 }
 
 func (r *row) cutLeft() {
-	if hasPrefixRune(r.text, " "+wrapMarks) {
-		r.left, _ = utf8.DecodeRuneInString(r.text)
-		r.text = dropFirst(r.text)
+	if hasPrefixRune(r.line.text, " "+wrapMarks) {
+		r.left, _ = utf8.DecodeRuneInString(r.line.text)
+		r.line.text = dropFirst(r.line.text)
 	}
 }
 
 // cutLabel takes the label, or the blank below it, off a line of a \x record.
-func (t *table) cutLabel(r *row, text string) bool {
+func (f *frame) cutLabel(r *row, text string) bool {
 	rest, labelled := strings.CutPrefix(text, header)
 	switch {
 	case labelled && strings.Trim(rest, " |,;") == "":
 		return false
 	case labelled && hasPrefixRune(rest, "|,"): // unaligned, or CSV
-		r.text, t.records = rest[1:], false
+		r.line.text, f.records = rest[1:], false
 		return true
 	case labelled && hasPrefixRune(strings.TrimPrefix(rest, " "), bars):
-		t.records, t.divided = true, true
-	case labelled && !t.records && !startsPlan(strings.TrimSpace(rest)):
+		f.records, f.divided = true, true
+	case labelled && !f.records && !startsPlan(strings.TrimSpace(rest)):
 		return false
 	case labelled:
-		t.records, t.divided = true, false
+		f.records, f.divided = true, false
 	default:
 		var blank bool
-		if rest, blank = strings.CutPrefix(text, strings.Repeat(" ", len(header))); !blank || !t.records {
-			t.records = false
+		if rest, blank = strings.CutPrefix(text, strings.Repeat(" ", len(header))); !blank || !f.records {
+			f.records = false
 			return false
 		}
 	}
 	separator := ' '
-	if t.divided {
+	if f.divided {
 		separator, _ = utf8.DecodeRuneInString(strings.TrimPrefix(rest, " "))
 		rest = dropFirst(dropFirst(rest))
 	}
-	r.text = rest
+	r.line.text = rest
 	r.cutLeft()
 	if separator == ';' {
 		r.left = separator
@@ -190,46 +190,46 @@ func (t *table) cutLabel(r *row, text string) bool {
 	return true
 }
 
-func (t *table) rule(lines []line) row {
+func (f *frame) divider(lines []line) row {
 	l := lines[0]
 	trimmed := l.trimmed()
-	if t.records || strings.Contains(trimmed, "RECORD") || strings.HasPrefix(trimmed, "*") {
-		t.indent = l.margin()
+	if f.records || strings.Contains(trimmed, "RECORD") || strings.HasPrefix(trimmed, "*") {
+		f.indent = l.margin()
 		return row{line: line{no: l.no}} // records are lines of one plan
 	}
-	if !t.ruled {
-		t.width, t.indent = 0, l.margin()
+	if !f.afterDivider {
+		f.width, f.indent = 0, l.margin()
 	}
-	t.width += width(trimmed)
-	t.regular, t.margin = 0, true
-	if !t.ruled {
-		t.measure(lines[1:])
+	f.width += width(trimmed)
+	f.intactLines, f.margin = 0, true
+	if !f.afterDivider {
+		f.findMargin(lines[1:])
 	}
-	t.ruled = true
-	return row{line: line{no: l.no, kind: rule}}
+	f.afterDivider = true
+	return row{line: line{no: l.no, kind: divider}}
 }
 
-// measure finds out whether the lines under a rule are as psql left them. If a
+// findMargin finds out whether the lines under a divider are as psql left them. If a
 // terminal broke them, their first column is text and not a margin.
-func (t *table) measure(lines []line) {
+func (f *frame) findMargin(lines []line) {
 	for i, l := range lines {
-		text := strings.TrimPrefix(l.text, t.indent)
-		if _, footer := rowCount(l.trimmed()); footer || text == "" || strings.HasPrefix(text, "```") || isRule(l.trimmed()) {
+		text := strings.TrimPrefix(l.text, f.indent)
+		if _, footer := rowCount(l.trimmed()); footer || text == "" || strings.HasPrefix(text, "```") || isDivider(l.trimmed()) {
 			return
 		}
 		margin := hasPrefixRune(text, " "+wrapMarks)
 		if i == 0 {
-			t.margin = margin
+			f.margin = margin
 		}
-		if t.margin && !margin {
-			t.regular = 0
+		if f.margin && !margin {
+			f.intactLines = 0
 			return
 		}
-		t.regular++
+		f.intactLines++
 	}
 }
 
-func isRule(text string) bool {
+func isDivider(text string) bool {
 	if strings.HasPrefix(text, "* Record ") {
 		return true
 	}

@@ -53,13 +53,14 @@ func unquote(lines []line) ([]line, error) {
 // text plan. One that did not may go on after a stray new line in its query.
 func hasFigures(lines []line) bool {
 	for i := len(lines) - 1; i >= 0 && lines[i].kind == verbatim; i-- {
-		if isRoot(lines[i].trimmed()) {
+		if isHeadlineWithFigures(lines[i].trimmed()) {
 			return true
 		}
 	}
 	return false
 }
 
+// jsonLogMessage returns the message of a jsonlog entry that auto_explain wrote.
 func jsonLogMessage(l line) (message string, ok bool, err error) {
 	if !strings.HasPrefix(l.text, "{") || !strings.Contains(l.text, ` plan:\n`) {
 		return "", false, nil
@@ -87,10 +88,10 @@ func gridRow(text string, inGrid bool) (string, bool) {
 	switch {
 	case !opened:
 		// A selection that began inside the first cell, or inside each.
-		return body, quote == `"` && strings.Count(body, quote)%2 == 0 && (inGrid || isRoot(trimmed) && strings.HasSuffix(body, ")"))
-	case !inGrid && trimmed != header && !arrow && !isRoot(trimmed) && !isDetail(trimmed) && !isBareStep(trimmed):
+		return body, quote == `"` && strings.Count(body, quote)%2 == 0 && (inGrid || isHeadlineWithFigures(trimmed) && strings.HasSuffix(body, ")"))
+	case !inGrid && trimmed != header && !arrow && !isHeadlineWithFigures(trimmed) && !isDetail(trimmed) && !isBareHeadline(trimmed):
 		return "", false
-	case cellStart(text, false) == 0 && !isRoot(trimmed):
+	case cellStart(text, false) == 0 && !isHeadlineWithFigures(trimmed):
 		return "", false
 	case strings.Contains(strings.ReplaceAll(body, quote+quote, ""), quote):
 		return body, true
@@ -107,7 +108,7 @@ func cellStart(text string, inGrid bool) int {
 			case opening != rest && rest[0] != ' ' && (opening == "" || strings.HasPrefix(opening, `""`)),
 				strings.HasPrefix(rest, "<explain"), strings.HasPrefix(rest, "- Plan:"),
 				strings.HasPrefix(rest, "duration: ") && strings.HasSuffix(rest, " plan:"),
-				at == 0 && (isRoot(rest) || inGrid && strings.HasPrefix(rest, "  ")):
+				at == 0 && (isHeadlineWithFigures(rest) || inGrid && strings.HasPrefix(rest, "  ")):
 				return at
 			}
 		}

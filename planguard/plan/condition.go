@@ -10,8 +10,8 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// A term is one of the conditions that an expression joins with AND.
-type term struct {
+// A condition is one of the parts that an expression joins with AND.
+type condition struct {
 	text string
 	// outline is the text without constants and table names, which is the same
 	// with and without VERBOSE and for any values.
@@ -20,23 +20,23 @@ type term struct {
 	columns []string
 }
 
-// terms splits an expression of a node that scans alias. It works on tokens,
+// conditions splits an expression of a node that scans alias. It works on tokens,
 // since EXPLAIN prints things that are not SQL, such as "(InitPlan 1).col1".
-func terms(expr, alias string) []term {
+func conditions(expr, alias string) []condition {
 	if expr == "" {
 		return nil
 	}
 	tokens, err := sqltext.Code(expr)
 	if err != nil {
-		return []term{{text: expr, outline: expr}}
+		return []condition{{text: expr, outline: expr}}
 	}
-	var result []term
+	var all []condition
 	for _, part := range splitAnd(tokens) {
-		t := term{text: expr[part[0].Start:part[len(part)-1].End]}
-		t.outline, t.columns = outline(part, alias)
-		result = append(result, t)
+		c := condition{text: expr[part[0].Start:part[len(part)-1].End]}
+		c.outline, c.columns = outline(part, alias)
+		all = append(all, c)
 	}
-	return result
+	return all
 }
 
 // splitAnd splits "(a AND b)" in two, and leaves any other expression whole.
@@ -63,8 +63,9 @@ func splitAnd(tokens []sqltext.Token) [][]sqltext.Token {
 	return append(parts, tokens[start:len(tokens)-1])
 }
 
-// outline relies on how the server prints expressions: keywords in capitals,
-// names in lower case or quoted, and other tables' columns always qualified.
+// outline returns the outline and the columns of a [condition]. It relies on how
+// the server prints expressions: keywords in capitals, names in lower case or
+// quoted, and other tables' columns always qualified.
 func outline(tokens []sqltext.Token, alias string) (text string, columns []string) {
 	at := func(i int) string {
 		if i < 0 || i >= len(tokens) {
@@ -97,19 +98,19 @@ func outline(tokens []sqltext.Token, alias string) (text string, columns []strin
 	return b.String(), columns
 }
 
-// indexTerms returns the conditions that a scan hands to its indexes.
-func (n *Node) indexTerms() []term {
-	var all []term
+// indexConditions returns the conditions that a scan hands to its indexes.
+func (n *Node) indexConditions() []condition {
+	var all []condition
 	for _, scan := range n.indexScans() {
-		all = append(all, terms(scan.IndexCond, cmp.Or(n.Alias, n.Relation))...)
+		all = append(all, conditions(scan.IndexCond, cmp.Or(n.Alias, n.Relation))...)
 	}
 	return all
 }
 
 func (n *Node) indexColumns() []string {
 	var columns []string
-	for _, t := range n.indexTerms() {
-		columns = append(columns, t.columns...)
+	for _, c := range n.indexConditions() {
+		columns = append(columns, c.columns...)
 	}
 	slices.Sort(columns)
 	return slices.Compact(columns)

@@ -11,12 +11,12 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// source answers what a plan cannot: which of its constants the query spells
+// queryText answers what a plan cannot: which of its constants the query spells
 // out, and which were bound to parameters.
-type source struct {
+type queryText struct {
 	sql string
 
-	// These are filled on first use.
+	// These are filled by read, on first use.
 	tokens   []sqltext.Token
 	params   bool
 	literals map[string]bool // without quotes
@@ -25,7 +25,7 @@ type source struct {
 	compared map[string]map[string]bool
 }
 
-func (s *source) read() *source {
+func (s *queryText) read() *queryText {
 	if s.compared != nil {
 		return s
 	}
@@ -49,7 +49,7 @@ func (s *source) read() *source {
 	return s
 }
 
-func (s *source) compare(column, with sqltext.Token) {
+func (s *queryText) compare(column, with sqltext.Token) {
 	name := column.Word()
 	if s.compared[name] == nil {
 		s.compared[name] = map[string]bool{}
@@ -58,7 +58,7 @@ func (s *source) compare(column, with sqltext.Token) {
 }
 
 // parameterized reports whether the query has parameters.
-func (s *source) parameterized() bool { return s.read().params }
+func (s *queryText) parameterized() bool { return s.read().params }
 
 // spelling returns the token that a constant would be written as.
 func spelling(c *ast.A_Const) string {
@@ -71,8 +71,9 @@ func spelling(c *ast.A_Const) string {
 	return c.GetFval().GetFval()
 }
 
-// fixes reports whether expr's constants are the same at every execution.
-func (s *source) fixes(expr *ast.Node) bool {
+// spellsOut reports whether the query itself has all of expr's constants, so
+// that none is a parameter's value.
+func (s *queryText) spellsOut(expr *ast.Node) bool {
 	if !s.parameterized() {
 		return true
 	}
@@ -84,14 +85,14 @@ func (s *source) fixes(expr *ast.Node) bool {
 	return fixed
 }
 
-// spells reports whether the query itself compares a column with that constant.
-func (s *source) spells(column string, c *ast.A_Const) bool {
+// comparesWith reports whether the query itself compares a column with that constant.
+func (s *queryText) comparesWith(column string, c *ast.A_Const) bool {
 	return c != nil && s.read().compared[column][spelling(c)]
 }
 
-// binds reports whether a boolean column may be compared with a parameter. The
-// planner turns "done = $1" into "done" or "NOT done".
-func (s *source) binds(column string) bool {
+// comparesWithParameter reports whether a boolean column may be compared with
+// a parameter. The planner turns "done = $1" into "done" or "NOT done".
+func (s *queryText) comparesWithParameter(column string) bool {
 	for with := range s.read().compared[column] {
 		if with != "true" && with != "false" {
 			return true
@@ -101,7 +102,7 @@ func (s *source) binds(column string) bool {
 }
 
 // schemaOf returns the schema that the query puts before a table's name, or "".
-func (s *source) schemaOf(table string) string {
+func (s *queryText) schemaOf(table string) string {
 	tokens := s.read().tokens
 	for i, t := range tokens {
 		if i >= 2 && t.Word() == table && tokens[i-1].Text == "." {
@@ -111,9 +112,9 @@ func (s *source) schemaOf(table string) string {
 	return ""
 }
 
-// extremes returns the arguments of min and max in a SELECT from that table
+// minMaxArgs returns the arguments of min and max in a SELECT from that table
 // alone that computes nothing else from its rows.
-func (s *source) extremes(table string) []*ast.Node {
+func (s *queryText) minMaxArgs(table string) []*ast.Node {
 	if lower := strings.ToLower(s.sql); !strings.Contains(lower, "min") && !strings.Contains(lower, "max") {
 		return nil
 	}
@@ -125,15 +126,15 @@ func (s *source) extremes(table string) []*ast.Node {
 	for _, sel := range sqltext.Find[*ast.SelectStmt](statements[0]) {
 		from := sel.GetFromClause()
 		if len(from) == 1 && from[0].GetRangeVar().GetRelname() == table && len(sel.GetGroupClause()) == 0 {
-			args = append(args, extremesOf(sel.GetTargetList())...)
+			args = append(args, minMaxArgsOf(sel.GetTargetList())...)
 		}
 	}
 	return args
 }
 
-// extremesOf returns the arguments of min and max in a list of expressions, or
+// minMaxArgsOf returns the arguments of min and max in a list of expressions, or
 // nil if the list has another aggregate.
-func extremesOf(list []*ast.Node) []*ast.Node {
+func minMaxArgsOf(list []*ast.Node) []*ast.Node {
 	var args []*ast.Node
 	unexplained := 0 // columns and stars outside min and max
 	for _, expr := range list {
