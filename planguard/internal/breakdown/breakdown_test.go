@@ -1,25 +1,33 @@
 package breakdown_test
 
 import (
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/planguard/planguard/migrate/scratchtest"
 	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/internal/breakdown/breakdowntest"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 )
 
-func read(t *testing.T, text string, tables ...*pg.Table) *breakdown.Plan {
+func TestMain(m *testing.M) { os.Exit(scratchtest.Main(m)) }
+
+// read breaks a text plan down, with the catalog of a schema if there is one.
+func read(t *testing.T, text, schema string) *breakdown.Plan {
 	t.Helper()
 	plans, err := plan.Read("plan.txt", text)
 	require.NoError(t, err)
 	var cat *pg.Catalog
-	if len(tables) > 0 {
-		cat = pg.New(tables, nil)
+	if schema != "" {
+		cat = breakdowntest.Open(t, schema).Catalog(t)
 	}
 	return breakdown.New(plans[0], cat, nil)
 }
+
+const largeTable = "CREATE TABLE events AS SELECT generate_series(1, 20000) AS kind"
 
 func TestNoPlan(t *testing.T) {
 	t.Parallel()
@@ -36,8 +44,7 @@ Nested Loop  (cost=1.00..5000.00 rows=50 width=8)
     ->  Result  (cost=0.00..0.01 rows=1 width=4)
   ->  Seq Scan on teams  (cost=0.00..2.00 rows=10 width=4)
   ->  Seq Scan on events  (cost=0.00..400.00 rows=5 width=4)
-        Filter: (team_id = teams.id)`,
-		&pg.Table{OID: 1, Schema: "public", Name: "events", Visible: true, Rows: 20_000})
+        Filter: (team_id = teams.id)`, largeTable)
 	join, subplan, teams, events := b.Steps[0], b.Steps[1], b.Steps[2], b.Steps[3]
 	require.False(t, b.Executed)
 	require.True(t, subplan.Subplan)
@@ -62,10 +69,9 @@ func TestLimitStopsAScanEarly(t *testing.T) {
 	a := read(t, `
 Limit  (cost=0.00..10.00 rows=10 width=4)
   ->  Seq Scan on events  (cost=0.00..1000.00 rows=1000 width=4)
-        Filter: (kind = 1)`,
-		&pg.Table{OID: 1, Schema: "public", Name: "events", Visible: true, Rows: 50_000}).Accesses[0]
+        Filter: (kind = 1)`, largeTable).Accesses[0]
 	require.True(t, a.Top.StopsEarly)
-	require.InDelta(t, 500, a.Read, 1e-6)
+	require.InDelta(t, 200, a.Read, 1e-6)
 	require.InDelta(t, 10, a.Kept, 1e-6)
 	require.False(t, a.Selective(), "it reads too little to matter")
 }
@@ -78,7 +84,7 @@ Gather (actual time=0.1..10.0 rows=30 loops=1)
   ->  Parallel Seq Scan on events (actual time=0.1..8.0 rows=10 loops=3)
         Filter: (kind = 1)
         Rows Removed by Filter: 9990
-Execution Time: 16.0 ms`)
+Execution Time: 16.0 ms`, "")
 	a := b.Accesses[0]
 	require.Equal(t, []float64{1, 30_000, 30}, []float64{a.Runs, a.Read, a.Kept})
 	require.True(t, a.Selective())
@@ -101,11 +107,9 @@ Append (actual rows=20 loops=1)
   ->  Seq Scan on p3 events_3 (never executed)
         Filter: (events_3.kind = 1)`
 	for label, b := range map[string]*breakdown.Plan{
-		"p1": read(t, text),
-		"events": read(t, text,
-			&pg.Table{OID: 1, Schema: "public", Name: "events", Kind: pg.Partitioned},
-			&pg.Table{OID: 2, Schema: "public", Name: "p1", Parent: 1},
-			&pg.Table{OID: 3, Schema: "public", Name: "p2", Parent: 1}),
+		"p1": read(t, text, ""),
+		"events": read(t, text, `CREATE TABLE events (kind int) PARTITION BY LIST (kind);
+			CREATE TABLE p1 PARTITION OF events FOR VALUES IN (1); CREATE TABLE p2 PARTITION OF events DEFAULT`),
 	} {
 		require.Len(t, b.Accesses, 1, label)
 		a := b.Accesses[0]
@@ -124,7 +128,7 @@ Index Scan using events_kind on events (actual rows=50 loops=1)
   Index Cond: (kind = 1)
   Filter: (note = 'x')
   Rows Removed by Filter: 1950
-  Buffers: shared hit=80`)
+  Buffers: shared hit=80`, "")
 	require.True(t, b.Accesses[0].Filtering())
 	require.Equal(t, 1.0, b.Share(b.Steps[0]))
 
@@ -142,7 +146,7 @@ Nested Loop Left Join (actual rows=300 loops=1)
   Rows Removed by Join Filter: 14700
   ->  Seq Scan on a (actual rows=300 loops=1)
   ->  Materialize (actual rows=50 loops=300)
-        ->  Seq Scan on b (actual rows=50 loops=1)`)
+        ->  Seq Scan on b (actual rows=50 loops=1)`, "")
 	require.Equal(t, 14_700.0, b.DiscardedPairs(b.Steps[0]))
 	require.Same(t, b.Steps[3], b.Steps[0].Inner.Source())
 	join, _ := b.Accesses[0].Join()
