@@ -33,9 +33,10 @@ func TestParseIndex(t *testing.T) {
 	require.Equal(t, []string{"gone IS NULL", "id > 0"}, spec.Predicate)
 
 	for _, bad := range []string{"", "SELECT 1", "CREATE INDEX ON t (", "CREATE INDEX ON t (a); CREATE INDEX ON t (b)"} {
+		other, _ := pg.ParseIndex(bad)
 		none, ok := pg.ParseIndex(bad)
 		require.False(t, ok, bad)
-		require.False(t, none.Equal(none) || none.Covers(none) || none.SameLead(none), bad)
+		require.False(t, none.Equal(other) || none.Covers(other) || none.SameLead(other), bad)
 	}
 }
 

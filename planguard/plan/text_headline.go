@@ -50,12 +50,14 @@ func isHeadlineWithFigures(text string) bool {
 	}
 	name, figures := cutFigures(strings.ReplaceAll(text, "\u00a0", " "))
 	if at := strings.LastIndex(name, " ("); figures == "" && at > 0 {
-		if cut := name[at+1:]; strings.HasPrefix("(cost=", cut) || strings.HasPrefix("(actual ", cut) {
+		if cut := name[at+1:]; isStartOf(cut, "(cost=") || isStartOf(cut, "(actual ") {
 			name, figures = strings.TrimSpace(name[:at]), cut
 		}
 	}
 	return figures != "" && new(Node).parseName(name) == nil
 }
+
+func isStartOf(piece, text string) bool { return strings.HasPrefix(text, piece) }
 
 // isBareHeadline reports whether a line is a headline as under COSTS OFF.
 func isBareHeadline(text string) bool {
