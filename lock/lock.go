@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // DefaultName is the lock's file name unless the user gives another.
@@ -21,14 +23,13 @@ const Version = 1
 
 // File is the content of a lock.
 type File struct {
-	Version int `json:"version"`
 	// Environment is nil in a lock that only `planguard check` has written.
-	Environment *Environment `json:"environment,omitempty"`
-	Migrations  []Migration  `json:"migrations"`
+	Environment *Environment
+	Migrations  []Migration
 	// Queries are keyed by path relative to the lock, "#" and name.
-	Queries map[string]*planguard.Baseline `json:"queries"`
+	Queries map[string]*planguard.Baseline
 	// Source names the file that was read, if one was.
-	Source []planguard.Input `json:"-"`
+	Source []textfile.Input
 }
 
 // Environment is what, beside migrations and queries, shaped the measurements
@@ -66,7 +67,7 @@ type Migration struct {
 
 // New returns an empty lock.
 func New() *File {
-	return &File{Version: Version, Migrations: []Migration{}, Queries: map[string]*planguard.Baseline{}}
+	return &File{Migrations: []Migration{}, Queries: map[string]*planguard.Baseline{}}
 }
 
 // Accept stores the result's baselines and drops the queries that are gone or
@@ -96,7 +97,7 @@ func (f *File) Advance(env Environment, migrations []Migration) {
 	f.Migrations = slices.SortedFunc(slices.Values(migrations), func(a, b Migration) int { return cmp.Compare(a.Version, b.Version) })
 	for _, b := range f.Queries {
 		for _, m := range f.Migrations {
-			if b.Source == planguard.SourceScratch && !known[m.Version] {
+			if b.Origin == judge.Scratch && !known[m.Version] {
 				b.Unchecked = append(b.Unchecked, m.Version)
 			}
 		}

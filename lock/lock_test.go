@@ -12,6 +12,8 @@ import (
 
 	"github.com/planguard/planguard/lock"
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
 )
 
@@ -19,7 +21,7 @@ func result(ids ...string) *planguard.Result {
 	r := &planguard.Result{}
 	for _, id := range ids {
 		r.Queries = append(r.Queries, planguard.QueryResult{ID: id, Baseline: &planguard.Baseline{
-			Source: planguard.SourceScratch, Measurement: planguard.Measurement{Plan: &plan.Plan{Root: &plan.Node{Type: "Result"}}},
+			Origin: judge.Scratch, Profile: measure.Profile{{Plan: &plan.Plan{Root: &plan.Node{Type: "Result"}}}},
 		}})
 	}
 	return r

@@ -21,7 +21,7 @@ const startOver = "restore it from version control, or delete it and run with --
 // empty name means [DefaultName] in dir. A missing lock is an empty one, unless
 // it was asked for by name and is not about to be written.
 func Open(dir, name string, update bool) (*File, string, error) {
-	path := planguard.Absolute(dir, cmp.Or(name, DefaultName))
+	path := textfile.Absolute(dir, cmp.Or(name, DefaultName))
 	f, err := Read(path)
 	switch {
 	case !errors.Is(err, fs.ErrNotExist):
@@ -39,8 +39,8 @@ func Read(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{Source: []planguard.Input{planguard.NewInput(filepath.Base(path), text)}}
-	err = json.Unmarshal([]byte(text), f)
+	var f file1
+	err = json.Unmarshal([]byte(text), &f)
 	switch {
 	case f.Version > Version:
 		return nil, textfile.Errorf(path, 0, "the lock has format version %d, and this planguard reads up to %d; upgrade planguard", f.Version, Version)
@@ -49,17 +49,15 @@ func Read(path string) (*File, error) {
 	case f.Version < 1 || f.Queries == nil:
 		return nil, textfile.Errorf(path, 0, "this is not a planguard lock; %s", startOver)
 	}
+	file := &File{f.Environment, f.Migrations, map[string]*planguard.Baseline{}, []textfile.Input{textfile.NewInput(filepath.Base(path), text)}}
 	for _, id := range slices.Sorted(maps.Keys(f.Queries)) {
-		if b := f.Queries[id]; b == nil || b.Source == "" || !whole(&b.Measurement) || !whole(b.Production) {
+		e := f.Queries[id]
+		if e == nil || e.Source == "" || !e.complete() || !e.Production.complete() {
 			return nil, textfile.Errorf(path, 0, "the entry for %s is incomplete; %s", id, startOver)
 		}
+		file.Queries[id] = e.baseline()
 	}
-	return f, nil
-}
-
-// whole reports whether a measurement, if there is one, has its plans.
-func whole(m *planguard.Measurement) bool {
-	return m == nil || m.Plan != nil && m.Plan.Root != nil && whole(m.Unfiltered)
+	return file, nil
 }
 
 func explain(path, text string, err error) error {

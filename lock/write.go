@@ -13,14 +13,14 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // Update applies change to the lock at path, or to a new one, and replaces the
 // file atomically. Runs that update locks at the same time take turns, so
 // none loses another's entries. A lock that cannot be read is left as it is.
 func Update(ctx context.Context, path string, change func(*File)) error {
-	path = planguard.Absolute("", path)
+	path = textfile.Absolute("", path)
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -50,11 +50,15 @@ func Update(ctx context.Context, path string, change func(*File)) error {
 
 // Bytes returns the file's text.
 func (f *File) Bytes() ([]byte, error) {
+	written := file1{Version, f.Environment, f.Migrations, map[string]*entry1{}}
+	for id, b := range f.Queries {
+		written.Queries[id] = newEntry1(b)
+	}
 	var b bytes.Buffer
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	err := encoder.Encode(f)
+	err := encoder.Encode(written)
 	return b.Bytes(), err
 }
 

@@ -9,12 +9,14 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/planguard/planguard/migrate/internal/history"
-	"github.com/planguard/planguard/migrate/internal/layout"
 	"github.com/planguard/planguard/migrate/internal/populate"
+	"github.com/planguard/planguard/migrate/internal/project"
+	"github.com/planguard/planguard/migrate/internal/run"
 	"github.com/planguard/planguard/migrate/internal/scratch"
-	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/query"
-	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // Config configures a check. The zero value checks the project in the current
@@ -30,14 +32,14 @@ type Config struct {
 	// Partial is set when Queries are only some of the project's.
 	Partial bool
 	// Located, if set, is what [Config.Layout] returned, and spares a second search.
-	Located *layout.Layout
+	Located *Layout
 	// FS, if set, holds the migration files at its top level, and Migrations
 	// only names them in reports.
 	FS fs.FS
 	// GoMigrations are run beside those in goose's global registry.
 	GoMigrations []*goose.Migration
 	// MigrateCommand applies Go migrations that are not compiled in.
-	MigrateCommand history.Command
+	MigrateCommand []string
 	// Table is goose's version table.
 	Table string
 
@@ -46,7 +48,7 @@ type Config struct {
 	Setup, Seeds, Stats string
 	// Rows is the number of generated rows in a table; Tables has the exceptions.
 	Rows   int
-	Tables map[string]populate.TableConfig
+	Tables map[string]TableConfig
 
 	// Defaults apply to every query, and PerQuery to one, by name, ID or file.
 	Defaults query.Options
@@ -62,8 +64,8 @@ type Config struct {
 	To int64
 
 	// Limits defaults to [planguard.DefaultLimits].
-	Limits *planguard.Limits
-	FailOn rules.Severity
+	Limits *judge.Limits
+	FailOn judge.Severity
 	// CheckRows fails a query whose result a migration changed.
 	CheckRows bool
 	Prove     bool
@@ -77,30 +79,51 @@ type Config struct {
 	// Jobs is the number of connections. It defaults to the number of processors, up to 8.
 	Jobs int
 
-	Server   scratch.Config
-	Progress planguard.Progress
+	Server   ServerConfig
+	Progress measure.Progress
 }
+
+type (
+	// TableConfig holds one table's number of rows and its columns' expressions.
+	TableConfig = populate.TableConfig
+	// ServerConfig says where the scratch database comes from. The zero value
+	// asks for a private server.
+	ServerConfig = scratch.Config
+)
+
+// MaxRows is the most rows that a table can be given.
+const MaxRows = populate.MaxRows
 
 // DefaultJobs returns the number of connections that a run uses by default.
 func DefaultJobs() int { return min(runtime.GOMAXPROCS(0), 8) }
 
-func (c Config) withDefaults() Config {
-	c.Limits = new(c.Policy().Limits)
-	c.Rows = cmp.Or(c.Rows, populate.DefaultRows)
-	if c.Timeout == 0 {
-		c.Timeout = planguard.DefaultTimeout
-	}
-	if c.Jobs == 0 {
-		c.Jobs = DefaultJobs()
-	}
-	if c.Progress == nil {
-		c.Progress = func(string, int, int) {}
-	}
-	c.Dir = planguard.Absolute(c.Dir, ".")
-	return c
+// Policy returns what fails a query under this configuration.
+func (c Config) Policy() judge.Policy {
+	return judge.Policy{Limits: *cmp.Or(c.Limits, new(judge.DefaultLimits())), FailOn: c.FailOn, CheckRows: c.CheckRows, Update: c.Update}
 }
 
-// Policy returns what fails a query under this configuration.
-func (c Config) Policy() planguard.Policy {
-	return planguard.Policy{Limits: *cmp.Or(c.Limits, new(planguard.DefaultLimits())), FailOn: c.FailOn, Prove: c.Prove, Update: c.Update}
+func (c Config) options() run.Options {
+	opts := run.Options{
+		Policy: c.Policy(), Server: c.Server, All: c.All, Exhaustive: c.Exhaustive, Prove: c.Prove, To: c.To, Timing: c.Timing,
+		Measure: measure.Options{
+			Timeout: cmp.Or(c.Timeout, measure.DefaultTimeout), Jobs: cmp.Or(c.Jobs, DefaultJobs()), NoAnalyze: c.NoAnalyze, Progress: c.Progress,
+		},
+	}
+	if c.Progress == nil {
+		opts.Measure.Progress = func(string, int, int) {}
+	}
+	return opts
+}
+
+func (c Config) load() (*project.Project, error) {
+	found, err := c.Layout()
+	if err != nil {
+		return nil, err
+	}
+	return project.Load(project.Config{
+		Dir: textfile.Absolute(c.Dir, "."), Layout: found, Setup: c.Setup, Stats: c.Stats, Lock: c.Lock, Update: c.Update,
+		Migrations: history.Source{FS: c.FS, Go: c.GoMigrations, Command: c.MigrateCommand},
+		Selection:  query.Selection{Whole: !c.Partial, Defaults: c.Defaults, PerQuery: c.PerQuery},
+		Rows:       populate.Config{Rows: cmp.Or(c.Rows, populate.DefaultRows), Tables: c.Tables, Jobs: cmp.Or(c.Jobs, DefaultJobs())},
+	})
 }

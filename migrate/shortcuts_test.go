@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/planguard/planguard/migrate"
@@ -83,6 +85,8 @@ func randomMigration(random *rand.Rand, version int) string {
 // running would. Skipping, the cache, several connections, snapshots and
 // cancelled checks must all end in the verdicts of the plainest run.
 func TestShortcutsChangeNoVerdict(t *testing.T) {
+	var failures atomic.Int64
+	t.Cleanup(func() { assert.Positive(t, failures.Load(), "no failed verdict was compared") })
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
@@ -100,7 +104,6 @@ func TestShortcutsChangeNoVerdict(t *testing.T) {
 			defer session.Close()
 			session.Check(t.Context(), p.Config)
 
-			failures := 0
 			for round := range 3 {
 				version := 2 + random.IntN(6)
 				switch random.IntN(4) {
@@ -125,9 +128,8 @@ func TestShortcutsChangeNoVerdict(t *testing.T) {
 					require.Equal(t, verdicts(want), verdicts(migrate.Check(t.Context(), p.Config)), "from the cache")
 					require.NoError(t, session.Prepare(t.Context()))
 				}
-				failures += want.Count(planguard.Failed)
+				failures.Add(int64(want.Count(planguard.Failed)))
 			}
-			t.Logf("%d failed verdicts were compared", failures)
 		})
 	}
 }

@@ -1,45 +1,50 @@
 package planguard
 
-// Source says what a [Baseline] was measured on.
-type Source string
+import (
+	"slices"
 
-// The sources.
-const (
-	SourceScratch  Source = "scratch"
-	SourceLive     Source = "live"
-	SourceCaptured Source = "captured"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
 )
 
-// Baseline is a query's accepted state, as the lock stores it.
+// Baseline is a query's accepted state. Package lock stores it.
 type Baseline struct {
-	Source Source `json:"source"`
+	Origin judge.Origin
 	// Postgres is a live server's major version. The lock's environment holds
 	// that of the scratch server.
-	Postgres int               `json:"postgres,omitempty"`
-	SQL      string            `json:"sql,omitempty"`
-	Hash     string            `json:"hash,omitempty"`
-	Role     string            `json:"role,omitempty"`
-	Settings map[string]string `json:"settings,omitempty"`
+	Postgres int
+	SQL      string
+	Hash     string
+	Role     string
+	Settings map[string]string
 	// Unchecked lists the migrations that were locked by runs which left this
 	// query out. They are still new to it.
-	Unchecked []int64 `json:"unchecked_migrations,omitempty"`
-	Measurement
+	Unchecked []int64
+	Profile   measure.Profile
 	// Production is the estimate under production statistics.
-	Production *Measurement `json:"production,omitempty"`
+	Production measure.Profile
 }
 
-// NewBaseline returns what a lock stores of a probe's measurement.
-func NewBaseline(source Source, p *Probe, m *Measurement) *Baseline {
-	return &Baseline{Source: source, SQL: p.SQL, Hash: p.Hash, Role: p.Role, Settings: p.Settings, Measurement: *m.Stable()}
-}
-
-// Stable returns a copy whose plan is free of everything that varies between
-// identical runs. It is nil for nil.
-func (m *Measurement) Stable() *Measurement {
-	if m == nil {
-		return nil
+// Complete finishes a result whose queries are all there. It lists the baselines
+// of those origins whose queries are gone from the selection, and makes a run
+// in which no query could be judged an error.
+func (r *Result) Complete(selection Selection, baselines map[string]*Baseline, origins ...judge.Origin) {
+	present, faulty := map[string]bool{}, map[string]bool{}
+	for i := range r.Queries {
+		q := &r.Queries[i]
+		present[q.ID] = true
+		// An error in a file may hide its other queries.
+		faulty[q.File] = faulty[q.File] || q.Status == Errored
 	}
-	stable := *m
-	stable.Plan, stable.Unfiltered = m.Plan.Stable(), m.Unfiltered.Stable()
-	return &stable
+	for id, b := range baselines {
+		if !present[id] && slices.Contains(origins, b.Origin) {
+			if file, covered := selection.Covers(id); covered && !faulty[file] {
+				r.Gone = append(r.Gone, id)
+			}
+		}
+	}
+	slices.Sort(r.Gone)
+	if r.Status() == Passed && r.Count(Passed)+r.Count(New) == 0 {
+		r.Problems = append(r.Problems, Problem{Message: "no query could be judged"})
+	}
 }

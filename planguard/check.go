@@ -9,13 +9,35 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/planguard/internal/inputs"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/textfile"
 )
+
+// The parts of a [CheckConfig].
+type (
+	// Selection says which queries to check. The path "-" is standard input.
+	Selection = query.Selection
+	// Policy says what fails a query.
+	Policy = judge.Policy
+	// Options say how queries are measured.
+	Options = measure.Options
+)
+
+// DefaultLimits returns the limits that apply unless the user sets others.
+func DefaultLimits() judge.Limits { return judge.DefaultLimits() }
 
 // CheckConfig configures [Check].
 type CheckConfig struct {
-	Selection
-	Policy
-	// Stdin is read for the path [Stdin].
+	Selection Selection
+	Policy    Policy
+	// Prove tries each suggested index and withdraws those that do not help.
+	Prove bool
+	// Stdin is read for the path "-".
 	Stdin io.Reader
 	// Database is the live database to run SQL files on. Without one, only
 	// captured plans can be checked.
@@ -28,83 +50,68 @@ type CheckConfig struct {
 // Check judges captured plans, and queries on a live database, against their
 // baselines. Whatever goes wrong is reported in the Result.
 func Check(ctx context.Context, cfg CheckConfig) *Result {
-	in := inputs{Selection: cfg.Selection, stdin: cfg.Stdin, live: cfg.Database != nil}
-	in.gather()
-	result := &Result{Command: "check", FailOn: cfg.FailOn, Problems: in.problems, Evidence: NewEvidence(cfg.Limits, cfg.Options)}
-	result.Evidence.Inputs = in.read
-	if len(in.passedOver) > 0 && len(in.plans) > 0 {
-		result.Notes = append(result.Notes, "No plan in "+strings.Join(in.passedOver, ", ")+".")
+	found := inputs.Gather(cfg.Selection.Dir, cfg.Selection.Paths, cfg.Stdin, cfg.Database != nil)
+	result := NewResult("check", cfg.Policy, cfg.Options)
+	result.Problems, result.Provenance.Inputs = found.Problems, found.Files
+	if len(found.PassedOver) > 0 && len(found.Plans) > 0 {
+		result.Notes = append(result.Notes, "No plan in "+strings.Join(found.PassedOver, ", ")+".")
 	}
 
-	for _, c := range in.plans {
-		result.Queries = append(result.Queries, cfg.checkCaptured(c))
-	}
-	probes := cfg.Probes(in.queries)
-	queries := make([]QueryResult, len(probes))
-	var subjects []Subject
-	for i, p := range probes {
-		if queries[i] = NewQueryResult(cfg.Dir, p); queries[i].Status == "" {
-			subjects = append(subjects, Subject{Probe: p, Result: &queries[i]})
+	var captured []Subject
+	for _, p := range found.Plans {
+		s := capturedSubject(cfg.Selection, p)
+		if b := cfg.Baselines[s.Probe.ID]; b != nil {
+			s.Evidence.Measured.Baseline = b.Profile
 		}
+		captured = append(captured, s)
 	}
-	if len(subjects) > 0 {
-		if err := cfg.checkLive(ctx, result, subjects); err != nil {
-			result.Problems = append(result.Problems, NewProblem(cfg.Dir, err))
-			for _, s := range subjects {
-				*s.Result = NewQueryResult(cfg.Dir, s.Probe)
-				s.Result.set(Errored, "not checked, because the run ended early")
-			}
-		}
+	review := Review{Dir: cfg.Selection.Dir, Policy: cfg.Policy}
+	_ = result.Conclude(ctx, review, captured) // only a database can fail it
+
+	probes := cfg.Selection.Probes(found.Queries, rules.Exists)
+	var err error
+	live := slices.ContainsFunc(probes, (*query.Probe).Runs)
+	if live {
+		err = cfg.checkLive(ctx, result, probes)
 	} else if cfg.Prove {
 		result.Notes = append(result.Notes, "The advice is not proved: --prove needs the queries' SQL and a database.")
 	}
-	result.Queries = append(result.Queries, queries...)
+	if err != nil {
+		result.Problems = append(result.Problems, textfile.NewProblem(review.Dir, err))
+	}
+	if err != nil || !live {
+		unchecked := make([]Subject, len(probes))
+		for i, p := range probes {
+			unchecked[i] = Subject{Probe: p, Evidence: judge.Evidence{Fault: "not checked, because the run ended early"}}
+		}
+		_ = result.Conclude(ctx, review, unchecked)
+	}
+
 	slices.SortStableFunc(result.Queries, func(a, b QueryResult) int { return cmp.Compare(a.File, b.File) })
-	result.Gone = cfg.Gone(result, cfg.Baselines, func(s Source) bool { return s == SourceCaptured || in.live })
-	result.RequireVerdict()
+	origins := []judge.Origin{judge.Captured}
+	if cfg.Database != nil {
+		origins = append(origins, judge.Live, judge.Scratch)
+	}
+	result.Complete(cfg.Selection, cfg.Baselines, origins...)
 	return result
 }
 
-func (cfg CheckConfig) checkCaptured(c captured) QueryResult {
-	r := NewQueryResult(cfg.Dir, c.probe)
-	if r.Status != "" {
-		return r
-	}
-	var before *Measurement
-	if b := cfg.Baselines[r.ID]; b != nil {
-		before = &b.Measurement
-	}
-	r.Assess(before, c.measurement, cfg.Policy)
-	if r.Status == Inconclusive && (before == nil || cfg.Update) {
-		r.Status, r.Reasons = New, nil // with nothing to compare it with, its findings are the verdict
-	}
-	const abridged = "the plan's last steps were left out"
-	switch {
-	case !c.measurement.Plan.Abridged:
-		Subject{Probe: c.probe, Result: &r, Measured: c.measurement}.examine(nil)
-	case r.Status == Passed:
-		r.set(Inconclusive, abridged)
-	default:
-		r.Notes = append(r.Notes, abridged)
-	}
-	r.Enforce(c.probe, cfg.Policy)
-	if cfg.Update {
-		r.Baseline = NewBaseline(SourceCaptured, c.probe, c.measurement)
-	}
-	return r
+func capturedSubject(selection Selection, p inputs.Plan) Subject {
+	probe := selection.Probe(p.Query)
+	outcome := measure.Outcome{Profile: measure.Profile{measure.FromPlan(p.Plan)}}
+	return Subject{Probe: probe, Evidence: judge.Evidence{Origin: judge.Captured, Measured: judge.History{Events: []*judge.Event{{Outcome: outcome}}}}}
 }
 
 // Diff compares two captured plans, or the plans of two files pairwise.
 func Diff(dir, before, after string, stdin io.Reader, policy Policy) *Result {
-	result := &Result{Command: "diff", FailOn: policy.FailOn, Evidence: NewEvidence(policy.Limits, Options{})}
-	var sides [2][]captured
+	result := NewResult("diff", policy, Options{})
+	var sides [2][]inputs.Plan
 	for i, path := range []string{before, after} {
-		in := inputs{Selection: Selection{Dir: dir, Root: dir, Paths: []string{path}}, stdin: stdin}
-		in.gather()
-		sides[i], result.Problems = in.plans, append(result.Problems, in.problems...)
-		result.Evidence.Inputs = append(result.Evidence.Inputs, in.read...)
-		for _, q := range in.queries {
-			result.Problems = append(result.Problems, NewProblem(dir, q.Err))
+		found := inputs.Gather(dir, []string{path}, stdin, false)
+		sides[i], result.Problems = found.Plans, append(result.Problems, found.Problems...)
+		result.Provenance.Inputs = append(result.Provenance.Inputs, found.Files...)
+		for _, q := range found.Queries {
+			result.Problems = append(result.Problems, textfile.NewProblem(dir, q.Err))
 		}
 	}
 	if len(result.Problems) == 0 && len(sides[0]) != len(sides[1]) {
@@ -114,10 +121,12 @@ func Diff(dir, before, after string, stdin io.Reader, policy Policy) *Result {
 	if len(result.Problems) > 0 {
 		return result
 	}
-	for i, c := range sides[1] {
-		cfg := CheckConfig{Policy: policy, Baselines: map[string]*Baseline{c.probe.ID: {Measurement: *sides[0][i].measurement}}}
-		result.Queries = append(result.Queries, cfg.checkCaptured(c))
+	subjects := make([]Subject, len(sides[1]))
+	for i, p := range sides[1] {
+		subjects[i] = capturedSubject(Selection{Dir: dir, Root: dir}, p)
+		subjects[i].Evidence.Measured.Baseline = measure.Profile{measure.FromPlan(sides[0][i].Plan)}
 	}
-	result.RequireVerdict()
+	_ = result.Conclude(context.Background(), Review{Dir: dir, Policy: policy}, subjects) // only a database can fail it
+	result.Complete(Selection{}, nil)
 	return result
 }

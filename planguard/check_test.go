@@ -48,7 +48,7 @@ func lockedPlans(t testing.TB, files, members int) planguard.CheckConfig {
 		cfg.Baselines[q.ID] = q.Baseline
 	}
 	write(100)
-	cfg.Update = false
+	cfg.Policy.Update = false
 	return cfg
 }
 
@@ -56,7 +56,7 @@ func TestAnAbridgedPlanCanFailButNotPass(t *testing.T) {
 	cfg := lockedPlans(t, 1, 2)
 	for pagesEach, want := range map[int]planguard.Status{50: planguard.Inconclusive, 100: planguard.Failed} {
 		head, _, _ := strings.Cut(joinPlan(2, pagesEach), "  ->  Append")
-		require.NoError(t, os.WriteFile(filepath.Join(cfg.Dir, "0.txt"), []byte(head+"Execution Time: 0.200 ms\n"), 0o644))
+		require.NoError(t, os.WriteFile(filepath.Join(cfg.Selection.Dir, "0.txt"), []byte(head+"Execution Time: 0.200 ms\n"), 0o644))
 		require.Equal(t, want, planguard.Check(t.Context(), cfg).Queries[0].Status)
 	}
 }

@@ -1,11 +1,10 @@
-// Package planguard measures queries and judges them against a baseline.
+// Package planguard checks queries' plans against a baseline.
 //
-// Data flows one way. [Probes] turns queries into the cases to run. A
-// [Database] measures each as a [Measurement], always in a transaction that is
-// rolled back. [Judge], a pure function, compares two measurements.
-// [Database.Review] adds findings, index advice and its proof. What comes of it
-// all is a [Result], of which every report is a view.
+// [Check] and [Diff] work on captured plans and live databases; package migrate
+// works on goose migrations. All of them gather evidence about each query into a
+// [Subject], and hand that to [Result.Conclude], which is the one way from
+// evidence to a [Result]. Every report is a view of that Result.
 //
-// [Check] runs that sequence once, for captured plans and for a live database.
-// Package migrate runs it after each goose migration.
+// The work is done in the packages below: query reads queries, measure runs
+// them, judge decides, rules raises findings, and advice suggests indexes.
 package planguard

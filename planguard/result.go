@@ -2,26 +2,32 @@ package planguard
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
-	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // Status is the state of a query, a migration or a whole run.
-type Status string
+type Status = judge.Status
 
 // A query is passed, new, failed, inconclusive, skipped or error. A migration
 // is locked, passed, failed or error. A run is passed, failed or error.
 const (
-	Passed       Status = "passed"
-	New          Status = "new"
-	Failed       Status = "failed"
-	Inconclusive Status = "inconclusive"
-	Skipped      Status = "skipped"
-	Errored      Status = "error"
-	Locked       Status = "locked"
+	Passed       = judge.Passed
+	New          = judge.New
+	Failed       = judge.Failed
+	Inconclusive = judge.Inconclusive
+	Skipped      = judge.Skipped
+	Errored      = judge.Errored
+	Locked       = judge.Locked
 )
+
+// Problem is an error, with its place where it has one.
+type Problem = textfile.Problem
 
 // Result is the outcome of any command. Every report is a view of it. Paths
 // use forward slashes and are relative to the working directory.
@@ -41,14 +47,36 @@ type Result struct {
 	Gone  []string
 	Notes []string
 	// Problems are the errors that belong to no single query.
-	Problems []Problem
-	Evidence Evidence
+	Problems   []Problem
+	Provenance Provenance
 	// Updated is the lock file that the run wrote, if any.
 	Updated string
 	// FailOn is the severity from which findings fail; it is empty when none do.
-	FailOn rules.Severity
+	FailOn judge.Severity
 	// Accept is the command that accepts the failures, if there is one.
 	Accept string
+}
+
+// NewResult starts the result of a command.
+func NewResult(command string, policy Policy, opts Options) *Result {
+	settings := map[string]string{
+		"threshold": strconv.FormatFloat(policy.Limits.Threshold, 'f', -1, 64), "min_pages": strconv.FormatInt(policy.Limits.MinPages, 10),
+		"strict": strconv.FormatBool(policy.Limits.Strict), "no_analyze": strconv.FormatBool(opts.NoAnalyze),
+	}
+	if opts.Timeout > 0 {
+		settings["timeout"] = opts.Timeout.String()
+	}
+	return &Result{Command: command, FailOn: policy.FailOn, Provenance: Provenance{Settings: settings}}
+}
+
+// Provenance is what it takes to reproduce a verdict, beside the server's
+// version and each query's values.
+type Provenance struct {
+	// Command is the command line, without any database URL.
+	Command string `json:"command,omitempty"`
+	// Settings holds the run's limits and the server's settings that shape plans.
+	Settings map[string]string `json:"settings"`
+	Inputs   []textfile.Input  `json:"inputs"`
 }
 
 // Migration is one goose migration and what came of it.
@@ -63,7 +91,7 @@ type Migration struct {
 	Note string
 	// SQL is the file's text; variables are not expanded.
 	SQL      string
-	Findings []rules.Finding
+	Findings []judge.Finding
 }
 
 // QueryResult is the verdict on one query.
@@ -74,105 +102,35 @@ type QueryResult struct {
 	Status         Status
 	// Reasons say why the status is failed, inconclusive, skipped or error. Each
 	// shows as a label and its text, such as "pages" and "5 → 74 (14.8×)".
-	Reasons []Reason
+	Reasons []judge.Reason
 	// Notes are remarks that fail nothing.
 	Notes []string
 	// Before is what the query was judged against, and After its last
 	// measurement. Before is nil for a new query, After for one that did not run.
-	Before, After *Measurement
+	Before, After *measure.Measurement
 	Changes       []plan.Change
-	Blame         []Blame
-	Findings      []rules.Finding
+	Blame         []judge.Blame
+	Findings      []judge.Finding
 	Advice        []advice.Suggestion
 	// Timeline holds the query's state at the base and wherever that state
 	// changed. At any other step it is that of the point before.
 	Timeline []Point
 	// Production compares estimates under production statistics.
-	Production *Estimates
-	Timing     *Timing
+	Production *judge.Pair
+	Timing     *measure.Timing
 	// Baseline is what a lock would store for the query. It is nil when there is
 	// nothing to store.
 	Baseline *Baseline
 }
 
-// Reason is one ground for a verdict. Label may be empty.
-type Reason struct {
-	Label string `json:"label,omitempty"`
-	Text  string `json:"text"`
-}
-
-// Cause is the kind of change that made a query worse.
-type Cause string
-
-// The causes.
-const (
-	CauseMigration   Cause = "migration"
-	CauseQuery       Cause = "query"
-	CauseData        Cause = "data"
-	CauseEnvironment Cause = "environment"
-)
-
-// Blame names a change that made a query worse or broke it.
-type Blame struct {
-	Cause Cause `json:"cause"`
-	// Version and File name the migration. Line and Statement name its culprit
-	// statement, where that can be told.
-	Version   int64  `json:"version,omitempty"`
-	File      string `json:"file,omitempty"`
-	Line      int    `json:"line,omitempty"`
-	Statement string `json:"statement,omitempty"`
-	// Broke is set when the query no longer runs.
-	Broke bool `json:"broke,omitempty"`
-	// HealedBy is the later migration that undid the harm.
-	HealedBy int64 `json:"healed_by,omitempty"`
-	// Accepted is set for history that the lock has accepted. It fails nothing.
-	Accepted bool `json:"accepted,omitempty"`
-	// Contributors are earlier migrations whose small steps added up with this one.
-	Contributors []int64 `json:"contributors,omitempty"`
-}
-
-// Open reports whether the harm is still there and counts against the run.
-func (b Blame) Open() bool { return b.HealedBy == 0 && !b.Accepted }
-
-// State is how a query stands at a [Point].
-type State string
-
-// The states.
-const (
-	StateInvalid State = "invalid" // not valid yet
-	StateOK      State = "ok"
-	StateWorse   State = "worse"
-	StateBroken  State = "broken"
-	StateHealed  State = "healed" // as good as it was before it became worse
-)
-
 // Point is a query's state after one migration.
 type Point struct {
 	// Version is the migration's; 0 stands for the base.
 	Version int64
-	State   State
+	State   judge.State
 	// Measurement is nil when the query did not run; Error then says why.
-	Measurement *Measurement
+	Measurement *measure.Measurement
 	Error       string
-}
-
-// Estimates compares two plans that were made from production statistics and
-// never executed. Before is nil for a new query.
-type Estimates struct {
-	Before, After *Measurement
-	Changes       []plan.Change
-}
-
-// Timing is evidence from the clock. It never changes a verdict.
-type Timing struct {
-	// Verdict is "slower", "faster", "noise" or "unstable".
-	Verdict string `json:"verdict"`
-	// Before and After are medians, in milliseconds.
-	Before float64 `json:"before_ms"`
-	After  float64 `json:"after_ms"`
-	// Noise is the relative difference that chance alone stays under.
-	Noise float64 `json:"noise"`
-	Runs  int     `json:"runs"`
 }
 
 // Table says where a table's rows came from.
@@ -185,13 +143,6 @@ type Table struct {
 	// Problem says why the table could not be filled, and Fix what would help.
 	Problem string `json:"problem,omitempty"`
 	Fix     string `json:"fix,omitempty"`
-}
-
-// Problem is an error, with its place where it has one.
-type Problem struct {
-	File    string `json:"file,omitempty"`
-	Line    int    `json:"line,omitempty"`
-	Message string `json:"message"`
 }
 
 // Coverage counts how thoroughly a run's queries were checked. Each query is

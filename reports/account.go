@@ -5,8 +5,9 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
-	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -22,11 +23,7 @@ const (
 	loud  tone = "loud"
 )
 
-const (
-	labelValues = "values"
-	// labelFinding is that of the Reason which says that a finding failed the query.
-	labelFinding = "finding"
-)
+const labelValues = "values"
 
 // A row is one labelled line in the account of a query. Its text is the user's,
 // not yet cleaned.
@@ -57,7 +54,7 @@ func (v *view) facts(q *planguard.QueryResult) []row {
 func reasonRows(q *planguard.QueryResult) []row {
 	var rows []row
 	for _, r := range q.Reasons {
-		if r.Label != labelFinding {
+		if r.Kind != judge.KindFinding {
 			rows = append(rows, row{label: r.Label, text: r.Text})
 		}
 	}
@@ -71,7 +68,7 @@ func figureRows(q *planguard.QueryResult, full bool) []row {
 		return rows
 	}
 	for _, r := range workRows(q.Before, q.After) {
-		if !slices.ContainsFunc(q.Reasons, func(reason planguard.Reason) bool { return reason.Label == r.label }) {
+		if !slices.ContainsFunc(q.Reasons, func(reason judge.Reason) bool { return reason.Label == r.label }) {
 			rows = append(rows, r)
 		}
 	}
@@ -79,7 +76,7 @@ func figureRows(q *planguard.QueryResult, full bool) []row {
 }
 
 // workRows compares the figures of two measurements, of which before may be nil.
-func workRows(before, after *planguard.Measurement) []row {
+func workRows(before, after *measure.Measurement) []row {
 	label, text := work(before, after)
 	rows := []row{{label: label, text: text}}
 	if !after.Executed {
@@ -118,7 +115,7 @@ func evidenceRows(q *planguard.QueryResult, full bool) []row {
 	var rows []row
 	if m := q.After; m != nil {
 		told := func(text string) bool { return strings.Contains(text, m.Estimated) }
-		if !m.Executed && !slices.ContainsFunc(q.Reasons, func(r planguard.Reason) bool { return told(r.Text) }) &&
+		if !m.Executed && !slices.ContainsFunc(q.Reasons, func(r judge.Reason) bool { return told(r.Text) }) &&
 			m.Estimated != "" && (!full || !slices.ContainsFunc(q.Notes, told)) {
 			rows = append(rows, row{label: "estimate", text: "not executed: " + m.Estimated})
 		}
@@ -149,15 +146,15 @@ func production(q *planguard.QueryResult) string {
 
 // findingRows lists findings from the most severe. One that fails the run
 // always comes with its fix.
-func (v *view) findingRows(findings []rules.Finding, fixes bool) []row {
+func (v *view) findingRows(findings []judge.Finding, fixes bool) []row {
 	var rows []row
-	for _, f := range slices.SortedStableFunc(slices.Values(findings), bySeverity) {
+	for _, f := range slices.SortedStableFunc(slices.Values(findings), judge.BySeverity) {
 		r := row{string(f.Severity), join(": ", textfile.Place(f.File, f.Line), f.Message) + " [" + f.Rule + "]", warn}
 		switch {
 		case v.fails(f):
 			r.text += " (fails at --fail-on " + string(v.FailOn) + ")"
 			r.tone = bad
-		case f.Severity == rules.Low:
+		case f.Severity == judge.Low:
 			r.tone = quiet
 		}
 		rows = append(rows, r)
@@ -195,6 +192,6 @@ func noteRows(q *planguard.QueryResult) []row {
 }
 
 // statement returns a blame's culprit statement, cleaned and of a size to quote.
-func statement(b planguard.Blame) string {
+func statement(b judge.Blame) string {
 	return clip(clipLines(strings.TrimSpace(Clean(terminated(b.Statement))), 8), 1000)
 }

@@ -107,7 +107,7 @@ func (v *view) headline() string {
 
 // evidenceRows lists what it takes to reproduce the run.
 func (v *view) evidenceRows() []row {
-	e := v.Evidence
+	e := v.Provenance
 	if len(e.Inputs) == 0 {
 		return nil
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/textfile"
 )
@@ -70,8 +72,8 @@ type htmlFix struct {
 
 // An htmlPoint holds from its column up to the next point's.
 type htmlPoint struct {
-	Column int             `json:"column"`
-	State  planguard.State `json:"state"`
+	Column int         `json:"column"`
+	State  judge.State `json:"state"`
 	// Work is the pages, or the cost of an estimate; Label writes it out.
 	Work  float64   `json:"work,omitempty"`
 	Label string    `json:"label,omitempty"`
@@ -156,7 +158,7 @@ func (d *htmlData) query(q *planguard.QueryResult) htmlQuery {
 
 // points compares each point of a query's timeline with the last plan before it.
 func (d *htmlData) points(q *planguard.QueryResult) []htmlPoint {
-	points, last := []htmlPoint{}, (*planguard.Measurement)(nil)
+	points, last := []htmlPoint{}, (*measure.Measurement)(nil)
 	add := func(column int, p planguard.Point) {
 		h, m := htmlPoint{Column: column, State: p.State}, p.Measurement
 		var changes []plan.Change
@@ -183,13 +185,13 @@ func (d *htmlData) points(q *planguard.QueryResult) []htmlPoint {
 		}
 	case q.After != nil || q.Status == planguard.Failed:
 		if q.Before != nil {
-			add(0, planguard.Point{State: planguard.StateOK, Measurement: q.Before})
+			add(0, planguard.Point{State: judge.StateOK, Measurement: q.Before})
 		}
-		state := planguard.StateOK
+		state := judge.StateOK
 		if q.After == nil {
-			state = planguard.StateBroken
+			state = judge.StateBroken
 		} else if q.Status == planguard.Failed {
-			state = planguard.StateWorse
+			state = judge.StateWorse
 		}
 		add(1, planguard.Point{State: state, Measurement: q.After})
 	}
@@ -197,7 +199,7 @@ func (d *htmlData) points(q *planguard.QueryResult) []htmlPoint {
 }
 
 // cell returns the figure that colours a cell of the heat map, and its text.
-func cell(m *planguard.Measurement) (float64, string) {
+func cell(m *measure.Measurement) (float64, string) {
 	switch {
 	case m.TimedOut:
 		return m.Cost, "timeout"
@@ -208,7 +210,7 @@ func cell(m *planguard.Measurement) (float64, string) {
 }
 
 // pair marks the nodes that only one side has, and those that a change is about.
-func (d *htmlData) pair(before, after *planguard.Measurement, changes []plan.Change) htmlPair {
+func (d *htmlData) pair(before, after *measure.Measurement, changes []plan.Change) htmlPair {
 	b := tree(after)
 	p := htmlPair{After: d.plan(after, b)}
 	if before == after {
@@ -238,7 +240,7 @@ func (d *htmlData) pair(before, after *planguard.Measurement, changes []plan.Cha
 }
 
 // plan returns a tree's place in Plans.
-func (d *htmlData) plan(m *planguard.Measurement, branches []branch) int {
+func (d *htmlData) plan(m *measure.Measurement, branches []branch) int {
 	if len(branches) == 0 {
 		return 0
 	}

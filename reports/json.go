@@ -9,32 +9,33 @@ import (
 
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
-	"github.com/planguard/planguard/planguard/rules"
 )
 
 // These types are a contract with users' scripts, published as
 // docs/report.schema.json: fields may be added, never renamed or removed.
 
 type jsonReport struct {
-	Version    int                 `json:"version"`
-	Result     planguard.Status    `json:"result"`
-	Command    string              `json:"command"`
-	Planguard  string              `json:"planguard,omitempty"`
-	Server     string              `json:"server,omitempty"`
-	Found      []string            `json:"found"`
-	FailOn     rules.Severity      `json:"fail_on,omitempty"`
-	Coverage   planguard.Coverage  `json:"coverage"`
-	Migrations []jsonMigration     `json:"migrations"`
-	Queries    []jsonQuery         `json:"queries"`
-	Tables     []planguard.Table   `json:"tables"`
-	Gone       []string            `json:"gone"`
-	Notes      []string            `json:"notes"`
-	Errors     []planguard.Problem `json:"errors"`
-	Updated    string              `json:"updated,omitempty"`
-	Accept     string              `json:"accept,omitempty"`
-	Evidence   planguard.Evidence  `json:"evidence"`
+	Version    int                  `json:"version"`
+	Result     planguard.Status     `json:"result"`
+	Command    string               `json:"command"`
+	Planguard  string               `json:"planguard,omitempty"`
+	Server     string               `json:"server,omitempty"`
+	Found      []string             `json:"found"`
+	FailOn     judge.Severity       `json:"fail_on,omitempty"`
+	Coverage   planguard.Coverage   `json:"coverage"`
+	Migrations []jsonMigration      `json:"migrations"`
+	Queries    []jsonQuery          `json:"queries"`
+	Tables     []planguard.Table    `json:"tables"`
+	Gone       []string             `json:"gone"`
+	Notes      []string             `json:"notes"`
+	Errors     []planguard.Problem  `json:"errors"`
+	Updated    string               `json:"updated,omitempty"`
+	Accept     string               `json:"accept,omitempty"`
+	Provenance planguard.Provenance `json:"evidence"`
 }
 
 type jsonMigration struct {
@@ -43,7 +44,7 @@ type jsonMigration struct {
 	Status   planguard.Status `json:"status"`
 	Step     bool             `json:"step"`
 	Note     string           `json:"note,omitempty"`
-	Findings []rules.Finding  `json:"findings"`
+	Findings []judge.Finding  `json:"findings"`
 }
 
 type jsonQuery struct {
@@ -54,15 +55,15 @@ type jsonQuery struct {
 	Status planguard.Status `json:"status"`
 	jsonFigures
 	Before     *jsonFigures        `json:"before,omitempty"`
-	Reasons    []planguard.Reason  `json:"reasons"`
+	Reasons    []judge.Reason      `json:"reasons"`
 	Notes      []string            `json:"notes"`
 	Changes    []plan.Change       `json:"changes"`
-	Blame      []planguard.Blame   `json:"blame"`
-	Findings   []rules.Finding     `json:"findings"`
+	Blame      []judge.Blame       `json:"blame"`
+	Findings   []judge.Finding     `json:"findings"`
 	Advice     []advice.Suggestion `json:"advice"`
 	Timeline   []jsonPoint         `json:"timeline"`
 	Production *jsonEstimates      `json:"production,omitempty"`
-	Timing     *planguard.Timing   `json:"timing,omitempty"`
+	Timing     *measure.Timing     `json:"timing,omitempty"`
 }
 
 type jsonFigures struct {
@@ -87,11 +88,11 @@ type jsonAccess struct {
 }
 
 type jsonPoint struct {
-	Version int64           `json:"version"`
-	State   planguard.State `json:"state"`
-	Pages   *int64          `json:"pages,omitempty"`
-	Cost    *float64        `json:"cost,omitempty"`
-	Error   string          `json:"error,omitempty"`
+	Version int64       `json:"version"`
+	State   judge.State `json:"state"`
+	Pages   *int64      `json:"pages,omitempty"`
+	Cost    *float64    `json:"cost,omitempty"`
+	Error   string      `json:"error,omitempty"`
 }
 
 type jsonEstimates struct {
@@ -107,9 +108,9 @@ func writeJSON(w *bufio.Writer, v *view) error {
 		Migrations: []jsonMigration{}, Queries: []jsonQuery{},
 		Tables: list(v.Tables), Gone: list(v.Gone), Notes: list(v.Notes), Errors: list(v.Problems),
 		Updated: v.Updated, Accept: v.Accept,
-		Evidence: planguard.Evidence{Command: v.Evidence.Command, Settings: map[string]string{}, Inputs: list(v.Evidence.Inputs)},
+		Provenance: planguard.Provenance{Command: v.Provenance.Command, Settings: map[string]string{}, Inputs: list(v.Provenance.Inputs)},
 	}
-	maps.Copy(report.Evidence.Settings, v.Evidence.Settings)
+	maps.Copy(report.Provenance.Settings, v.Provenance.Settings)
 	for _, m := range v.Migrations {
 		report.Migrations = append(report.Migrations, jsonMigration{m.Version, m.File, m.Status, m.Step, m.Note, list(m.Findings)})
 	}
@@ -122,7 +123,7 @@ func writeJSON(w *bufio.Writer, v *view) error {
 func newJSONQuery(q *planguard.QueryResult) jsonQuery {
 	j := jsonQuery{
 		ID: q.ID, Name: q.Name, File: q.File, Line: q.Line, Status: q.Status,
-		jsonFigures: *newJSONFigures(cmp.Or(q.After, &planguard.Measurement{})), Before: newJSONFigures(q.Before),
+		jsonFigures: *newJSONFigures(cmp.Or(q.After, &measure.Measurement{})), Before: newJSONFigures(q.Before),
 		Reasons: list(q.Reasons), Notes: list(q.Notes), Changes: list(q.Changes), Blame: list(q.Blame),
 		Findings: list(q.Findings), Advice: list(q.Advice), Timeline: []jsonPoint{}, Timing: q.Timing,
 	}
@@ -148,7 +149,7 @@ func newJSONQuery(q *planguard.QueryResult) jsonQuery {
 	return j
 }
 
-func newJSONFigures(m *planguard.Measurement) *jsonFigures {
+func newJSONFigures(m *measure.Measurement) *jsonFigures {
 	if m == nil {
 		return nil
 	}

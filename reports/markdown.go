@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -148,7 +149,7 @@ func (v *view) markdownCulprits(q *planguard.QueryResult) string {
 	blames := open(q)
 	for _, b := range blames[:min(len(blames), maxCulprits)] {
 		name := v.culprit(b)
-		if b.Cause == planguard.CauseMigration {
+		if b.Cause == judge.CauseMigration {
 			name = code(path.Base(name))
 		}
 		names = append(names, name)
@@ -166,7 +167,7 @@ func (v *view) markdownFailedMigrations() string {
 
 func (v *view) markdownDetails(q *planguard.QueryResult) string {
 	var b strings.Builder
-	blames := append(open(q), slices.DeleteFunc(slices.Clone(q.Blame), planguard.Blame.Open)...)
+	blames := append(open(q), slices.DeleteFunc(slices.Clone(q.Blame), judge.Blame.Open)...)
 	for _, blame := range blames[:min(len(blames), maxCulprits)] {
 		b.WriteString(prose(capital(v.blame(blame))) + "\n\n")
 		if sql := statement(blame); sql != "" {

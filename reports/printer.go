@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
 )
 
 const (
@@ -66,7 +66,7 @@ func (p *printer) rows(rows []row) {
 }
 
 // blames writes a query's culprits, with the statements of those that still count.
-func (p *printer) blames(blames []planguard.Blame) {
+func (p *printer) blames(blames []judge.Blame) {
 	for _, b := range blames {
 		t := warn
 		if b.Open() {

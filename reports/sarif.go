@@ -11,6 +11,7 @@ import (
 	"github.com/owenrumney/go-sarif/v2/sarif"
 
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/rules"
 )
 
@@ -27,19 +28,19 @@ const maxDescription = 1024
 
 func verdictRules() []rules.Rule {
 	return []rules.Rule{{
-		ID: ruleRegression, Severity: rules.High, Title: "A query's plan got worse",
+		ID: ruleRegression, Severity: judge.High, Title: "A query's plan got worse",
 		Help: "The query does more work than its locked plan did: it reads more pages, spills to disk, or times out.",
 		Fix:  "Undo the change or add the suggested index. If the new plan is intended, accept it with --update.",
 	}, {
-		ID: ruleBroken, Severity: rules.High, Title: "A query no longer runs",
+		ID: ruleBroken, Severity: judge.High, Title: "A query no longer runs",
 		Help: "The query ran before this change, and the server now rejects it.",
 		Fix:  "Change the query together with the schema, or keep what it needs.",
 	}, {
-		ID: ruleError, Severity: rules.High, Title: "Something could not be checked",
+		ID: ruleError, Severity: judge.High, Title: "Something could not be checked",
 		Help: "A file could not be read, or a migration or a query could not be run.",
 		Fix:  "Correct what the message names.",
 	}, {
-		ID: ruleInconclusive, Severity: rules.Low, Title: "A query could not be judged",
+		ID: ruleInconclusive, Severity: judge.Low, Title: "A query could not be judged",
 		Help: "The query ran, but its plan says nothing about production, as on an empty table. It neither passes nor fails.",
 		Fix:  "Give its tables rows, or its parameters values that find some.",
 	}}
@@ -80,7 +81,7 @@ func writeSARIF(w *bufio.Writer, v *view) error {
 }
 
 func (s *sarifReport) rule(r rules.Rule) {
-	level := map[rules.Severity]string{rules.Low: "note", rules.Medium: "warning", rules.High: "warning"}[r.Severity]
+	level := map[judge.Severity]string{judge.Low: "note", judge.Medium: "warning", judge.High: "warning"}[r.Severity]
 	if slices.Contains([]string{ruleRegression, ruleBroken, ruleError}, r.ID) {
 		level = "error"
 	}
@@ -95,11 +96,11 @@ func (s *sarifReport) rule(r rules.Rule) {
 }
 
 // level is "error" only for a finding that fails the run.
-func (s *sarifReport) level(f rules.Finding) string {
+func (s *sarifReport) level(f judge.Finding) string {
 	switch {
 	case s.fails(f):
 		return "error"
-	case f.Severity.Reaches(rules.Medium):
+	case f.Severity.Reaches(judge.Medium):
 		return "warning"
 	}
 	return "note"

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/reports"
 )
 
@@ -71,7 +71,7 @@ func TestSARIFResults(t *testing.T) {
 
 func TestSARIFMeetsGitHubsRequirements(t *testing.T) {
 	r := everything()
-	r.Queries[1].Findings = []rules.Finding{{Rule: "a-library-user's-rule", Severity: rules.Low, Message: "one"}, {Rule: "a-library-user's-rule", Severity: rules.Low, Message: "two"}}
+	r.Queries[1].Findings = []judge.Finding{{Rule: "a-library-user's-rule", Severity: judge.Low, Message: "one"}, {Rule: "a-library-user's-rule", Severity: judge.Low, Message: "two"}}
 	run := readSARIF(t, r, t.TempDir())
 	for _, rule := range run.Tool.Driver.Rules {
 		for _, text := range []*sarif.MultiformatMessageString{rule.ShortDescription, rule.FullDescription, rule.Help} {
@@ -120,9 +120,9 @@ func TestSARIFMessagesHoldNoPlaceholdersOrLinks(t *testing.T) {
 
 func TestAFailureByAFindingIsToldOnce(t *testing.T) {
 	q := steady("Spills")
-	q.Status, q.Reasons = planguard.Failed, []planguard.Reason{{Label: "finding", Text: "sort-spill is medium"}}
-	q.Findings = []rules.Finding{{Rule: "sort-spill", Severity: rules.Medium, Message: "the sort spills"}}
-	r := &planguard.Result{FailOn: rules.Medium, Queries: []planguard.QueryResult{q}}
+	q.Status, q.Reasons = planguard.Failed, []judge.Reason{{Kind: judge.KindFinding, Label: "finding", Text: "sort-spill is medium"}}
+	q.Findings = []judge.Finding{{Rule: "sort-spill", Severity: judge.Medium, Message: "the sort spills"}}
+	r := &planguard.Result{FailOn: judge.Medium, Queries: []planguard.QueryResult{q}}
 	results := readSARIF(t, r, t.TempDir()).Results
 	require.Len(t, results, 1)
 	require.Equal(t, "error sort-spill", *results[0].Level+" "+*results[0].RuleID)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -85,7 +86,7 @@ func (v *view) migrationNoteRows() []row {
 // historyRows lists the harm done to queries that did not fail. Those that share
 // a culprit share a row.
 func (v *view) historyRows(qs []*planguard.QueryResult) []row {
-	var blames []planguard.Blame
+	var blames []judge.Blame
 	harmed := map[string][]*planguard.QueryResult{}
 	for _, q := range qs {
 		for _, b := range q.Blame {
@@ -96,7 +97,7 @@ func (v *view) historyRows(qs []*planguard.QueryResult) []row {
 			harmed[text] = append(harmed[text], q)
 		}
 	}
-	slices.SortStableFunc(blames, func(a, b planguard.Blame) int { return cmp.Compare(a.Version, b.Version) })
+	slices.SortStableFunc(blames, func(a, b judge.Blame) int { return cmp.Compare(a.Version, b.Version) })
 	var rows []row
 	for _, b := range blames {
 		text := v.blame(b)

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/reports"
 )
 
@@ -64,7 +64,7 @@ func TestTextKeepsAFailureInSight(t *testing.T) {
 	for i := range 400 {
 		q := steady(fmt.Sprint("Noisy", i))
 		q.Notes = []string{"its rows became wider"}
-		q.Findings = []rules.Finding{{Rule: "sort-spill", Severity: rules.High, Message: "the sort spills"}}
+		q.Findings = []judge.Finding{{Rule: "sort-spill", Severity: judge.High, Message: "the sort spills"}}
 		r.Queries = append(r.Queries, q)
 		r.Migrations = append(r.Migrations, planguard.Migration{Version: int64(200 + i), File: fmt.Sprint(200+i, "_x.sql"), Status: planguard.Passed, Step: true})
 	}
@@ -135,7 +135,7 @@ func BenchmarkWrite(b *testing.B) {
 func TestHealedHarmDoesNotHideTheCulprit(t *testing.T) {
 	r := example()
 	for line := range 5 {
-		healed := planguard.Blame{Cause: planguard.CauseMigration, Version: 80, File: "80.sql", Line: line + 1, Statement: "INSERT INTO orders", HealedBy: 100}
+		healed := judge.Blame{Cause: judge.CauseMigration, Version: 80, File: "80.sql", Line: line + 1, Statement: "INSERT INTO orders", HealedBy: 100}
 		for i := range 3 {
 			r.Queries[i].Blame = append(r.Queries[i].Blame, healed)
 		}

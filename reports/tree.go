@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
 )
 
@@ -20,7 +20,7 @@ type branch struct {
 }
 
 // tree lists a measurement's plan, parents first. It is empty if there is none.
-func tree(m *planguard.Measurement) []branch {
+func tree(m *measure.Measurement) []branch {
 	if m == nil {
 		return nil
 	}
@@ -96,7 +96,7 @@ func commonLengths(a, b []string) func(i, j int) int32 {
 
 // planDiff writes two plans as a unified diff without distant context. It is
 // empty when a plan is missing or both have the same nodes.
-func planDiff(before, after *planguard.Measurement) string {
+func planDiff(before, after *measure.Measurement) string {
 	const context = 4
 	a, b := tree(before), tree(after)
 	if len(a) == 0 || len(b) == 0 {

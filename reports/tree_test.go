@@ -7,17 +7,17 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
 )
 
 // appended is a plan that scans one table for each letter.
-func appended(tables string) *planguard.Measurement {
+func appended(tables string) *measure.Measurement {
 	root := &plan.Node{Type: "Append"}
 	for _, table := range tables {
 		root.Children = append(root.Children, &plan.Node{Type: "Seq Scan", Relation: string(table)})
 	}
-	return &planguard.Measurement{Plan: &plan.Plan{Root: root}}
+	return &measure.Measurement{Plan: &plan.Plan{Root: root}}
 }
 
 func TestPlanDiffShowsOnlyWhatIsNear(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/judge"
 )
 
 // view is a Result with the look-ups that the formats share.
@@ -14,7 +14,7 @@ type view struct {
 	migration map[int64]*planguard.Migration
 	// blamed holds what each migration is blamed for, and healed counts the
 	// queries that each one healed.
-	blamed map[int64][]planguard.Blame
+	blamed map[int64][]judge.Blame
 	healed map[int64]int
 }
 
@@ -22,7 +22,7 @@ func newView(r *planguard.Result, opts Options) *view {
 	v := &view{
 		Result: r, Options: opts,
 		migration: map[int64]*planguard.Migration{},
-		blamed:    map[int64][]planguard.Blame{},
+		blamed:    map[int64][]judge.Blame{},
 		healed:    map[int64]int{},
 	}
 	for i := range r.Migrations {
@@ -31,7 +31,7 @@ func newView(r *planguard.Result, opts Options) *view {
 	for i := range r.Queries {
 		healers := map[int64]bool{}
 		for _, b := range r.Queries[i].Blame {
-			if b.Cause == planguard.CauseMigration {
+			if b.Cause == judge.CauseMigration {
 				v.blamed[b.Version] = append(v.blamed[b.Version], b)
 			}
 			if b.HealedBy != 0 && !healers[b.HealedBy] {
@@ -62,7 +62,7 @@ func (v *view) with(statuses ...planguard.Status) []*planguard.QueryResult {
 // that they are shown even when nothing failed.
 func (v *view) comparing() bool { return v.Command == "diff" || v.Command == "compare" }
 
-func (v *view) fails(f rules.Finding) bool { return f.Severity.Reaches(v.FailOn) }
+func (v *view) fails(f judge.Finding) bool { return f.Severity.Reaches(v.FailOn) }
 
 // failsItself reports whether a migration failed by a finding of its own, not
 // only through a query.
@@ -81,17 +81,6 @@ func changed(q *planguard.QueryResult) bool {
 		q.Before != nil && q.After != nil && q.Before.Shape != q.After.Shape
 }
 
-// bySeverity orders findings from the most severe.
-func bySeverity(a, b rules.Finding) int {
-	switch {
-	case a.Severity == b.Severity:
-		return 0
-	case a.Severity.Reaches(b.Severity):
-		return -1
-	}
-	return 1
-}
-
 // flagged returns the queries that have findings but no failure or error, the
 // most severe first.
 func (v *view) flagged() []*planguard.QueryResult {
@@ -99,7 +88,7 @@ func (v *view) flagged() []*planguard.QueryResult {
 		return len(q.Findings) > 0 && q.Status != planguard.Failed && q.Status != planguard.Errored
 	})
 	slices.SortStableFunc(qs, func(a, b *planguard.QueryResult) int {
-		return bySeverity(slices.MinFunc(a.Findings, bySeverity), slices.MinFunc(b.Findings, bySeverity))
+		return judge.BySeverity(slices.MinFunc(a.Findings, judge.BySeverity), slices.MinFunc(b.Findings, judge.BySeverity))
 	})
 	return qs
 }
@@ -126,7 +115,7 @@ func (v *view) groups(status planguard.Status) []group {
 }
 
 // located returns a migration's findings, each with a file.
-func located(m *planguard.Migration) []rules.Finding {
+func located(m *planguard.Migration) []judge.Finding {
 	findings := slices.Clone(m.Findings)
 	for i := range findings {
 		if findings[i].File == "" {
@@ -137,15 +126,15 @@ func located(m *planguard.Migration) []rules.Finding {
 }
 
 // open returns the blame that counts against the run.
-func open(q *planguard.QueryResult) []planguard.Blame {
-	return slices.DeleteFunc(slices.Clone(q.Blame), func(b planguard.Blame) bool { return !b.Open() })
+func open(q *planguard.QueryResult) []judge.Blame {
+	return slices.DeleteFunc(slices.Clone(q.Blame), func(b judge.Blame) bool { return !b.Open() })
 }
 
 // culprits returns the migrations that the run failed by.
 func (v *view) culprits() []*planguard.Migration {
 	var culprits []*planguard.Migration
 	for i := range v.Migrations {
-		if m := &v.Migrations[i]; v.failsItself(m) || slices.ContainsFunc(v.blamed[m.Version], planguard.Blame.Open) {
+		if m := &v.Migrations[i]; v.failsItself(m) || slices.ContainsFunc(v.blamed[m.Version], judge.Blame.Open) {
 			culprits = append(culprits, m)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/textfile"
@@ -51,7 +53,7 @@ func growth[N int64 | float64](before, after N) string {
 
 // work names the figure by which two measurements compare, and gives it: pages,
 // or the estimated cost where a side was not executed. Either may be nil.
-func work(before, after *planguard.Measurement) (label, text string) {
+func work(before, after *measure.Measurement) (label, text string) {
 	switch {
 	case after == nil:
 		return "", ""
@@ -151,20 +153,20 @@ func (v *view) migrationName(version int64) string {
 }
 
 // culprit names what a blame points at, in few words.
-func (v *view) culprit(b planguard.Blame) string {
+func (v *view) culprit(b judge.Blame) string {
 	switch b.Cause {
-	case planguard.CauseQuery:
+	case judge.CauseQuery:
 		return "an edit to the query"
-	case planguard.CauseData:
+	case judge.CauseData:
 		return "a change of seeds or statistics"
-	case planguard.CauseEnvironment:
+	case judge.CauseEnvironment:
 		return "a change of server or row generator"
 	}
 	return cmp.Or(textfile.Place(b.File, b.Line), v.migrationName(b.Version))
 }
 
 // blame writes "regressed by db/migrations/00090_cleanup.sql:3", and what became of it.
-func (v *view) blame(b planguard.Blame) string {
+func (v *view) blame(b judge.Blame) string {
 	s := "regressed by "
 	if b.Broke {
 		s = "broken by "
@@ -247,14 +249,14 @@ func change(c plan.Change) string {
 	return cmp.Or(c.Before, "none") + " → " + cmp.Or(c.After, "none")
 }
 
-func estimate(e *planguard.Estimates) string {
+func estimate(e *judge.Pair) string {
 	if e == nil || e.After == nil {
 		return ""
 	}
 	return "estimated cost " + growth(cmp.Or(e.Before, e.After).Cost, e.After.Cost)
 }
 
-func timing(t *planguard.Timing) string {
+func timing(t *measure.Timing) string {
 	ms := func(f float64) string { return strconv.FormatFloat(f, 'f', 3, 64) }
 	return fmt.Sprintf("%s: %s → %s ms (medians of %s, noise %.0f%%)", t.Verdict, ms(t.Before), ms(t.After), count(t.Runs, "run"), t.Noise*100)
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/planguard/planguard/lock"
 	"github.com/planguard/planguard/migrate"
-	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // scanner tells which of a project's inputs have really changed.
@@ -50,14 +50,14 @@ func (s *scanner) checked() { s.settled = time.Now() }
 // scan returns the inputs that changed since the last scan, and passes each
 // folder that matters to watch before it reads that folder.
 func (s *scanner) scan(watch func(dir string)) []string {
-	watch(planguard.Absolute(s.Dir, "."))
+	watch(textfile.Absolute(s.Dir, "."))
 	roots, layout := s.roots()
 	files := map[string]file{}
 	for _, root := range roots {
-		root = planguard.Absolute(s.Dir, root)
+		root = textfile.Absolute(s.Dir, root)
 		// A branch switch may remove a folder and bring it back, which only those above it see.
 		for dir := filepath.Dir(root); ; dir = filepath.Dir(dir) {
-			if watch(dir); !strings.HasPrefix(dir, planguard.Absolute(s.Dir, ".")+string(filepath.Separator)) {
+			if watch(dir); !strings.HasPrefix(dir, textfile.Absolute(s.Dir, ".")+string(filepath.Separator)) {
 				break
 			}
 		}
@@ -70,12 +70,12 @@ func (s *scanner) scan(watch func(dir string)) []string {
 		// A check may have read a version that has since been taken back.
 		touched := !now.modified.Equal(was.modified) && (s.settled.IsZero() || now.modified.Before(s.settled))
 		if !known || now.hash != was.hash || touched {
-			changed = append(changed, planguard.Relative(s.Dir, path))
+			changed = append(changed, textfile.Relative(s.Dir, path))
 		}
 	}
 	for path := range s.files {
 		if _, present := files[path]; !present {
-			changed = append(changed, planguard.Relative(s.Dir, path))
+			changed = append(changed, textfile.Relative(s.Dir, path))
 		}
 	}
 	if len(changed) == 0 && layout != s.layout {
@@ -97,7 +97,7 @@ func (s *scanner) roots() (roots []string, digest string) {
 	if s.config, s.configErr = s.Load(); s.configErr != nil {
 		return roots, s.configErr.Error()
 	}
-	s.lock = planguard.Relative(s.Dir, planguard.Absolute(s.Dir, cmp.Or(s.config.Lock, lock.DefaultName)))
+	s.lock = textfile.Relative(s.Dir, textfile.Absolute(s.Dir, cmp.Or(s.config.Lock, lock.DefaultName)))
 	layout, err := s.config.Layout()
 	if err != nil {
 		return append(roots, s.lock), err.Error()
@@ -106,12 +106,12 @@ func (s *scanner) roots() (roots []string, digest string) {
 	s.config.Located = &layout
 	roots = append(roots, s.lock, layout.Migrations, layout.Seeds, s.config.Setup, s.config.Stats)
 	for _, path := range layout.Queries {
-		if _, err := os.Stat(planguard.Absolute(s.Dir, path)); err != nil && strings.ContainsAny(path, "*?[{") {
+		if _, err := os.Stat(textfile.Absolute(s.Dir, path)); err != nil && strings.ContainsAny(path, "*?[{") {
 			path, _ = doublestar.SplitPattern(path)
 		}
 		roots = append(roots, path)
 	}
-	return slices.DeleteFunc(roots, func(root string) bool { return root == "" }), planguard.Digest(layout)
+	return slices.DeleteFunc(roots, func(root string) bool { return root == "" }), textfile.Hash(layout)
 }
 
 // walk adds a file, or the SQL and Go files under a folder. What cannot be read

@@ -13,6 +13,7 @@ import (
 
 	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // Config configures [Run].
@@ -122,7 +123,7 @@ func (w *watcher) start(ctx context.Context, command Command, changed []string) 
 	go func() {
 		defer close(done)
 		if err != nil {
-			results <- &planguard.Result{Command: "migrate-and-check", Problems: []planguard.Problem{planguard.NewProblem(w.Dir, err)}}
+			results <- &planguard.Result{Command: "migrate-and-check", Problems: []planguard.Problem{textfile.NewProblem(w.Dir, err)}}
 			return
 		}
 		result := w.session.Check(ctx, cfg)

@@ -11,6 +11,7 @@ import (
 	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -34,7 +35,7 @@ is rolled back. Writes are only estimated, unless you give --allow-dml.`,
 		}
 		result, err := s.check(cmd.Context())
 		if err != nil {
-			result.Problems = append(result.Problems, planguard.NewProblem(".", err))
+			result.Problems = append(result.Problems, textfile.NewProblem(".", err))
 		}
 		result.Accept = acceptCommand(cmd, cmd.Name(), args)
 		return s.report(result)
@@ -65,9 +66,9 @@ func (s *settings) check(ctx context.Context) (*planguard.Result, error) {
 	defer finish()
 	cfg := planguard.CheckConfig{
 		Selection: planguard.Selection{
-			Dir: ".", Root: planguard.Absolute(path, ".."), Paths: s.Queries, Whole: !s.Partial, Defaults: s.Defaults, PerQuery: s.PerQuery,
+			Dir: ".", Root: textfile.Absolute(path, ".."), Paths: s.Queries, Whole: !s.Partial, Defaults: s.Defaults, PerQuery: s.PerQuery,
 		},
-		Policy: s.Policy(), Stdin: os.Stdin, Baselines: locked.Queries,
+		Policy: s.Policy(), Prove: s.Prove, Stdin: os.Stdin, Baselines: locked.Queries,
 		Options: planguard.Options{Timeout: s.Timeout, Jobs: s.Jobs, NoAnalyze: s.NoAnalyze, AllowDML: s.allowDML, Progress: progress},
 	}
 	if s.Server.URL != "" {
@@ -78,12 +79,12 @@ func (s *settings) check(ctx context.Context) (*planguard.Result, error) {
 		cfg.Database = &config.Config
 	}
 	result := planguard.Check(ctx, cfg)
-	result.Found, result.Evidence.Inputs = found, append(result.Evidence.Inputs, locked.Source...)
+	result.Found, result.Provenance.Inputs = found, append(result.Provenance.Inputs, locked.Source...)
 	if s.Update && len(result.Problems) == 0 {
 		if err := lock.Update(ctx, path, func(f *lock.File) { f.Accept(result) }); err != nil {
 			return result, err
 		}
-		result.Updated = planguard.Relative(".", path)
+		result.Updated = textfile.Relative(".", path)
 	}
 	return result, nil
 }

@@ -40,9 +40,9 @@ are not compared across major versions.`,
 		for i, side := range sides {
 			servers[i] = migrate.Server{Config: s.Server, Settings: map[string]string{}}
 			if looksLikeConnection(side.server) || strings.Contains(side.server, "=") {
-				servers[i].URL = side.server
+				servers[i].Config.URL = side.server
 			} else {
-				servers[i].Postgres = side.server
+				servers[i].Config.Postgres = side.server
 			}
 			for _, setting := range side.settings {
 				name, value, ok := strings.Cut(setting, "=")

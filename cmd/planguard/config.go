@@ -14,7 +14,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/planguard/planguard/migrate"
-	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/planguard/sqltext"
@@ -44,7 +43,7 @@ func (s *settings) readConfig(flags *pflag.FlagSet) error {
 	} else if err != nil {
 		return err
 	}
-	s.config = []planguard.Input{planguard.NewInput(c.name, text)}
+	s.config = []textfile.Input{textfile.NewInput(c.name, text)}
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		return &textfile.Error{File: c.name, Err: errors.New(strings.TrimPrefix(err.Error(), "yaml: "))}

@@ -34,17 +34,10 @@ replaces a config. Most projects need no config at all.`,
 				return err
 			}
 			s.Located = &found
-			gaps, err := s.Survey()
+			gaps, err := s.Gaps()
 			if err != nil {
 				return err
 			}
-			others, _ := migrate.Databases(".", os.Getenv) // one has been found, so the search works
-			for _, other := range others {
-				if other.Migrations != found.Migrations {
-					gaps = append(gaps, other.Migrations+" is another database; check it with its own --config and --lock.")
-				}
-			}
-
 			file, err := os.OpenFile(s.configPath(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 			if errors.Is(err, fs.ErrExist) {
 				return fmt.Errorf("%s exists already", s.configPath())

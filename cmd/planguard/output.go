@@ -15,6 +15,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/textfile"
 	"github.com/planguard/planguard/reports"
 )
 
@@ -29,7 +31,7 @@ func (s *settings) reportOptions() reports.Options {
 
 // report writes the result, and returns the exit code that it calls for.
 func (s *settings) report(result *planguard.Result) error {
-	result.Evidence.Command, result.Evidence.Inputs = s.command, slices.Concat(result.Evidence.Inputs, s.config)
+	result.Provenance.Command, result.Provenance.Inputs = s.command, slices.Concat(result.Provenance.Inputs, s.config)
 	out := bufio.NewWriter(os.Stdout)
 	if err := reports.Write(out, s.format, result, s.reportOptions()); err != nil {
 		return err
@@ -66,7 +68,7 @@ func (s *settings) refuse(cmd *cobra.Command, err error) error {
 	if s == nil || s.format == "text" && s.sarif == "" {
 		return err
 	}
-	return s.report(&planguard.Result{Command: cmd.Name(), Problems: []planguard.Problem{planguard.NewProblem(".", err)}})
+	return s.report(&planguard.Result{Command: cmd.Name(), Problems: []planguard.Problem{textfile.NewProblem(".", err)}})
 }
 
 // acceptCommand returns the command line that writes this run's plans into the lock.
@@ -123,7 +125,7 @@ type progressBar struct {
 }
 
 // newProgress returns the function to report progress to, and one that clears the line.
-func newProgress() (planguard.Progress, func()) {
+func newProgress() (measure.Progress, func()) {
 	if !decorated(os.Stdout) || !decorated(os.Stderr) {
 		return nil, func() {}
 	}

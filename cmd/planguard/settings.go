@@ -15,7 +15,9 @@ import (
 
 	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/textfile"
 	"github.com/planguard/planguard/reports"
 )
 
@@ -23,7 +25,7 @@ import (
 // is the library's own configuration.
 type settings struct {
 	migrate.Config
-	limits   planguard.Limits
+	limits   judge.Limits
 	allowDML bool
 	format   string
 	sarif    string
@@ -31,7 +33,7 @@ type settings struct {
 	file     string
 	// command is the command line, and config the config file if one was read.
 	command string
-	config  []planguard.Input
+	config  []textfile.Input
 	poll    time.Duration
 }
 
@@ -55,7 +57,7 @@ func verdictFlags(s *settings, f *pflag.FlagSet) {
 	f.Float64Var(&s.limits.Threshold, "threshold", defaults.Threshold, "growth of more than `PCT` percent is worse")
 	f.Int64Var(&s.limits.MinPages, "min-pages", defaults.MinPages, "growth of fewer than `N` pages is not")
 	f.BoolVar(&s.limits.Strict, "strict", false, "fail on any change of a plan's shape")
-	f.Var(oneOf[rules.Severity]{&s.FailOn, []rules.Severity{rules.Low, rules.Medium, rules.High}},
+	f.Var(oneOf[judge.Severity]{&s.FailOn, []judge.Severity{judge.Low, judge.Medium, judge.High}},
 		"fail-on", "fail on findings from this `SEVERITY` up: low, medium, high")
 }
 
@@ -67,7 +69,7 @@ func lockFlags(s *settings, f *pflag.FlagSet) {
 
 func measureFlags(s *settings, f *pflag.FlagSet) {
 	f.BoolVar(&s.NoAnalyze, "no-analyze", false, "execute nothing; judge by estimates")
-	f.DurationVar(&s.Timeout, "timeout", planguard.DefaultTimeout, "the longest `DURATION` that one query may run")
+	f.DurationVar(&s.Timeout, "timeout", measure.DefaultTimeout, "the longest `DURATION` that one query may run")
 	f.IntVar(&s.Jobs, "jobs", migrate.DefaultJobs(), "use `N` connections")
 }
 
@@ -193,8 +195,8 @@ func (s *settings) validate(flags *pflag.FlagSet) error {
 		return fmt.Errorf("jobs must be from 1 to %d", mostJobs)
 	case s.Rows < 0 || s.Rows > mostRows:
 		return fmt.Errorf("rows must be from 1 to %d", mostRows)
-	case s.Timing != 0 && (s.Timing < planguard.FewestRuns || s.Timing > mostRuns):
-		return fmt.Errorf("timing must be from %d to %d runs", planguard.FewestRuns, mostRuns)
+	case s.Timing != 0 && (s.Timing < measure.FewestRuns || s.Timing > mostRuns):
+		return fmt.Errorf("timing must be from %d to %d runs", measure.FewestRuns, mostRuns)
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func divide(suggestions []advice.Suggestion) (indexes []string, rewrites string)
 		if s.SQL == "" {
 			rewrites += s.Reason + "\n"
 		} else {
-			indexes = append(indexes, strings.TrimPrefix(s.Trial(), "CREATE INDEX ON "))
+			indexes = append(indexes, strings.TrimPrefix(s.BlockingSQL(), "CREATE INDEX ON "))
 		}
 	}
 	return indexes, rewrites
@@ -59,8 +59,8 @@ func build(t *testing.T, db breakdowntest.DB, suggestions []advice.Suggestion, s
 	for _, s := range suggestions {
 		t.Log(s.Reason)
 		if s.SQL != "" {
-			table, _, _ := strings.Cut(strings.TrimPrefix(s.Trial(), "CREATE INDEX ON "), " ")
-			db.Run(t, s.Trial()+"; ANALYZE "+table)
+			table, _, _ := strings.Cut(strings.TrimPrefix(s.BlockingSQL(), "CREATE INDEX ON "), " ")
+			db.Run(t, s.BlockingSQL()+"; ANALYZE "+table)
 		}
 	}
 	return input(t, db, sql, args)

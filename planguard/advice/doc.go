@@ -9,5 +9,5 @@
 // not show are traced to foreign keys (hidden.go).
 //
 // Nothing here touches a database. A caller proves a [Suggestion] by running
-// its [Suggestion.Trial]. SQL is parsed only for a plan that wastes work.
+// its [Suggestion.BlockingSQL]. SQL is parsed only for a plan that wastes work.
 package advice

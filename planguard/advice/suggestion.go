@@ -17,9 +17,9 @@ type Suggestion struct {
 	Proof  *Proof `json:"proof,omitempty"`
 }
 
-// Trial returns SQL without CONCURRENTLY, to be built inside a transaction or
+// BlockingSQL returns SQL without CONCURRENTLY, to be built inside a transaction or
 // given to HypoPG. It is empty for a rewrite.
-func (s Suggestion) Trial() string {
+func (s Suggestion) BlockingSQL() string {
 	if rest, ok := strings.CutPrefix(s.SQL, create+concurrently); ok {
 		return create + rest
 	}

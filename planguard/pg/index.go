@@ -108,3 +108,12 @@ func (s IndexSpec) Covers(old IndexSpec) bool {
 func (s IndexSpec) SameLead(other IndexSpec) bool {
 	return s.Method == other.Method && len(s.Keys) > 0 && len(other.Keys) > 0 && s.Keys[0].SQL == other.Keys[0].SQL
 }
+
+// Replaces reports whether the table still has an index, or a valid one that
+// starts with the same key and holds at least the same rows.
+func (t *Table) Replaces(was Index) bool {
+	return slices.ContainsFunc(t.Indexes, func(now Index) bool {
+		return now.OID == was.OID || now.Valid && now.Method == was.Method && now.Keys[0].Expression == was.Keys[0].Expression &&
+			(now.Predicate == "" || now.Predicate == was.Predicate)
+	})
+}

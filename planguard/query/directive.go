@@ -19,7 +19,7 @@ type directive struct {
 	line int
 }
 
-func (src *source) directives(tokens []sqltext.Token) []directive {
+func (src *fileText) directives(tokens []sqltext.Token) []directive {
 	var found []directive
 	for _, t := range tokens {
 		if !t.Comment() {
@@ -36,7 +36,7 @@ func (src *source) directives(tokens []sqltext.Token) []directive {
 
 // options reads the section's directives. Values are left out unless the
 // parameters are known.
-func (src *source) options(sec section, params []Param, known bool) (Options, error) {
+func (src *fileText) options(sec section, params []Param, known bool) (Options, error) {
 	if adrift := src.directives(sec.adrift); len(adrift) > 0 {
 		return Options{}, textfile.Errorf(src.file, adrift[0].line,
 			`this "planguard:" comment belongs to no query; put it below a "-- name:" line`)

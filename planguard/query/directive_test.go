@@ -113,10 +113,13 @@ func TestMerge(t *testing.T) {
 
 func TestWithDefaults(t *testing.T) {
 	q := one(t, "-- planguard: values a=1\nSELECT @a, @userID")
-	got := q.WithDefaults(query.Options{Cases: []query.Case{{Values: values{"1": new("0"), "userid": new("2")}}}})
+	withDefaults := func(o query.Options) query.Query {
+		return query.Selection{Defaults: o}.Probes([]query.Query{q}, nil)[0].Query
+	}
+	got := withDefaults(query.Options{Cases: []query.Case{{Values: values{"1": new("0"), "userid": new("2")}}}})
 	require.NoError(t, got.Err)
 	require.Equal(t, []query.Case{{Values: values{"a": new("1"), "userID": new("2")}}}, got.Cases)
 
-	got = q.WithDefaults(query.Options{Cases: []query.Case{{Values: values{"b": nil}}}})
+	got = withDefaults(query.Options{Cases: []query.Case{{Values: values{"b": nil}}}})
 	require.EqualError(t, got.Err, `q.sql:2: the configured values of q: unknown parameter "b": the query has a, userID`)
 }

@@ -1,7 +1,8 @@
-// Package query reads the statements that planguard checks from .sql files.
+// Package query reads the statements that planguard checks.
 //
-// [Files] expands the user's paths, and [ReadFile] or [Parse] turns a file into
-// a list of [Query]. A file holds one statement, or several under sqlc's
+// A [Source] gives a list of [Query], and a [Selection] applies the user's
+// options to them and makes a [Probe] of each case. The source [SQLFiles] expands
+// paths with [Files] and reads each file with [Parse]. A file holds one statement, or several under sqlc's
 // "-- name:" comments. Whatever the style of its parameters, a query comes out
 // numbered from $1, as the server takes it, with its [Kind] and the [Options]
 // from its "-- planguard:" comments.

@@ -49,10 +49,10 @@ func (o *Options) add(over Options) {
 	}
 }
 
-// WithDefaults returns the query with base, from the config file, laid below
+// withDefaults returns the query with base, from the config file, laid below
 // its own options. The values in base may name parameters in any way that a
 // comment may; one that names none sets Err.
-func (q Query) WithDefaults(base Options) Query {
+func (q Query) withDefaults(base Options) Query {
 	var err error
 	base.Cases, err = resolve(base.Cases, q.Params)
 	q.Options = base.Merge(q.Options)

@@ -27,7 +27,7 @@ type use struct {
 // rewriter finds what the server would not take in a statement. It works on
 // tokens because named parameters do not parse.
 type rewriter struct {
-	src      *source
+	src      *fileText
 	code     []sqltext.Token
 	isName   []bool    // by token: it follows the @ or : of a parameter
 	brackets []bracket // those that are open
@@ -38,7 +38,7 @@ type rewriter struct {
 
 // rewrite returns the statement with its parameters numbered from $1 and
 // sqlc's macros expanded. Every line stays where it was.
-func (src *source) rewrite(code []sqltext.Token) (string, []Param, error) {
+func (src *fileText) rewrite(code []sqltext.Token) (string, []Param, error) {
 	r := &rewriter{src: src, code: code, isName: make([]bool, len(code))}
 	for i := 0; i < len(code); i++ {
 		var err error

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,27 +16,17 @@ import (
 // MaxSize is the size of the largest query file, in bytes.
 const MaxSize = 4 << 20
 
-// ReadFile returns the queries in the file at path. A file that cannot be read
-// gives one query, with Err set.
-func ReadFile(path string) []Query {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return unreadable(path, err)
-	}
-	return Parse(path, text)
-}
-
 // Parse returns the queries in a file's text, in their order. A file with
 // nothing but comments has none.
 func Parse(file, text string) []Query {
 	if len(text) > MaxSize {
-		return unreadable(file, textfile.Errorf(file, 0, "larger than the limit of %d MiB for a query file", MaxSize>>20))
+		return []Query{FromFile(file, textfile.Errorf(file, 0, "larger than the limit of %d MiB for a query file", MaxSize>>20))}
 	}
 	text, err := textfile.Decode(file, strings.NewReader(text))
 	if err != nil {
-		return unreadable(file, err)
+		return []Query{FromFile(file, err)}
 	}
-	src := newSource(file, text)
+	src := newFileText(file, text)
 	var queries []Query
 	lines := map[string]int{}
 	for _, sec := range src.sections() {
@@ -51,22 +42,35 @@ func Parse(file, text string) []Query {
 	return queries
 }
 
-func unreadable(file string, err error) []Query {
-	return []Query{{Name: stem(file), File: file, Err: err}}
+// FromFile returns a query that stands for a whole file and is named after it:
+// one that cannot be read, for the reason err, or one that holds a captured plan.
+func FromFile(file string, err error) Query { return Query{Name: stem(file), File: file, Err: err} }
+
+// FromSQL returns the query for one statement that stands in no query file, such
+// as a lock's. Only its SQL, Params, Kind and Err are set.
+func FromSQL(sql string) Query {
+	var q Query
+	tokens := slices.Collect(sqltext.Tokens(sql))
+	if statements := sqltext.SplitTokens(tokens); len(statements) > 0 {
+		q.Err = newFileText("", sql).statement(&q, section{tokens: tokens}, statements)
+	} else {
+		q.Err = errors.New("there is no statement")
+	}
+	return q
 }
 
 func stem(file string) string {
 	return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 }
 
-// source is a query file's text.
-type source struct {
+// fileText is a query file's text.
+type fileText struct {
 	file, text string
 	newlines   []int // their offsets
 }
 
-func newSource(file, text string) *source {
-	src := &source{file: file, text: text}
+func newFileText(file, text string) *fileText {
+	src := &fileText{file: file, text: text}
 	for i := range len(text) {
 		if text[i] == '\n' {
 			src.newlines = append(src.newlines, i)
@@ -75,16 +79,16 @@ func newSource(file, text string) *source {
 	return src
 }
 
-func (src *source) line(offset int) int {
+func (src *fileText) line(offset int) int {
 	before, _ := slices.BinarySearch(src.newlines, offset)
 	return before + 1
 }
 
-func (src *source) errorf(at sqltext.Token, format string, args ...any) error {
+func (src *fileText) errorf(at sqltext.Token, format string, args ...any) error {
 	return textfile.Errorf(src.file, src.line(at.Start), format, args...)
 }
 
-func (src *source) query(sec section) Query {
+func (src *fileText) query(sec section) Query {
 	q := Query{Name: stem(src.file), File: src.file}
 	statements := sqltext.SplitTokens(sec.tokens)
 	if len(statements) > 0 {
@@ -112,7 +116,7 @@ func (src *source) query(sec section) Query {
 
 // invisible reports a character that looks like a space or like nothing, and
 // that the server would take as part of a name. They come with pasted text.
-func (src *source) invisible(tokens []sqltext.Token) error {
+func (src *fileText) invisible(tokens []sqltext.Token) error {
 	for _, t := range tokens {
 		if t.Kind != ast.Token_IDENT && t.Kind != sqltext.Junk || t.Text[0] == '"' {
 			continue
@@ -127,7 +131,7 @@ func (src *source) invisible(tokens []sqltext.Token) error {
 }
 
 // statement fills in the query's SQL, parameters and kind.
-func (src *source) statement(q *Query, sec section, statements [][]sqltext.Token) error {
+func (src *fileText) statement(q *Query, sec section, statements [][]sqltext.Token) error {
 	if sec.header != nil && (sec.header.name == "" || strings.ContainsAny(sec.header.name, " \t\n")) {
 		return src.errorf(sec.tokens[0], `a query's name is one word, as in "-- name: GetUser :one"`)
 	}

@@ -166,15 +166,22 @@ func TestLimits(t *testing.T) {
 	require.Equal(t, []string{"q! q.sql: larger than the limit of 4 MiB for a query file"}, outline(strings.Repeat(" ", query.MaxSize+1)))
 }
 
-func TestReadFile(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "a.sql")
-	queries := query.ReadFile(path)
-	require.Len(t, queries, 1)
-	require.Equal(t, "a", queries[0].Name)
-	require.ErrorIs(t, queries[0].Err, os.ErrNotExist)
+func TestSQLFilesAreDecoded(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "a.sql"), []byte("\xff\xfeE\x00N\x00D\x00\r\x00\n\x00"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "b.sql"), []byte("\x00"), 0o600))
+	queries, inputs, err := query.SQLFiles{"."}.Read(dir)
+	require.NoError(t, err)
+	require.Equal(t, query.Query{Name: "a", File: "a.sql", Line: 1, SQLLine: 1, SQL: "END", Kind: query.Utility}, queries[0])
+	require.ErrorContains(t, queries[1].Err, "not UTF-8")
+	require.Len(t, inputs, 1)
+}
 
-	require.NoError(t, os.WriteFile(path, []byte("\xff\xfeE\x00N\x00D\x00\r\x00\n\x00"), 0o600))
-	require.Equal(t, []query.Query{{Name: "a", File: path, Line: 1, SQLLine: 1, SQL: "END", Kind: query.Utility}}, query.ReadFile(path))
+func TestFromSQLReadsNoComments(t *testing.T) {
+	q := query.FromSQL("UPDATE t SET a = $1\n-- name: Other :one\nWHERE b = $2")
+	require.NoError(t, q.Err)
+	require.Equal(t, query.Write, q.Kind)
+	require.Len(t, q.Params, 2)
 }
 
 func BenchmarkParse(b *testing.B) {

@@ -80,7 +80,7 @@ const maxUnclosed = 50
 
 // scan returns the file's tokens. It scans from one header line to the next,
 // so that a quote left open ends there instead of swallowing the next queries.
-func (src *source) scan() []sqltext.Token {
+func (src *fileText) scan() []sqltext.Token {
 	var tokens []sqltext.Token
 	from, unclosed := 0, 0
 	cuts := append(headerLines(src.text), len(src.text))
@@ -102,7 +102,7 @@ func (src *source) scan() []sqltext.Token {
 	return tokens
 }
 
-func (src *source) tokens(from, to int) iter.Seq[sqltext.Token] {
+func (src *fileText) tokens(from, to int) iter.Seq[sqltext.Token] {
 	return func(yield func(sqltext.Token) bool) {
 		for t := range sqltext.Tokens(src.text[from:to]) {
 			t.Start, t.End = t.Start+from, t.End+from
@@ -114,7 +114,7 @@ func (src *source) tokens(from, to int) iter.Seq[sqltext.Token] {
 }
 
 // complete returns the whole of a token that was cut short at a header line.
-func (src *source) complete(open sqltext.Token) sqltext.Token {
+func (src *fileText) complete(open sqltext.Token) sqltext.Token {
 	for size := 2 * len(open.Text); ; size *= 2 {
 		to := min(open.Start+size, len(src.text))
 		for t := range src.tokens(open.Start, to) {
@@ -130,7 +130,7 @@ func (src *source) complete(open sqltext.Token) sqltext.Token {
 // a query is commented out. Any later quote closes a string that was left open
 // by mistake, so a string must not run past a statement's end, nor leave the
 // quotes after it unpaired.
-func (src *source) meant(open, whole sqltext.Token, cuts []int) bool {
+func (src *fileText) meant(open, whole sqltext.Token, cuts []int) bool {
 	if whole.Kind == sqltext.Unclosed {
 		return false
 	}
@@ -152,7 +152,7 @@ func (src *source) meant(open, whole sqltext.Token, cuts []int) bool {
 }
 
 // sections cuts the file at its headers.
-func (src *source) sections() []section {
+func (src *fileText) sections() []section {
 	tokens := src.scan()
 	var (
 		sections []section
@@ -202,7 +202,7 @@ func (src *source) sections() []section {
 }
 
 // gap returns the number of line breaks between two tokens.
-func (src *source) gap(a, b sqltext.Token) int {
+func (src *fileText) gap(a, b sqltext.Token) int {
 	return src.line(b.Start) - src.line(a.End)
 }
 

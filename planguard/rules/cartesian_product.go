@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -18,7 +19,7 @@ func cartesianProduct() Rule {
 			"usually a forgotten condition. Joins with a single row, a function or a VALUES list are not " +
 			"reported.",
 		Fix:      "Add the condition that relates the two sides.",
-		Severity: High,
+		Severity: judge.High,
 		Scaled:   true,
 		check:    findCartesianProducts,
 	}

@@ -1,5 +1,7 @@
 package rules
 
+import "github.com/planguard/planguard/planguard/judge"
+
 // ChangedResult is the ID of a rule.
 const ChangedResult = "changed-result"
 
@@ -10,6 +12,15 @@ func changedResult() Rule {
 		Help: "With the same rows and parameter values, the query returns something else after the migration than " +
 			"before it.",
 		Fix:      "If that is intended, accept it with --update.",
-		Severity: Medium,
+		Severity: judge.Medium,
+		check:    findChangedResults,
+	}
+}
+
+func findChangedResults(c *checker) {
+	for _, h := range c.in.Harms {
+		if h.Culprit.Difference != "" && h.Blame.Cause == judge.CauseMigration {
+			c.reportAt(h.Blame.File, h.Blame.Line, "", "this migration changed its result: %s", h.Culprit.Difference)
+		}
 	}
 }

@@ -8,12 +8,18 @@ import (
 
 	"github.com/planguard/planguard/planguard/advice"
 	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 )
 
-// Input is what is known about one query.
+// Input is what is known about one query or migration. A rule finds nothing
+// where the fields that it reads are empty.
 type Input struct {
+	// Off lists the rules that the user turned off.
+	Off []string
+
 	Plan *plan.Plan
 	// Catalog is nil for a captured plan.
 	Catalog *pg.Catalog
@@ -26,6 +32,23 @@ type Input struct {
 	Hidden  []advice.HiddenScan
 	// Pages is the statement's total, hidden work included, or 0 if unknown.
 	Pages int64
+
+	Limits judge.Limits
+	// After is the measurement that has the Plan. Before is what it was judged
+	// against, and Generic the same values under a generic plan that the server
+	// can settle on.
+	Before, After, Generic *measure.Measurement
+	Harms                  []Harm
+	Unanalyzed             []Unanalyzed
+
+	// Rejection is set for a migration that failed on generated rows.
+	Rejection *Rejection
+}
+
+// Harm is a regression or a changed result, with the change that is blamed for it.
+type Harm struct {
+	Culprit judge.Culprit
+	Blame   judge.Blame
 }
 
 // The shares of a statement's work from which a finding is of that severity.
@@ -41,33 +64,30 @@ const (
 	maxCandidates = 50
 )
 
-// Check returns what the rules find in one plan, the most severe first.
-func Check(in Input) []Finding {
+// Check returns what the rules find, the most severe first.
+func Check(in Input) []judge.Finding {
 	c := &checker{in: in, plan: breakdown.New(in.Plan, in.Catalog, in.Generated)}
-	if len(c.plan.Steps) == 0 {
-		return nil
+	rules := changeRules()
+	if len(c.plan.Steps) > 0 {
+		var pages, rows int64
+		for _, h := range in.Hidden {
+			pages, rows = pages+h.Pages, rows+h.Rows
+		}
+		c.plan.AddHidden(in.Pages, pages, rows)
+		rules = All()
 	}
-	var pages, rows int64
-	for _, h := range in.Hidden {
-		pages, rows = pages+h.Pages, rows+h.Rows
-	}
-	c.plan.AddHidden(in.Pages, pages, rows)
 
-	var all []Finding
-	for _, rule := range All() {
-		if rule.check != nil {
+	var all []judge.Finding
+	for _, rule := range rules {
+		if !slices.Contains(in.Off, rule.ID) {
 			c.rule, c.found = rule, nil
 			rule.check(c)
-			bySeverity(c.found)
+			slices.SortStableFunc(c.found, judge.BySeverity)
 			all = append(all, c.found[:min(len(c.found), maxPerRule)]...)
 		}
 	}
-	bySeverity(all)
+	slices.SortStableFunc(all, judge.BySeverity)
 	return all
-}
-
-func bySeverity(findings []Finding) {
-	slices.SortStableFunc(findings, func(a, b Finding) int { return b.Severity.rank() - a.Severity.rank() })
 }
 
 // checker is what a rule reads and reports to.
@@ -75,24 +95,31 @@ type checker struct {
 	plan  *breakdown.Plan
 	in    Input
 	rule  Rule
-	found []Finding
+	found []judge.Finding
 }
 
 // report adds a finding of the current rule. If the rule is Scaled, share, the
 // part of the statement's work at stake, sets its severity. An empty fix stands
 // for the rule's general one.
 func (c *checker) report(share float64, fix, format string, args ...any) {
-	f := Finding{Rule: c.rule.ID, Severity: c.rule.Severity, Message: fmt.Sprintf(format, args...), Fix: cmp.Or(fix, c.rule.Fix)}
+	f := judge.Finding{Rule: c.rule.ID, Severity: c.rule.Severity, Message: fmt.Sprintf(format, args...), Fix: cmp.Or(fix, c.rule.Fix)}
 	switch {
 	case !c.rule.Scaled || share >= highShare:
 	case share >= mediumShare:
-		f.Severity = Medium
+		f.Severity = judge.Medium
 	default:
-		f.Severity = Low
+		f.Severity = judge.Low
 	}
 	if !c.full() && !slices.Contains(c.found, f) {
 		c.found = append(c.found, f)
 	}
+}
+
+// reportAt adds a finding about a migration's statement.
+func (c *checker) reportAt(file string, line int, fix, format string, args ...any) {
+	c.found = append(c.found, judge.Finding{
+		Rule: c.rule.ID, Severity: c.rule.Severity, Message: fmt.Sprintf(format, args...), Fix: cmp.Or(fix, c.rule.Fix), File: file, Line: line,
+	})
 }
 
 // full reports whether the rule has maxCandidates findings, and may stop looking.

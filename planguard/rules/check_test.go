@@ -12,6 +12,7 @@ import (
 	"github.com/planguard/planguard/migrate/scratchtest"
 	"github.com/planguard/planguard/planguard/advice"
 	"github.com/planguard/planguard/planguard/internal/breakdown/breakdowntest"
+	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/rules"
 )
@@ -37,7 +38,7 @@ type ruleCase struct {
 	from             source
 	generated        bool
 	scratch          bool
-	want             rules.Severity // "" for a near miss
+	want             judge.Severity // "" for a near miss
 	says             string
 }
 
@@ -51,15 +52,15 @@ const (
 func ruleCases() map[string][]ruleCase {
 	return map[string][]ruleCase{
 		"selective-seq-scan": {
-			{name: "lookup", sql: "SELECT * FROM events WHERE team_id = 7", from: anyhow, want: rules.High, says: "of 30,000 rows"},
-			{name: "in_parallel", setup: parallel, sql: "SELECT * FROM events WHERE team_id = 7", from: executed, want: rules.High, says: "of 30,000 rows"},
-			{name: "limit_that_reads_all", sql: "SELECT * FROM events WHERE note = 'none' LIMIT 1", from: anyhow, want: rules.High},
+			{name: "lookup", sql: "SELECT * FROM events WHERE team_id = 7", from: anyhow, want: judge.High, says: "of 30,000 rows"},
+			{name: "in_parallel", setup: parallel, sql: "SELECT * FROM events WHERE team_id = 7", from: executed, want: judge.High, says: "of 30,000 rows"},
+			{name: "limit_that_reads_all", sql: "SELECT * FROM events WHERE note = 'none' LIMIT 1", from: anyhow, want: judge.High},
 			{name: "join_key", sql: "SELECT * FROM teams t JOIN events e ON e.team_id = t.id WHERE t.name = 'team 7'",
-				from: measured | estimated, want: rules.High, says: "feeds a join"},
-			{name: "partitions_add_up", sql: "SELECT * FROM readings WHERE sensor = 7", from: anyhow, want: rules.High, says: "of 16,000 rows"},
-			{name: "small_but_generated", sql: "SELECT * FROM users WHERE email = '7@example.com'", generated: true, from: anyhow, want: rules.High},
-			{name: "lucky_limit_on_generated", sql: "SELECT * FROM users WHERE email = '7@example.com' LIMIT 1", generated: true, from: measured | estimated, want: rules.High},
-			{name: "minor_share", sql: "SELECT (SELECT count(*) FROM readings WHERE sensor = 7), count(body) FROM pages", from: measured, want: rules.Low},
+				from: measured | estimated, want: judge.High, says: "feeds a join"},
+			{name: "partitions_add_up", sql: "SELECT * FROM readings WHERE sensor = 7", from: anyhow, want: judge.High, says: "of 16,000 rows"},
+			{name: "small_but_generated", sql: "SELECT * FROM users WHERE email = '7@example.com'", generated: true, from: anyhow, want: judge.High},
+			{name: "lucky_limit_on_generated", sql: "SELECT * FROM users WHERE email = '7@example.com' LIMIT 1", generated: true, from: measured | estimated, want: judge.High},
+			{name: "minor_share", sql: "SELECT (SELECT count(*) FROM readings WHERE sensor = 7), count(body) FROM pages", from: measured, want: judge.Low},
 			{name: "small_table", sql: "SELECT * FROM users WHERE email = '7@example.com'", from: anyhow},
 			{name: "keeps_six_percent", sql: "SELECT * FROM events WHERE city < 3", from: anyhow},
 			{name: "stopped_early", sql: "SELECT * FROM events WHERE city = 7 LIMIT 40", generated: true, from: anyhow},
@@ -73,8 +74,8 @@ func ruleCases() map[string][]ruleCase {
 		},
 		"row-misestimate": {
 			{name: "under_a_join", sql: "SELECT * FROM events e JOIN teams t ON t.id = e.team_id WHERE city = 7 AND country = 7",
-				from: executed, want: rules.High, says: "gave 600 rows where"},
-			{name: "without_consequence", sql: "SELECT note FROM events WHERE city = 7 AND country = 7 GROUP BY note", from: executed, want: rules.Low},
+				from: executed, want: judge.High, says: "gave 600 rows where"},
+			{name: "without_consequence", sql: "SELECT note FROM events WHERE city = 7 AND country = 7 GROUP BY note", from: executed, want: judge.Low},
 			{name: "well_estimated", sql: "SELECT * FROM events WHERE city = 7", from: anyhow},
 			{name: "few_rows", sql: "SELECT * FROM events WHERE team_id = 8 AND city = 7", from: executed},
 			{name: "stopped_early", sql: "SELECT * FROM events LIMIT 5", from: executed},
@@ -82,51 +83,51 @@ func ruleCases() map[string][]ruleCase {
 			{name: "generated", sql: "SELECT * FROM events WHERE city = 7 AND country = 7", generated: true, from: executed},
 		},
 		"sort-spill": {
-			{name: "external", setup: tinyMem, sql: "SELECT * FROM events ORDER BY note", from: measured, want: rules.High, says: "30,000 rows by note"},
+			{name: "external", setup: tinyMem, sql: "SELECT * FROM events ORDER BY note", from: measured, want: judge.High, says: "30,000 rows by note"},
 			{name: "in_memory", setup: "SET LOCAL work_mem = '16MB'", sql: "SELECT * FROM events ORDER BY note", from: executed},
 			{name: "top_n", setup: tinyMem, sql: "SELECT * FROM events ORDER BY note LIMIT 5", from: executed},
 		},
 		"hash-spill": {
 			{name: "join", setup: tinyMem + "SET LOCAL enable_mergejoin = off", sql: "SELECT count(*) FROM events a JOIN events b USING (note)",
-				from: measured, want: rules.Medium, says: "batches"},
+				from: measured, want: judge.Medium, says: "batches"},
 			{name: "aggregate", setup: tinyMem + "SET LOCAL enable_sort = off", sql: "SELECT note, count(*) FROM events GROUP BY note",
-				from: measured, want: rules.High, says: "30,000 groups"},
+				from: measured, want: judge.High, says: "30,000 groups"},
 			{name: "in_memory", setup: "SET LOCAL work_mem = '16MB'", sql: "SELECT count(*) FROM events a JOIN events b USING (note) GROUP BY a.note", from: executed},
 		},
 		"repeated-inner-scan": {
-			{name: "subquery", sql: "SELECT (SELECT count(*) FROM events e WHERE e.city = c.id) FROM colours c", from: anyhow, want: rules.High, says: "events is scanned 8 times"},
-			{name: "join_filter", sql: "SELECT * FROM teams a JOIN teams b ON abs(a.id - b.id) < 2", from: executed, want: rules.High, says: "250,000 pairs"},
-			{name: "estimated_join_filter", setup: loopsOnly, sql: "SELECT * FROM teams a JOIN teams b USING (name)", from: estimated, want: rules.High},
+			{name: "subquery", sql: "SELECT (SELECT count(*) FROM events e WHERE e.city = c.id) FROM colours c", from: anyhow, want: judge.High, says: "events is scanned 8 times"},
+			{name: "join_filter", sql: "SELECT * FROM teams a JOIN teams b ON abs(a.id - b.id) < 2", from: executed, want: judge.High, says: "250,000 pairs"},
+			{name: "estimated_join_filter", setup: loopsOnly, sql: "SELECT * FROM teams a JOIN teams b USING (name)", from: estimated, want: judge.High},
 			{name: "indexed", sql: "SELECT (SELECT count(*) FROM events e WHERE e.user_id = t.id) FROM teams t", from: anyhow},
 			{name: "tiny_inner_table", sql: "SELECT (SELECT name FROM colours c WHERE c.id = e.kind) FROM events e", from: anyhow},
 			{name: "hashed_subquery", sql: "SELECT * FROM teams WHERE id NOT IN (SELECT team_id FROM events WHERE city = 7)", from: anyhow},
 		},
 		"filtering-index-scan": {
-			{name: "second_condition", sql: "SELECT * FROM events WHERE kind = 7 AND team_id = 8", from: anyhow, want: rules.High, says: "using events_kind"},
+			{name: "second_condition", sql: "SELECT * FROM events WHERE kind = 7 AND team_id = 8", from: anyhow, want: judge.High, says: "using events_kind"},
 			{name: "keeps_a_fifth", sql: "SELECT * FROM events WHERE kind = 7 AND city = 7", from: executed},
 			{name: "few_rows", sql: "SELECT * FROM events WHERE user_id = 7 AND note = ''", generated: true, from: anyhow},
 			{name: "many_single_lookups", sql: "SELECT (SELECT 1 FROM events e WHERE e.id = u.id AND note = '') FROM users u", from: anyhow},
 		},
 		"heap-fetches": {
-			{name: "unvacuumed", setup: freshTable, sql: "SELECT id FROM fresh WHERE id <= 500", from: executed, want: rules.High, says: "500 times"},
+			{name: "unvacuumed", setup: freshTable, sql: "SELECT id FROM fresh WHERE id <= 500", from: executed, want: judge.High, says: "500 times"},
 			{name: "on_scratch", setup: freshTable, sql: "SELECT id FROM fresh WHERE id <= 500", scratch: true, from: measured},
 			{name: "few_rows", setup: freshTable, sql: "SELECT id FROM fresh WHERE id <= 50", from: executed},
 		},
 		"lossy-bitmap": {
-			{name: "overflow", setup: bitmapsOnly + tinyMem, sql: "SELECT * FROM pages WHERE bucket = 1", from: executed, want: rules.High, says: "of 2,000 pages"},
+			{name: "overflow", setup: bitmapsOnly + tinyMem, sql: "SELECT * FROM pages WHERE bucket = 1", from: executed, want: judge.High, says: "of 2,000 pages"},
 			{name: "exact", setup: bitmapsOnly, sql: "SELECT * FROM pages WHERE bucket = 1", from: executed},
 			{name: "brin", setup: bitmapsOnly, sql: "SELECT * FROM pages WHERE id < 100", from: executed},
 		},
-		rules.ForeignKeyTrigger: {
-			{name: "unindexed", sql: "DELETE FROM teams WHERE id <= 20", from: executed, want: rules.High, says: "events_team_id_fkey"},
-			{name: "estimate", sql: "DELETE FROM teams WHERE id = 7", from: estimated, want: rules.Medium, says: "events_team_id_fkey"},
+		"foreign-key-trigger": {
+			{name: "unindexed", sql: "DELETE FROM teams WHERE id <= 20", from: executed, want: judge.High, says: "events_team_id_fkey"},
+			{name: "estimate", sql: "DELETE FROM teams WHERE id = 7", from: estimated, want: judge.Medium, says: "events_team_id_fkey"},
 			{name: "indexed", sql: "DELETE FROM users WHERE id <= 400", from: anyhow},
 			{name: "insert", sql: "INSERT INTO events SELECT -i, 1, 1, 1, 1, 1, '' FROM generate_series(1, 2000) i", from: anyhow},
 			{name: "update_of_another_column", sql: "UPDATE teams SET name = '' WHERE id = 7", from: anyhow},
 		},
 		"cartesian-product": {
-			{name: "forgotten_condition", sql: "SELECT * FROM teams t, colours c", from: anyhow, want: rules.High, says: "4,000 rows"},
-			{name: "with_filters", sql: "SELECT * FROM teams t, users u WHERE t.plan = 3 AND u.id < 100", from: anyhow, want: rules.High},
+			{name: "forgotten_condition", sql: "SELECT * FROM teams t, colours c", from: anyhow, want: judge.High, says: "4,000 rows"},
+			{name: "with_filters", sql: "SELECT * FROM teams t, users u WHERE t.plan = 3 AND u.id < 100", from: anyhow, want: judge.High},
 			{name: "small", sql: "SELECT * FROM teams t, colours c WHERE t.id < 100", from: anyhow},
 			{name: "single_row", sql: "SELECT * FROM users u, teams t WHERE t.id = 1", from: anyhow},
 			{name: "index_lookup", setup: loopsOnly, sql: "SELECT * FROM teams t JOIN events e ON e.user_id = t.id", from: anyhow},
@@ -135,12 +136,12 @@ func ruleCases() map[string][]ruleCase {
 			{name: "lateral_function", sql: "SELECT * FROM teams t, generate_series(0, t.plan)", from: anyhow},
 		},
 		"workers-not-launched": {
-			{name: "none_to_spare", setup: parallel + "SET LOCAL max_parallel_workers = 0", sql: "SELECT count(note) FROM events", from: measured, want: rules.High, says: "0 of 2"},
+			{name: "none_to_spare", setup: parallel + "SET LOCAL max_parallel_workers = 0", sql: "SELECT count(note) FROM events", from: measured, want: judge.High, says: "0 of 2"},
 			{name: "on_scratch", setup: parallel + "SET LOCAL max_parallel_workers = 0", sql: "SELECT count(note) FROM events", scratch: true, from: anyhow},
 			{name: "not_executed", setup: parallel, sql: "SELECT count(note) FROM events", from: estimated},
 		},
 		"forced-plan": {
-			{name: "setting", setup: "SET LOCAL enable_seqscan = off", sql: "SELECT * FROM teams", from: anyhow, want: rules.Medium, says: "enable_"},
+			{name: "setting", setup: "SET LOCAL enable_seqscan = off", sql: "SELECT * FROM teams", from: anyhow, want: judge.Medium, says: "enable_"},
 			{name: "other_settings", setup: tinyMem + "SET LOCAL enable_partitionwise_join = on", sql: "SELECT * FROM teams", from: anyhow},
 		},
 	}
@@ -152,8 +153,8 @@ const (
 		SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off`
 )
 
-func only(id string, findings []rules.Finding) []rules.Finding {
-	return slices.DeleteFunc(findings, func(f rules.Finding) bool { return f.Rule != id })
+func only(id string, findings []judge.Finding) []judge.Finding {
+	return slices.DeleteFunc(findings, func(f judge.Finding) bool { return f.Rule != id })
 }
 
 func TestCheck(t *testing.T) {

@@ -1,11 +1,12 @@
 // Package rules holds planguard's findings: one file a rule, and one table of
 // them, [All], that feeds the help, docs/rules.md and SARIF.
 //
-// [Check] runs the rules that read one plan. They work on a breakdown of it, which
-// gives each step's rows and its share of the statement's work. The other rules
-// are about the history of a run; their caller raises them with [New].
+// Every rule carries its own check, and [Check] runs them all on an [Input]. No
+// rule touches a database or a status: the pipeline gathers the evidence, and
+// package judge weighs the findings. Rules about one plan work on a breakdown of
+// it, which gives each step's rows and its share of the statement's work.
 //
-// To add a rule, write its file, list it in [All], and run
+// To add a rule, write its file, list it in rule.go, and run
 //
 //	go test ./planguard/rules -update
 package rules

@@ -1,6 +1,9 @@
 package rules
 
-import "github.com/planguard/planguard/planguard/internal/breakdown"
+import (
+	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/judge"
+)
 
 func filteringIndexScan() Rule {
 	return Rule{
@@ -9,7 +12,7 @@ func filteringIndexScan() Rule {
 		Help: "At least 90% of the rows that an index led to were fetched from the table only to fail another " +
 			"condition.",
 		Fix:      "Use a composite or partial index that also covers the other condition.",
-		Severity: High,
+		Severity: judge.High,
 		Scaled:   true,
 		check:    findFilteringScans,
 	}

@@ -3,6 +3,8 @@ package rules
 import (
 	"slices"
 	"strings"
+
+	"github.com/planguard/planguard/planguard/judge"
 )
 
 func forcedPlan() Rule {
@@ -12,7 +14,7 @@ func forcedPlan() Rule {
 		Help: "An enable_* setting was off when the plan was made, so this may not be the plan that the query gets " +
 			"elsewhere.",
 		Fix:      "RESET the setting, and fix the estimate or index that made it seem necessary.",
-		Severity: Medium,
+		Severity: judge.Medium,
 		check:    findForcedPlan,
 	}
 }

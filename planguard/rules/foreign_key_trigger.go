@@ -2,25 +2,23 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/planguard/planguard/planguard/advice"
 	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/plan"
 )
 
-// ForeignKeyTrigger is the ID of a rule.
-const ForeignKeyTrigger = "foreign-key-trigger"
-
 func foreignKeyTrigger() Rule {
 	return Rule{
-		ID:    ForeignKeyTrigger,
+		ID:    "foreign-key-trigger",
 		Title: "Foreign-key checks dominate a write",
 		Help: "Looking for the rows that refer to a deleted or changed row took at least 20% of the statement's " +
 			"work. Without an index on the referencing columns, each such row costs a scan of the referencing " +
 			"table.",
 		Fix:      "Index the foreign key's columns in the referencing table.",
-		Severity: High,
+		Severity: judge.High,
 		Scaled:   true,
 		check:    findForeignKeyTriggers,
 	}
@@ -38,8 +36,7 @@ func findForeignKeyTriggers(c *checker) {
 		c.timedTriggers()
 		return
 	}
-	in := advice.Input{Plan: c.in.Plan, Catalog: c.in.Catalog, Hidden: c.in.Hidden, Generated: c.in.Generated}
-	for _, key := range advice.UnindexedKeys(in) {
+	for _, key := range slices.DeleteFunc(c.unindexedKeys(), c.newlyScanned) {
 		fix := fmt.Sprintf("Index %s (%s).", key.Table, strings.Join(key.Columns, ", "))
 		if !c.plan.Executed {
 			c.report(mediumShare, fix, "foreign key %s has no index, so %s would be scanned for each deleted row", key.Constraint, key.Table)

@@ -1,5 +1,10 @@
 package rules
 
+import (
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/plan"
+)
+
 // GenericPlan is the ID of a rule.
 const GenericPlan = "generic-plan"
 
@@ -11,6 +16,19 @@ func genericPlan() Rule {
 			"values. For this query that plan does much more work, as when a partial index depends on a bound " +
 			"value.",
 		Fix:      "Write the deciding value into the query, split the query, or set plan_cache_mode = force_custom_plan.",
-		Severity: Medium,
+		Severity: judge.Medium,
+		check:    findGenericPlan,
+	}
+}
+
+// muchWorse is the growth, in percent, from which a generic plan is reported.
+const muchWorse = 400
+
+func findGenericPlan(c *checker) {
+	if c.in.Generic == nil {
+		return
+	}
+	if work, grew := judge.Grew(c.in.After, c.in.Generic, judge.Limits{Threshold: muchWorse, MinPages: c.in.Limits.MinPages}); grew {
+		c.report(0, "", "as a prepared statement it can settle on a generic plan that is much worse: %s %s", work.Unit, plan.Growth(work.Before, work.After))
 	}
 }

@@ -1,6 +1,9 @@
 package rules
 
-import "github.com/planguard/planguard/planguard/internal/breakdown"
+import (
+	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/judge"
+)
 
 func hashSpill() Rule {
 	return Rule{
@@ -9,7 +12,7 @@ func hashSpill() Rule {
 		Help: "The hash table of a join or an aggregate did not fit in memory, so its input was split into batches " +
 			"in temporary files.",
 		Fix:      "Hash fewer or narrower rows, or raise work_mem for this query.",
-		Severity: High,
+		Severity: judge.High,
 		Scaled:   true,
 		check:    findHashSpills,
 	}

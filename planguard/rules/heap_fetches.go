@@ -1,6 +1,9 @@
 package rules
 
-import "github.com/planguard/planguard/planguard/internal/breakdown"
+import (
+	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/judge"
+)
 
 func heapFetches() Rule {
 	return Rule{
@@ -9,7 +12,7 @@ func heapFetches() Rule {
 		Help: "An index-only scan had to check the table for at least 25% of its rows, because their pages are not " +
 			"marked all-visible.",
 		Fix:      "VACUUM the table, and make autovacuum visit it more often.",
-		Severity: High,
+		Severity: judge.High,
 		Scaled:   true,
 		check:    findHeapFetches,
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/judge"
 )
 
 func jitOverhead() Rule {
@@ -12,7 +13,7 @@ func jitOverhead() Rule {
 		Title:    "JIT compilation takes most of the time",
 		Help:     "Compiling the query took at least half of its execution time. It needs a captured plan with timings.",
 		Fix:      "Raise jit_above_cost, jit_inline_above_cost and jit_optimize_above_cost, or set jit = off.",
-		Severity: High,
+		Severity: judge.High,
 		Scaled:   true,
 		check:    findJITOverhead,
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/pg"
 )
 
@@ -14,7 +15,7 @@ func lossyBitmap() Rule {
 		Help: "The bitmap did not fit in work_mem, so it kept whole pages instead of rows, and every row on those " +
 			"pages was checked again. BRIN indexes, which always work that way, are not reported.",
 		Fix:      "Raise work_mem for this query, or narrow the condition.",
-		Severity: High,
+		Severity: judge.High,
 		Scaled:   true,
 		check:    findLossyBitmaps,
 	}

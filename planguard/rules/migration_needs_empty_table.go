@@ -1,16 +1,31 @@
 package rules
 
-// MigrationNeedsEmptyTable is the ID of a rule.
-const MigrationNeedsEmptyTable = "migration-needs-empty-table"
+import "github.com/planguard/planguard/planguard/judge"
 
 func migrationNeedsEmptyTable() Rule {
 	return Rule{
-		ID:    MigrationNeedsEmptyTable,
+		ID:    "migration-needs-empty-table",
 		Title: "A migration fails on a table with rows",
 		Help: "The migration works on an empty database and fails once the tables hold rows, as a new NOT NULL " +
 			"column without a default does. It may fail in production too, unless the real rows meet a condition " +
 			"that the schema does not state.",
 		Fix:      "Give existing rows valid values first, or confirm that production's rows already have them.",
-		Severity: Medium,
+		Severity: judge.Medium,
+		check:    findRejectedRows,
+	}
+}
+
+// Rejection says how a migration failed on generated rows.
+type Rejection struct {
+	File    string
+	Line    int
+	Message string
+	// Slow is set when it ran out of time.
+	Slow bool
+}
+
+func findRejectedRows(c *checker) {
+	if r := c.in.Rejection; r != nil && !r.Slow {
+		c.reportAt(r.File, r.Line, "", "it fails on generated rows: %s", r.Message)
 	}
 }

@@ -1,6 +1,9 @@
 package rules
 
-import "github.com/planguard/planguard/planguard/internal/breakdown"
+import (
+	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/judge"
+)
 
 func repeatedInnerScan() Rule {
 	return Rule{
@@ -9,7 +12,7 @@ func repeatedInnerScan() Rule {
 		Help: "A nested loop or a correlated subquery reads a table once for every outer row, or a nested loop " +
 			"discards 10 times the rows that it keeps. The work grows with the product of the two sizes.",
 		Fix:      "Index the join key, or join on a condition that an index or a hash can serve.",
-		Severity: High,
+		Severity: judge.High,
 		Scaled:   true,
 		check:    findRepeatedScans,
 	}

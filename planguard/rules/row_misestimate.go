@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/judge"
 )
 
 func rowMisestimate() Rule {
@@ -14,7 +15,7 @@ func rowMisestimate() Rule {
 			"that step. Joins above it were chosen for the wrong size, so its severity goes by the work of the " +
 			"nearest one, and is low without any. Generated rows are not judged.",
 		Fix:      "Run ANALYZE; if the columns depend on each other, add CREATE STATISTICS on them.",
-		Severity: High,
+		Severity: judge.High,
 		Scaled:   true,
 		check:    findMisestimates,
 	}

@@ -1,6 +1,10 @@
 package rules
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/planguard/planguard/planguard/judge"
+)
 
 // Rule is one kind of finding.
 type Rule struct {
@@ -9,16 +13,18 @@ type Rule struct {
 	Help  string // plain text: when it fires, and why that matters
 	Fix   string // the general remedy; a finding may have a more exact one
 	// Severity is that of the rule's findings, or their highest if Scaled.
-	Severity Severity
+	Severity judge.Severity
 	// Scaled is set when severity follows the share of the statement's work.
 	Scaled bool
 
-	check func(*checker) // nil for a rule that is raised from a run's history
+	check func(*checker)
 }
 
-// All returns every rule: those that read one plan, then those that are raised
-// from the history of a run.
-func All() []Rule {
+// All returns every rule.
+func All() []Rule { return slices.Concat(planRules(), changeRules()) }
+
+// planRules read one plan, and are not run without one.
+func planRules() []Rule {
 	return []Rule{
 		selectiveSeqScan(),
 		rowMisestimate(),
@@ -33,7 +39,12 @@ func All() []Rule {
 		workersNotLaunched(),
 		jitOverhead(),
 		forcedPlan(),
+	}
+}
 
+// changeRules read what migrations did, or compare two measurements.
+func changeRules() []Rule {
+	return []Rule{
 		healedRegression(),
 		migrationNeedsEmptyTable(),
 		slowMigration(),
@@ -54,9 +65,8 @@ func Lookup(id string) (Rule, bool) {
 	return all[i], true
 }
 
-// New returns a finding of the rule with that ID, one of this package's
-// constants, with the rule's severity and general fix.
-func New(id, message string) Finding {
-	rule, _ := Lookup(id)
-	return Finding{Rule: id, Severity: rule.Severity, Message: message, Fix: rule.Fix}
+// Exists reports whether a rule has that ID.
+func Exists(id string) bool {
+	_, ok := Lookup(id)
+	return ok
 }

@@ -9,7 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/rules"
 )
 
@@ -21,7 +22,7 @@ func TestTable(t *testing.T) {
 		found, ok := rules.Lookup(rule.ID)
 		require.True(t, ok)
 		require.Equal(t, rule.Title, found.Title, "two rules have the ID %s", rule.ID)
-		require.True(t, rule.Severity.Reaches(rules.Low), rule.ID)
+		require.True(t, rule.Severity.Reaches(judge.Low), rule.ID)
 		for _, text := range []string{rule.Title, rule.Help, rule.Fix} {
 			require.NotEmpty(t, text, rule.ID)
 			require.Less(t, len(text), 1024, "GitHub's limit for SARIF")
@@ -31,15 +32,30 @@ func TestTable(t *testing.T) {
 	require.False(t, ok)
 }
 
-func TestHistoryFindings(t *testing.T) {
-	healed := rules.Healed("00080_drop.sql", "00090_add.sql")
-	require.Equal(t, rules.HealedRegression, healed.Rule)
-	require.Equal(t, rules.Medium, healed.Severity)
-	require.Contains(t, healed.Message, "from 00080_drop.sql until 00090_add.sql")
-
-	key := rules.UnindexedKey(advice.ForeignKey{Table: "views", Constraint: "views_fkey", Columns: []string{"a", "b"}})
-	require.Equal(t, rules.UnindexedForeignKey, key.Rule)
-	require.Contains(t, key.Fix, "views (a, b)")
+func TestRulesAboutChanges(t *testing.T) {
+	pages := func(n int64, shape string) *measure.Measurement {
+		return &measure.Measurement{Executed: true, Pages: n, Shape: shape}
+	}
+	drop, add := &judge.Event{Migration: "80_drop.sql"}, &judge.Event{Migration: "90_add.sql"}
+	blame := judge.Blame{Cause: judge.CauseMigration, File: "db/80_drop.sql", Line: 3}
+	healed := blame
+	healed.HealedBy = 90
+	for want, in := range map[string]rules.Input{
+		"healed-regression: worse from 80_drop.sql until 90_add.sql":    {Harms: []rules.Harm{{Culprit: judge.Culprit{Event: drop, HealedBy: add}, Blame: healed}}},
+		"changed-result: this migration changed its result: 2 → 1 rows": {Harms: []rules.Harm{{Culprit: judge.Culprit{Difference: "2 → 1 rows"}, Blame: blame}}},
+		"migration-needs-empty-table: it fails on generated rows: no":   {Rejection: &rules.Rejection{Message: "no"}},
+		"slow-migration: on generated rows it took long":                {Rejection: &rules.Rejection{Message: "it took long", Slow: true}},
+		"generic-plan: as a prepared statement it can settle":           {After: pages(3, "a"), Generic: pages(90, "b")},
+		"missing-statistics: this migration leaves t.c without":         {Unanalyzed: []rules.Unanalyzed{{Columns: []string{"t.c"}, With: pages(3, "a"), Without: pages(90, "b")}}},
+	} {
+		in.Limits = judge.DefaultLimits()
+		found := rules.Check(in)
+		require.Len(t, found, 1, want)
+		require.Contains(t, found[0].Rule+": "+found[0].Message, want)
+		in.Off = []string{found[0].Rule}
+		require.Empty(t, rules.Check(in))
+	}
+	require.Empty(t, rules.Check(rules.Input{Limits: judge.DefaultLimits(), After: pages(30, "a"), Generic: pages(90, "b")}))
 }
 
 func TestManualIsCurrent(t *testing.T) {

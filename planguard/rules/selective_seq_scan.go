@@ -3,6 +3,7 @@ package rules
 import (
 	"github.com/planguard/planguard/planguard/advice"
 	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/judge"
 )
 
 func selectiveSeqScan() Rule {
@@ -13,7 +14,7 @@ func selectiveSeqScan() Rule {
 			"rows. The query slows down in step with the table's growth. A scan that stops early is judged by " +
 			"what it read. On generated rows, NULL tests and booleans are not judged.",
 		Fix:      "Index the columns of the condition, or rewrite it so that an existing index applies.",
-		Severity: High,
+		Severity: judge.High,
 		Scaled:   true,
 		check:    findSelectiveScans,
 	}

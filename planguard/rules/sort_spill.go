@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/judge"
 )
 
 func sortSpill() Rule {
@@ -12,7 +13,7 @@ func sortSpill() Rule {
 		Title:    "A sort spilled to disk",
 		Help:     "The rows to be sorted did not fit in work_mem, so they were written to temporary files and merged.",
 		Fix:      "Sort fewer or narrower rows, read them in order from an index, or raise work_mem for this query.",
-		Severity: High,
+		Severity: judge.High,
 		Scaled:   true,
 		check:    findSortSpills,
 	}

@@ -1,5 +1,7 @@
 package rules
 
+import "github.com/planguard/planguard/planguard/judge"
+
 func workersNotLaunched() Rule {
 	return Rule{
 		ID:    "workers-not-launched",
@@ -7,7 +9,7 @@ func workersNotLaunched() Rule {
 		Help: "The plan was chosen for more parallel workers than the server could spare. This is not reported on a " +
 			"scratch database, where workers are off so that results repeat.",
 		Fix:      "Check max_parallel_workers and max_worker_processes against the server's load.",
-		Severity: High,
+		Severity: judge.High,
 		Scaled:   true,
 		check:    findMissingWorkers,
 	}

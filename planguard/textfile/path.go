@@ -1,9 +1,6 @@
 package textfile
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"path/filepath"
 )
 
@@ -26,12 +23,4 @@ func Relative(dir, path string) string {
 		path = rel
 	}
 	return filepath.ToSlash(path)
-}
-
-// Hash returns a short hash of its arguments' JSON forms. Locks store such
-// hashes, so its result must never change.
-func Hash(parts ...any) string {
-	h := sha256.New()
-	_ = json.NewEncoder(h).Encode(parts) // callers pass plain data, and a hash takes any bytes
-	return hex.EncodeToString(h.Sum(nil)[:12])
 }

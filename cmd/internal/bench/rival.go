@@ -115,14 +115,12 @@ func (r *rival) baseline(ctx context.Context, url string) error {
 		return nil
 	}
 	files := fstest.MapFS{"regress.yaml": {Data: fmt.Appendf(nil, "pguri: %q\nignore: [db/migrations/, db/seeds/, next/]\n", url)}}
-	paths, err := query.Files([]string{filepath.Join(r.dir, "db/queries")})
+	queries, _, err := query.SQLFiles{"db/queries"}.Read(r.dir)
 	if err != nil {
 		return err
 	}
-	for _, path := range paths {
-		for _, q := range query.ReadFile(path) {
-			files["plans/db/queries/"+strings.TrimSuffix(filepath.Base(path), ".sql")+"_"+q.Name+".yaml"] = &fstest.MapFile{Data: []byte("{}\n")}
-		}
+	for _, q := range queries {
+		files["plans/db/queries/"+strings.TrimSuffix(filepath.Base(q.File), ".sql")+"_"+q.Name+".yaml"] = &fstest.MapFile{Data: []byte("{}\n")}
 	}
 	if err := os.CopyFS(filepath.Join(r.dir, "regresql"), files); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -54,7 +55,7 @@ func (p *project) dropIndexes(ctx context.Context, schema *pg.Catalog, locked *p
 func usersOf(locked *planguard.Result, schema *pg.Catalog, table *pg.Table, index pg.Index) []int {
 	var users []int
 	for i, q := range locked.Queries {
-		if q.After != nil && q.Status != planguard.Errored && slices.ContainsFunc(q.After.Access(table.String()).Indexes, func(used planguard.Index) bool {
+		if q.After != nil && q.Status != planguard.Errored && slices.ContainsFunc(q.After.Access(table.String()).Indexes, func(used measure.Index) bool {
 			owner, found := schema.Index(used.Name)
 			return used.Name == index.Name || found != nil && owner != table && slices.Equal(found.Keys, index.Keys) && found.Predicate == index.Predicate
 		}) {

@@ -16,6 +16,7 @@ import (
 	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // added is the version of the trial's own migration: after any timestamp.
@@ -34,7 +35,7 @@ func openProject(cfg migrate.Config) (*project, error) {
 		return nil, err
 	}
 	cfg.Located = &layout
-	dir := planguard.Absolute(cfg.Dir, layout.Migrations)
+	dir := textfile.Absolute(cfg.Dir, layout.Migrations)
 	names, err := filepath.Glob(filepath.Join(dir, "*.*"))
 	if err != nil {
 		return nil, err

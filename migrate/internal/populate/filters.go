@@ -56,6 +56,3 @@ func conditionsOn(source *ast.RangeVar, where *ast.Node) (conditions []string) {
 	}
 	return conditions
 }
-
-// find is [sqltext.Find].
-func find[T proto.Message](tree *ast.Node) []T { return sqltext.Find[T](tree) }

@@ -54,7 +54,7 @@ func withoutHashes(condition string) string {
 	if err != nil {
 		return condition
 	}
-	for _, node := range find[*ast.Node](tree) {
+	for _, node := range sqltext.Find[*ast.Node](tree) {
 		if name := node.GetFuncCall().GetFuncname(); len(name) == 1 && name[0].GetString_().GetSval() == "satisfies_hash_partition" {
 			node.Node = &ast.Node_AConst{AConst: &ast.A_Const{Val: &ast.A_Const_Boolval{Boolval: &ast.Boolean{Boolval: true}}}}
 		}

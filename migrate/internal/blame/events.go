@@ -1,0 +1,90 @@
+package blame
+
+import (
+	"slices"
+
+	"github.com/planguard/planguard/migrate/internal/stage"
+	"github.com/planguard/planguard/migrate/internal/walk"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
+)
+
+// history lays out what happened to the query since its baseline, taking each
+// visit's outcome with of. If its text changed, the locked text goes through the
+// migrations until the new one can take over, so that the edit is an event of its own.
+func (b *blamer) history(baseline measure.Profile, otherData bool, of func(walk.Visit) measure.Outcome) judge.History {
+	t := b.track
+	h := judge.History{Baseline: baseline, Replayed: true}
+	add := func(v walk.Visit) *judge.Event {
+		st := v.Stage
+		e := &judge.Event{Cause: b.cause(st, otherData), Outcome: of(v), NewRows: st.Parent != nil && st.Remade, Refresh: st.Kind == stage.Refresh}
+		if m := st.Migration(); st.Parent != nil && m != nil {
+			e.Version, e.Migration = m.Version, m.Name
+		}
+		h.Events, b.stages[e] = append(h.Events, e), st
+		return e
+	}
+	ran := func(v walk.Visit) bool { return of(v).Profile != nil }
+
+	visits, edited := t.Visits, t.Baseline != nil && t.Baseline.Hash != t.Probe.Hash
+	if first := slices.IndexFunc(visits, ran); edited && first >= 0 {
+		edit, bothRan := visits[first], false
+		if t.Locked != nil {
+			for _, v := range t.Locked.Visits {
+				if ran(v) {
+					add(v).OldText, bothRan = true, v.Stage == edit.Stage
+				}
+			}
+		}
+		e := add(edit)
+		e.Cause, e.Refresh, visits = judge.CauseQuery, false, visits[first+1:]
+		// If the migration that the edit was made for also took its index away, it is the migration's doing.
+		if !bothRan && b.tookIndex(edit.Stage, t.Baseline.Profile[0]) {
+			e.Cause = judge.CauseMigration
+		}
+	}
+	for _, v := range visits {
+		if ran(v) || of(v).Err != nil {
+			add(v)
+		}
+	}
+	if t.Baseline == nil {
+		return h
+	}
+
+	h.Ran = !edited && len(b.changed) > 0
+	h.SameRows = h.Ran && !b.drift.Server && !otherData
+	first := h.Events[0]
+	h.Foreign = (b.drift.Server || t.Baseline.Origin != judge.Scratch) && b.stages[first].Parent == nil
+	if h.Foreign && baseline != nil && len(b.changed) > 0 {
+		clues := cluesOf(t.Probe, baseline[0], first.Outcome.Profile.First(), nil, b.limits)
+		h.Edited = len(involved(b.changed, clues.objects)) > 0
+	}
+	return h
+}
+
+// cause says what a stage changed: at the base, since the lock was written.
+func (b *blamer) cause(st *stage.Stage, otherData bool) judge.Cause {
+	switch {
+	case st.Kind == stage.Step, st.Kind == stage.Base && len(b.changed) > 0:
+		return judge.CauseMigration
+	case st.Kind != stage.Base || otherData:
+		return judge.CauseData
+	}
+	return judge.CauseEnvironment
+}
+
+// tookIndex reports whether a stage's migrations removed an index that the locked plan used.
+func (b *blamer) tookIndex(st *stage.Stage, locked *measure.Measurement) bool {
+	if st.Kind == stage.Base && len(b.changed) > 0 {
+		for _, removed := range locked.RemovedIndexes(st.Catalog) {
+			// One that is still there under its name has only had a column renamed.
+			if _, index := st.Catalog.Index(removed.Name); index == nil {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(st.Lost, func(lost judge.DroppedIndex) bool {
+		return slices.ContainsFunc(locked.Indexes(lost.Table), func(used measure.Index) bool { return used.Name == lost.Index.Name })
+	})
+}

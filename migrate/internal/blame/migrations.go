@@ -1,0 +1,65 @@
+package blame
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/stage"
+	"github.com/planguard/planguard/migrate/internal/walk"
+	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/rules"
+)
+
+// Migrations lists a walk's migrations with what came of each, given the
+// queries' results and the rules that are turned off.
+func Migrations(w *walk.Walk, queries []planguard.QueryResult, off []string, policy judge.Policy) []planguard.Migration {
+	blamed := map[int64]bool{}
+	for i := range queries {
+		for _, b := range queries[i].Blame {
+			blamed[b.Version] = blamed[b.Version] || b.Open() && queries[i].Status == judge.Failed
+		}
+	}
+	steps := map[int64]*stage.Stage{}
+	for _, st := range w.Stages {
+		if st.Kind == stage.Step {
+			steps[st.Migration().Version] = st
+		}
+	}
+
+	var all []planguard.Migration
+	for i, m := range slices.Concat(w.Route.Base, w.Route.Steps) {
+		entry := planguard.Migration{Version: m.Version, File: m.File, SQL: strings.ToValidUTF8(m.Text, "\uFFFD"), Step: i >= len(w.Route.Base)}
+		if !policy.Update {
+			entry.Note = w.Route.Note(m)
+		}
+		st := steps[m.Version]
+		switch {
+		case st != nil:
+			entry.Findings = rules.Check(rules.Input{Off: off, Rejection: st.Rejection})
+		case entry.Step && w.Failure.Migration == m:
+			entry.Note = "it fails"
+		case entry.Step:
+			entry.Note = "not reached"
+		}
+		evidence := judge.Migration{Step: entry.Step, Applied: st != nil || !entry.Step, Blamed: blamed[m.Version], Findings: entry.Findings}
+		entry.Status = judge.DecideMigration(evidence, policy)
+		all = append(all, entry)
+	}
+	return all
+}
+
+// FailedBase lists the migrations of a base up to the one that could not be applied.
+func FailedBase(base []*history.Migration, failed *history.Migration) []planguard.Migration {
+	var all []planguard.Migration
+	for _, m := range base {
+		entry := planguard.Migration{Version: m.Version, File: m.File, Status: judge.DecideMigration(judge.Migration{Applied: m != failed}, judge.Policy{})}
+		if m == failed {
+			entry.Note = "it fails"
+			return append(all, entry)
+		}
+		all = append(all, entry)
+	}
+	return all
+}

@@ -1,0 +1,144 @@
+// Package run puts a whole check together: it walks a project's route, hands
+// the evidence to the pipeline, and writes the lock.
+package run
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/planguard/planguard/migrate/internal/blame"
+	"github.com/planguard/planguard/migrate/internal/project"
+	"github.com/planguard/planguard/migrate/internal/scratch"
+	"github.com/planguard/planguard/migrate/internal/stage"
+	"github.com/planguard/planguard/migrate/internal/walk"
+	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/textfile"
+)
+
+// Options say how a project is checked. They are those of migrate.Config, with defaults applied.
+type Options struct {
+	Policy  judge.Policy
+	Measure measure.Options
+	Server  scratch.Config
+
+	All, Exhaustive, Prove bool
+	To                     int64
+	Timing                 int
+}
+
+// Check fills in the result of migrate-and-check. An error ends it early.
+func Check(ctx context.Context, builder *stage.Builder, p *project.Project, opts Options, result *planguard.Result) error {
+	result.Found, result.Notes = p.Layout.Found, p.Unused()
+	route, err := p.Route(opts.Policy.Update, opts.To)
+	if err != nil {
+		return err
+	}
+	builder.KeepBase = opts.Timing > 0
+	if err := builder.Start(ctx, p, opts.Server, opts.Measure); err != nil {
+		return err
+	}
+	result.Server = builder.Server()
+
+	var past *planguard.Result
+	if opts.All && len(route.Base) > 0 {
+		past, err = checkHistory(ctx, builder, p, route.Base, opts)
+	}
+	var w *walk.Walk
+	if err == nil {
+		w, err = walk.Run(ctx, builder, route, walk.Tracks(p, route, !opts.Policy.Update), opts.Exhaustive)
+	}
+	if failure, ok := errors.AsType[*stage.MigrationError](err); ok && ctx.Err() == nil {
+		result.Migrations = blame.FailedBase(route.Base, failure.Migration)
+		problem := failure.Problem(p.Dir)
+		return textfile.Errorf(problem.File, problem.Line, "%s", problem.Message)
+	} else if err != nil {
+		return err
+	}
+	if opts.Timing > 0 {
+		if timed, err := w.Time(ctx, opts.Timing); err != nil {
+			return err
+		} else if !timed {
+			result.Notes = append(result.Notes, "Nothing was timed: no change since the lock reaches a locked query.")
+		}
+	}
+
+	base := w.Stages[0].Contents
+	env := p.Environment(builder.Major(), base.Settings, base.Loaded)
+	var drift project.Drift
+	if !opts.Policy.Update {
+		drift = p.Drift(route, env)
+	}
+	result.Notes = append(result.Notes, drift.Notes...)
+	if err := conclude(ctx, builder, p, w, blame.Subjects(p, w, drift, opts.Policy.Limits), opts, result); err != nil {
+		return err
+	}
+	result.Migrations = blame.Migrations(w, result.Queries, p.Selection.Defaults.Off, opts.Policy)
+	result.Problems = append(result.Problems, leftovers(p, w)...)
+	if past != nil {
+		prependHistory(result, past)
+	}
+	result.Complete(p.Selection, p.Lock.Queries, judge.Scratch, judge.Live)
+	builder.Prune(ctx)
+
+	if opts.Policy.Update && len(result.Problems) == 0 {
+		return p.WriteLock(ctx, route, env, result)
+	}
+	return nil
+}
+
+// conclude concludes the subjects on a walk's last stage, and says what they ran on.
+func conclude(ctx context.Context, builder *stage.Builder, p *project.Project, w *walk.Walk, subjects []planguard.Subject, opts Options, result *planguard.Result) error {
+	end := w.End()
+	db, err := builder.Open(ctx, end)
+	if err != nil {
+		return err
+	}
+	if err := result.Conclude(ctx, planguard.Review{Dir: p.Dir, Policy: opts.Policy, Database: db, Prove: opts.Prove}, subjects); err != nil {
+		return err
+	}
+	result.Notes = slices.Concat(result.Notes, bypassedPolicies(w), end.StatisticsNotes())
+	for _, t := range end.Contents.Rows.Tables() {
+		result.Tables = append(result.Tables, planguard.Table{Name: t.Name, Rows: int64(t.Rows), Source: t.Source, Problem: t.Problem, Fix: t.Fix})
+	}
+	p.Record(&result.Provenance, w.Stages[0].Contents.Settings)
+	return nil
+}
+
+// bypassedPolicies says which tables' row-level security had no effect on the check.
+func bypassedPolicies(w *walk.Walk) []string {
+	bypassed := map[string]bool{}
+	for _, track := range w.Tracks {
+		if m := track.Latest().Outcome.Profile.First(); m != nil && track.Probe.Role == "" {
+			for _, a := range m.Tables {
+				if t := w.End().Catalog.Labelled(a.Table); a.Planned && t != nil && t.RowSecurity {
+					bypassed[a.Table] = true
+				}
+			}
+		}
+	}
+	if len(bypassed) == 0 {
+		return nil
+	}
+	return []string{"The row-level security of " + strings.Join(slices.Sorted(maps.Keys(bypassed)), ", ") +
+		" is not checked, because the queries ran as the database's owner. Set role in planguard.yaml."}
+}
+
+// leftovers returns the errors that a walk went on without: a failed step, or seeds that never loaded.
+func leftovers(p *project.Project, w *walk.Walk) []planguard.Problem {
+	if w.Failure != nil {
+		return []planguard.Problem{w.Failure.Problem(p.Dir)}
+	}
+	var problems []planguard.Problem
+	for _, seed := range p.Seeds {
+		if problem, waiting := w.End().Contents.Waiting[seed.File]; waiting && !w.Route.Early {
+			problem.Message = "this seed loads after no migration: " + problem.Message
+			problems = append(problems, problem)
+		}
+	}
+	return problems
+}

@@ -1,0 +1,52 @@
+package run
+
+import (
+	"context"
+	"slices"
+
+	"github.com/planguard/planguard/migrate/internal/blame"
+	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/project"
+	"github.com/planguard/planguard/migrate/internal/stage"
+	"github.com/planguard/planguard/migrate/internal/walk"
+	"github.com/planguard/planguard/planguard"
+)
+
+// checkHistory walks through the locked migrations for --all, and judges each against the one before.
+func checkHistory(ctx context.Context, builder *stage.Builder, p *project.Project, locked []*history.Migration, opts Options) (*planguard.Result, error) {
+	route := project.Route{Steps: locked, Early: true}
+	w, err := walk.Run(ctx, builder, route, walk.Tracks(p, route, false), opts.Exhaustive)
+	if err != nil {
+		return nil, err
+	} else if w.Failure != nil {
+		return nil, w.Failure
+	}
+	policy := opts.Policy
+	policy.Update, policy.FailOn = false, ""
+	past := &planguard.Result{Migrations: blame.Migrations(w, nil, p.Selection.Defaults.Off, policy)}
+	return past, past.Conclude(ctx, planguard.Review{Dir: p.Dir, Policy: policy}, blame.Subjects(p, w, project.Drift{}, policy.Limits))
+}
+
+// prependHistory puts the history before what the result holds. The lock has
+// accepted it, so it is shown and fails nothing.
+func prependHistory(result, past *planguard.Result) {
+	for i, m := range past.Migrations {
+		result.Migrations[i].Step, result.Migrations[i].Findings = true, m.Findings
+	}
+	lastLocked := past.Migrations[len(past.Migrations)-1].Version
+	for i := range result.Queries {
+		q, was := &result.Queries[i], &past.Queries[i]
+		for j := range was.Blame {
+			was.Blame[j].Accepted = true
+		}
+		q.Blame = append(was.Blame, q.Blame...)
+		// The base is the state after the last locked migration.
+		if len(q.Timeline) > 0 && q.Timeline[0].Version == 0 {
+			q.Timeline[0].Version = lastLocked
+			if slices.ContainsFunc(was.Timeline, func(p planguard.Point) bool { return p.Version == lastLocked }) {
+				q.Timeline = q.Timeline[1:]
+			}
+		}
+		q.Timeline = append(was.Timeline, q.Timeline...)
+	}
+}

@@ -1,0 +1,161 @@
+package stage
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/populate"
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/textfile"
+)
+
+// baseKey hashes everything that decides the database which the migrations,
+// applied from nothing, and the data after them make.
+func (b *Builder) baseKey(migrations []*history.Migration) string {
+	keys := make([]string, len(migrations))
+	for i, m := range migrations {
+		keys[i] = m.Key()
+	}
+	return textfile.Hash(program(), keys, b.project.History.Table(), b.project.Command, b.project.Setup, b.project.Seeds, b.project.Rows.Rows, b.project.Rows.Tables)
+}
+
+// program is a checksum of the running executable, which holds the row
+// generator and any Go migrations.
+var program = sync.OnceValue(func() string {
+	path, _ := os.Executable()
+	f, err := os.Open(path)
+	if err != nil {
+		return fmt.Sprint("process ", os.Getpid()) // shares no cache with other runs
+	}
+	defer f.Close()
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	size, err := io.Copy(sum, f)
+	return fmt.Sprint(size, sum.Sum32(), err)
+})
+
+// rebuild makes a stage from nothing: its migrations on an empty database,
+// with the seeds between them, and then generated rows.
+func (b *Builder) rebuild(ctx context.Context, st *Stage) error {
+	b.disconnect()
+	b.at, st.effect, st.Remade = nil, effect{everything: true}, true
+	// What an outside command does is in no hash.
+	external := len(b.project.Command) > 0 && slices.ContainsFunc(st.applied, func(m *history.Migration) bool { return m.Go })
+	cacheable := len(st.applied) > 0 && st.Parent == nil && !external
+
+	cached := false
+	if cacheable {
+		meta, ok, err := b.server.Load(ctx, st.key)
+		if err != nil {
+			return err
+		}
+		if ok {
+			// A cached cluster takes the place of the one that held the snapshots.
+			for len(b.snapshots) > 0 {
+				b.release(ctx, b.snapshots[0])
+			}
+			b.stale = nil
+		}
+		st.Contents = Contents{}
+		cached = ok && json.Unmarshal(meta, &st.Contents) == nil
+	}
+	if !cached {
+		if err := b.migrateAndFill(ctx, st); err != nil {
+			return err
+		}
+	}
+	if cacheable && !cached {
+		meta, err := json.Marshal(st.Contents)
+		if err == nil {
+			err = b.server.Save(ctx, st.key, meta)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	st.Catalog = nil
+	db, err := b.connect(ctx, st, b.server.Config())
+	if err == nil {
+		st.Catalog = db.Catalog()
+	}
+	return err
+}
+
+func (b *Builder) migrateAndFill(ctx context.Context, st *Stage) error {
+	if err := b.server.Reset(ctx); err != nil {
+		return err
+	}
+	st.Contents = Contents{Rows: &populate.State{}, Waiting: map[string]textfile.Problem{}}
+	err := b.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
+		if st.Contents.Settings, err = pg.PlannerSettings(ctx, conn); err == nil {
+			_, err = conn.Exec(ctx, b.project.History.Prelude()).ReadAll()
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("prepare the scratch database: %w", err)
+	}
+	for _, setup := range b.project.Setup {
+		if _, err := b.run(ctx, setup, false); err != nil {
+			return err
+		}
+	}
+	for i, m := range st.applied {
+		b.opts.Progress("migrations", i, len(st.applied))
+		if err := b.apply(ctx, m, emptyTimeouts*b.opts.Timeout); err != nil {
+			return &MigrationError{m, st.Contents.Loaded, err}
+		}
+		if err := b.loadSeeds(ctx, st, m); err != nil {
+			return err
+		}
+	}
+
+	b.opts.Progress("rows", 0, 0)
+	var cat *pg.Catalog
+	err = b.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
+		cat, err = pg.Load(ctx, conn)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	connect := connector(b.server.Config())
+	if _, err := populate.Fill(ctx, connect, cat, b.project.Rows, st.Contents.Rows, b.project.Mentions); err != nil {
+		return err
+	}
+	var all []uint32
+	for _, t := range cat.Tables {
+		all = append(all, t.OID)
+	}
+	return populate.Settle(ctx, connect, b.stored(cat, all), b.opts.Jobs)
+}
+
+// stored returns the roots of those relations that hold rows of the application's.
+func (b *Builder) stored(cat *pg.Catalog, oids []uint32) []uint32 {
+	var roots []uint32
+	for _, oid := range oids {
+		if t := cat.ByOID(oid); t != nil && t.Kind != pg.View && t.Kind != pg.Foreign && t.String() != b.project.History.Table() {
+			roots = append(roots, cat.Root(t).OID)
+		}
+	}
+	slices.Sort(roots)
+	return slices.Compact(roots)
+}
+
+// withConn calls f with a session of its own on the working database.
+func (b *Builder) withConn(ctx context.Context, f func(*pgconn.PgConn) error) error {
+	conn, err := connector(b.server.Config())(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	return f(conn)
+}

@@ -1,0 +1,122 @@
+// Package stage builds the states of the scratch database that a check passes
+// through, and keeps them for the next check.
+//
+// A [Builder] owns the server. [Builder.Along] yields each [Stage] of a route: the
+// base, built from nothing or taken from the cache (rebuild.go), and then one
+// for each migration (step.go), with what that migration changed (effect.go).
+// One working database serves them all; database.go brings it back to an earlier
+// stage from a snapshot or by replaying migrations.
+package stage
+
+import (
+	"slices"
+
+	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/populate"
+	"github.com/planguard/planguard/migrate/internal/project"
+	"github.com/planguard/planguard/migrate/internal/scratch"
+	"github.com/planguard/planguard/migrate/internal/stats"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/textfile"
+)
+
+// Kind says how a stage came from its parent.
+type Kind int
+
+// The kinds.
+const (
+	Base Kind = iota
+	Step
+	// Seeding has the seeds that the step before it made due.
+	Seeding
+	// Refresh has the same schema with rows made anew. It comes before a step
+	// that rejects the rows, so that the step is judged between like databases.
+	Refresh
+)
+
+// Stage is one state of the scratch database. A [Builder] keeps its stages for
+// as long as nothing that led to them changes.
+type Stage struct {
+	Kind     Kind
+	Parent   *Stage
+	Contents Contents
+	Catalog  *pg.Catalog
+	// Remade is set when the rows were made anew rather than carried over.
+	Remade bool
+	// Rejection says how the migration failed on generated rows, if it did.
+	Rejection *rules.Rejection
+	// Lost lists the indexes that the migration removed and left no equal of.
+	Lost []judge.DroppedIndex
+	// Unanalyzed lists the columns that the migration left without statistics.
+	Unanalyzed []Column
+	// Written names the tables whose rows the migration changed.
+	Written []string
+
+	// key is a hash of what turns the parent into this stage.
+	key  string
+	next *Stage
+	// applied lists the migrations so far. The last is this stage's own, if it is a step.
+	applied []*history.Migration
+	effect  effect
+	// model ties production's statistics to the stage, if there are any.
+	model *stats.Model
+	// mentioned records which new columns the queries mentioned when it was built.
+	mentioned map[string]bool
+	// seedsDue is set when seeds can be loaded after this step.
+	seedsDue bool
+
+	memo     *measure.Memo
+	snapshot *scratch.Snapshot
+}
+
+// Contents says where a database's rows came from. It is cached with the base.
+type Contents struct {
+	Rows *populate.State
+	// Loaded lists the seed files that have run, and Waiting says why others have not.
+	Loaded  []string
+	Waiting map[string]textfile.Problem
+	// Settings holds the planner settings that are not at their defaults.
+	Settings map[string]string
+}
+
+// Migration returns the last migration that was applied, or nil.
+func (st *Stage) Migration() *history.Migration {
+	if len(st.applied) == 0 {
+		return nil
+	}
+	return st.applied[len(st.applied)-1]
+}
+
+// generated returns a test for the tables that hold generated rows.
+func (st *Stage) generated() func(table uint32) bool {
+	generated := map[uint32]bool{}
+	for _, t := range st.Contents.Rows.Tables() {
+		generated[t.OID] = t.Source == populate.SourceGenerated
+	}
+	return func(table uint32) bool { return generated[table] }
+}
+
+// fits reports whether a kept stage is what the project would build now.
+func (st *Stage) fits(p *project.Project, key string) bool {
+	if st == nil || st.key != key {
+		return false
+	}
+	for column, mentioned := range st.mentioned {
+		if p.Mentions(column) != mentioned {
+			return false
+		}
+	}
+	return true
+}
+
+// child returns an unbuilt stage after st. Only a step takes a migration.
+func (st *Stage) child(kind Kind, key string, m *history.Migration) *Stage {
+	child := &Stage{Kind: kind, key: key, Parent: st, applied: st.applied}
+	if kind == Step {
+		child.applied = append(slices.Clip(st.applied), m)
+	}
+	return child
+}

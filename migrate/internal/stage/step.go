@@ -1,0 +1,238 @@
+package stage
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/populate"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/textfile"
+)
+
+// emptyTimeouts is how many query timeouts a migration may take on an empty
+// database. On generated rows it gets one, and is then applied without them.
+const emptyTimeouts = 20
+
+var (
+	errSlow     = errors.New("the migration ran for too long")
+	errRejected = errors.New("a migration failed on generated rows that it has passed on before")
+)
+
+// MigrationError is the failure of a migration that the run cannot get past.
+type MigrationError struct {
+	Migration *history.Migration
+	// seeds lists the seed files whose rows it met.
+	seeds []string
+	err   error
+}
+
+func (e *MigrationError) Error() string { return e.err.Error() }
+
+func (e *MigrationError) Unwrap() error { return e.err }
+
+// Problem words the failure for a report, with its file relative to dir.
+func (e *MigrationError) Problem(dir string) textfile.Problem {
+	problem := textfile.NewProblem(dir, e.err)
+	if len(e.seeds) > 0 {
+		problem.Message += "\nIt ran on the rows of " + strings.Join(e.seeds, ", ") + "."
+	}
+	return problem
+}
+
+func (b *Builder) apply(ctx context.Context, m *history.Migration, limit time.Duration) error {
+	limited, cancel := context.WithTimeoutCause(ctx, limit, errSlow)
+	defer cancel()
+	err := b.project.History.Apply(limited, b.server, m)
+	if err != nil && errors.Is(context.Cause(limited), errSlow) {
+		return textfile.Errorf(m.File, textfile.NewProblem(b.project.Dir, err).Line, "%w: more than %s", errSlow, limit)
+	} else if err != nil {
+		return err
+	}
+	return b.server.HoldAutovacuum(ctx)
+}
+
+// step applies the stage's migration to the working database, which holds its
+// parent, and brings the rows and statistics up to date.
+func (b *Builder) step(ctx context.Context, st *Stage) error {
+	parent, m := st.Parent, st.Migration()
+	db, err := b.Open(ctx, parent)
+	if err != nil {
+		return err
+	}
+	before := b.signatures
+	if before == nil || db.Wrote() || b.project.Stats != nil {
+		if before, err = readSignatures(ctx, db.Conn()); err != nil {
+			return err
+		}
+	}
+	b.at, b.opened, b.signatures = nil, nil, nil
+	if err := b.apply(ctx, m, max(b.opts.Timeout, measure.DefaultTimeout)); err != nil {
+		return b.reject(ctx, st, err)
+	}
+	if err := awaitOthers(ctx, db.Conn()); err != nil {
+		return err
+	}
+	after, err := readSignatures(ctx, db.Conn())
+	if err != nil {
+		return err
+	}
+
+	var t touched
+	st.effect, t = difference(before, after)
+	if st.effect.everything || st.effect.declares {
+		st.Catalog, err = pg.Load(ctx, db.Conn())
+	} else {
+		st.Catalog, err = parent.Catalog.Refresh(ctx, db.Conn(), t.changed)
+	}
+	if err != nil {
+		return err
+	}
+	st.Contents, st.Lost = parent.Contents, st.lostIndexes(t.changed)
+	settled, err := b.refill(ctx, st, db.Conn(), t)
+	if err != nil {
+		return err
+	} else if !settled {
+		b.signatures = after
+	}
+	if st.seedsDue, err = b.seedsDue(ctx, st, db.Conn()); err != nil {
+		return err
+	}
+	if st.effect.everything {
+		// New sessions take up the database's and the roles' new settings.
+		b.disconnect()
+		return nil
+	}
+	db.Enter(st.Catalog, st.generated(), st.memo)
+	b.opened = st
+	return nil
+}
+
+// refill gives rows to new tables and columns, and vacuums and analyzes what
+// changed. It reports whether it rewrote any table.
+func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t touched) (settled bool, err error) {
+	changed, written := b.stored(st.Catalog, t.changed), b.stored(st.Catalog, t.rewritten)
+	st.Written = nil
+	for _, oid := range written {
+		st.Written = append(st.Written, st.Catalog.ByOID(oid).Name)
+	}
+	st.mentioned = map[string]bool{}
+	if st.Unanalyzed, err = unanalyzedColumns(ctx, conn, st, changed, written); err != nil {
+		return false, err
+	}
+	connect := connector(b.server.Config())
+	st.Contents.Rows = st.Contents.Rows.Clone()
+	config := b.project.Rows
+	config.Touched = func(table uint32) bool { return slices.Contains(written, table) }
+	filled, err := populate.Fill(ctx, connect, st.Catalog, config, st.Contents.Rows, func(column string) bool {
+		st.mentioned[column] = b.project.Mentions(column)
+		return st.mentioned[column]
+	})
+	if err != nil {
+		return false, err
+	}
+	rewritten := b.stored(st.Catalog, append(written, filled...))
+	if err := populate.Settle(ctx, connect, rewritten, b.opts.Jobs); err != nil {
+		return false, err
+	}
+	stale, only := b.stored(st.Catalog, t.resampled), map[uint32][]string{}
+	for _, c := range st.Unanalyzed {
+		if oid := st.Catalog.Find(c.Schema, c.Table).OID; c.Relation != c.Table {
+			stale = append(stale, oid) // an index's expression is analyzed only with its whole table
+		} else {
+			only[oid] = append(only[oid], c.Name)
+		}
+	}
+	maps.DeleteFunc(only, func(oid uint32, _ []string) bool { return slices.Contains(stale, oid) })
+	stale = slices.DeleteFunc(slices.AppendSeq(stale, maps.Keys(only)), func(oid uint32) bool { return slices.Contains(rewritten, oid) })
+	if err := populate.Analyze(ctx, connect, stale, only, b.opts.Jobs); err != nil {
+		return false, err
+	}
+
+	// A change to one partition counts for its whole tree.
+	var resized []uint32
+	for _, table := range st.Catalog.Tables {
+		root := st.Catalog.Root(table).OID
+		if _, settled := slices.BinarySearch(rewritten, root); settled {
+			resized, st.effect.names[table.Name] = append(resized, table.OID), true
+		} else if _, redefined := slices.BinarySearch(changed, root); redefined {
+			st.effect.names[table.Name] = true
+		}
+	}
+	st.Catalog, err = st.Catalog.Refresh(ctx, conn, resized)
+	return len(rewritten) > 0, err
+}
+
+// reject deals with a migration that failed on the rows. Unless it would fail
+// without them too, the stage is marked to be built from nothing.
+func (b *Builder) reject(ctx context.Context, st *Stage, failure error) error {
+	m := st.Migration()
+	if ctx.Err() != nil || !mayDependOnRows(m, failure) {
+		return &MigrationError{m, nil, failure}
+	}
+	problem := textfile.NewProblem(b.project.Dir, failure)
+	st.Rejection = &rules.Rejection{File: m.File, Line: problem.Line, Message: problem.Message, Slow: errors.Is(failure, errSlow)}
+	if cause, ok := errors.AsType[*history.Failure](failure); ok {
+		st.Rejection.Message = cause.Message // without the statement
+	}
+	return errRejected
+}
+
+// mayDependOnRows reports whether a migration might have succeeded on an empty database.
+func mayDependOnRows(m *history.Migration, err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		// SQL fails with the server's error, or else the connection was lost.
+		_, ran := errors.AsType[*history.Failure](err)
+		return ran && m.Go && !errors.Is(err, driver.ErrBadConn) && !errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errSlow)
+	}
+	static := strings.HasPrefix(pgErr.Code, "42") && pgErr.Where == ""
+	cancelled := pg.SQLState(pgErr.Code) == pg.QueryCanceled && !strings.Contains(pgErr.Message, "timeout")
+	return !static && !cancelled && pg.Refusal(err) != nil
+}
+
+// awaitOthers waits until the migration's sessions have ended. Only then do the
+// server's counters hold their writes.
+func awaitOthers(ctx context.Context, conn *pgconn.PgConn) error {
+	for pause := 100 * time.Microsecond; ; pause *= 2 {
+		others, err := pg.Rows[struct{}](ctx, conn, `
+			SELECT FROM pg_stat_get_activity(NULL)
+			WHERE datid = (SELECT oid FROM pg_database WHERE datname = current_database())
+			  AND backend_type = 'client backend' AND application_name <> $1`, measuring)
+		switch {
+		case err != nil || len(others) == 0:
+			return err
+		case pause > 10*time.Second:
+			return errors.New("another session stays connected to the scratch database; does a migration leave a connection open?")
+		}
+		time.Sleep(pause)
+	}
+}
+
+// lostIndexes returns the indexes of those tables that the step removed and left no equal of.
+func (st *Stage) lostIndexes(changed []uint32) []judge.DroppedIndex {
+	var lost []judge.DroppedIndex
+	for _, oid := range changed {
+		was, now := st.Parent.Catalog.ByOID(oid), st.Catalog.ByOID(oid)
+		if was == nil || now == nil {
+			continue
+		}
+		for _, index := range was.Indexes {
+			if !now.Replaces(index) {
+				lost = append(lost, judge.DroppedIndex{Migration: st.Migration().Name, Table: now.String(), Index: index})
+			}
+		}
+	}
+	return lost
+}

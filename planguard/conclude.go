@@ -1,0 +1,236 @@
+package planguard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/internal/prove"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/rules"
+	"github.com/planguard/planguard/planguard/textfile"
+)
+
+// Subject is a query with all that a command has gathered about it.
+type Subject struct {
+	Probe *query.Probe
+	// Evidence is empty for a probe that does not run.
+	Evidence judge.Evidence
+	// Blame names the changes behind a culprit. If it is nil, only the kind of cause is named.
+	Blame func(judge.Culprit) []judge.Blame
+	// Unconcealed is the last profile with the live values that Evidence leaves out.
+	Unconcealed measure.Profile
+	Unanalyzed  []rules.Unanalyzed
+	Timing      *measure.Timing
+}
+
+// Review says how subjects are concluded.
+type Review struct {
+	// Dir is the folder that reported files are relative to.
+	Dir    string
+	Policy Policy
+	// Database holds the state after the subjects' last events. Without one, no
+	// generic plan is tried and no advice proved.
+	Database *measure.Database
+	// Prove tries each suggested index, and withdraws those that do not help.
+	Prove bool
+}
+
+// Conclude adds the subjects' results to r: their verdicts, culprits, findings
+// and advice. With an error, which is the database's, it adds none.
+func (r *Result) Conclude(ctx context.Context, review Review, subjects []Subject) error {
+	all := make([]*conclusion, len(subjects))
+	for i, s := range subjects {
+		all[i] = newConclusion(review, s)
+	}
+	if err := tryGenericPlans(ctx, review.Database, all); err != nil {
+		return err
+	}
+	for _, c := range all {
+		c.finish()
+	}
+	if review.Prove && review.Database != nil {
+		if err := proveAdvice(ctx, review.Database, all); errors.Is(err, prove.ErrNoHypoPG) {
+			r.Notes = append(r.Notes, "The advice is not proved: "+err.Error()+".")
+		} else if err != nil {
+			return err
+		}
+	}
+	for _, c := range all {
+		r.Queries = append(r.Queries, c.result)
+	}
+	return nil
+}
+
+// conclusion is one subject on its way to a result.
+type conclusion struct {
+	review  Review
+	subject Subject
+	verdict judge.Verdict
+	// measured is the decisive measurement with its values, and generic the same
+	// under a generic plan. Either may be nil.
+	measured, generic *measure.Measurement
+	result            QueryResult
+}
+
+func newConclusion(review Review, s Subject) *conclusion {
+	s.Evidence.Skip, s.Evidence.ResultMayChange = s.Probe.Skipped(), slices.Contains(s.Probe.Off, rules.ChangedResult)
+	if s.Probe.Err != nil {
+		s.Evidence.Fault = textfile.NewProblem(review.Dir, s.Probe.Err).String()
+	}
+	c := &conclusion{review: review, subject: s, verdict: judge.Decide(s.Evidence, review.Policy)}
+	if after := c.verdict.Decisive.After; after != nil {
+		c.measured = cmp.Or(s.Unconcealed.With(after.Set), after)
+	}
+	return c
+}
+
+// task measures the query again with the values that decided its verdict.
+func (c *conclusion) task() measure.Task {
+	return measure.Task{Probe: c.subject.Probe, Last: measure.Profile{c.measured}}
+}
+
+func tryGenericPlans(ctx context.Context, db *measure.Database, all []*conclusion) error {
+	if db == nil {
+		return nil
+	}
+	all = slices.DeleteFunc(slices.Clone(all), func(c *conclusion) bool {
+		p := c.subject.Probe
+		return c.measured == nil || len(p.Params) == 0 || c.measured.TimedOut || slices.Contains(p.Off, rules.GenericPlan)
+	})
+	tasks := make([]measure.Task, len(all))
+	for i, c := range all {
+		tasks[i] = c.task()
+	}
+	generic, err := db.GenericPlans(ctx, tasks)
+	for i, m := range generic {
+		all[i].generic = m
+	}
+	return err
+}
+
+// finish runs the rules and the adviser, and fills in the result.
+func (c *conclusion) finish() {
+	p, e, policy := c.subject.Probe, c.subject.Evidence, c.review.Policy
+	in := c.adviceInput()
+	e.Findings = rules.Check(rules.Input{
+		Off: p.Off, Plan: in.Plan, Catalog: e.Catalog, Generated: in.Generated, Scratch: e.Catalog != nil, Hidden: in.Hidden,
+		Pages: cmp.Or(c.measured, &measure.Measurement{}).Pages, Limits: policy.Limits,
+		Before: c.verdict.Decisive.Before, After: c.measured, Generic: c.generic,
+		Harms: c.harms(slices.Concat(c.verdict.Culprits, c.verdict.ChangedResults)), Unanalyzed: c.subject.Unanalyzed,
+	})
+	// The rules read what the verdict compared, and their findings are evidence in turn.
+	if len(e.Findings) > 0 && policy.FailOn != "" {
+		c.verdict = judge.Decide(e, policy)
+	}
+
+	v := c.verdict
+	c.result = QueryResult{
+		ID: p.ID, Name: p.Name, File: p.File, Line: p.Line, SQL: p.SQL,
+		Status: v.Status, Reasons: c.placedReasons(), Notes: append(ignoredSettings(p), v.Notes...),
+		Before: v.Decisive.Before, After: v.Decisive.After, Changes: v.Decisive.Changes,
+		Blame: c.blame(), Findings: e.Findings, Timeline: c.timeline(), Timing: c.subject.Timing,
+	}
+	if v.Production.After != nil {
+		c.result.Production = &v.Production
+	}
+	// Advice answers a regression or a finding. An estimate may hide both.
+	if in.Plan != nil && (in.Regressed || len(e.Findings) > 0 || !c.measured.Executed) {
+		c.result.Advice = advice.Suggest(in)
+	}
+	if policy.Update && c.measured != nil && v.Status != Errored {
+		c.result.Baseline = c.baseline()
+	}
+}
+
+// adviceInput has no plan for a query that did not run, or whose plan is incomplete.
+func (c *conclusion) adviceInput() advice.Input {
+	m, before, cat := c.measured, c.verdict.Decisive.Before, c.subject.Evidence.Catalog
+	if m == nil || m.Plan.Abridged {
+		return advice.Input{}
+	}
+	in := advice.Input{
+		Plan: m.Plan, SQL: c.subject.Probe.SQL, Catalog: cat, Regressed: c.verdict.Status == Failed,
+		Generated: func(table string) bool { return m.Access(table).Generated },
+	}
+	for _, a := range m.Tables {
+		if a.HiddenRows > 0 {
+			in.Hidden = append(in.Hidden, advice.HiddenScan{
+				Table: a.Table, Rows: a.HiddenRows,
+				Scans: max(a.SeqScans*a.HiddenRows/a.SeqRows, 1), Pages: a.HeapPages * a.HiddenRows / a.SeqRows,
+			})
+		}
+	}
+	if in.Regressed && before != nil {
+		in.Before = before.Plan
+		for table, index := range before.RemovedIndexes(cat) {
+			in.Removed = append(in.Removed, advice.Removed{Table: table, Name: index.Name, Definition: index.Definition})
+		}
+	}
+	return in
+}
+
+// placedReasons adds to the server's refusal its place in the query's file.
+func (c *conclusion) placedReasons() []judge.Reason {
+	reasons, p := c.verdict.Reasons, c.subject.Probe
+	if c.measured != nil || reasons[0].Kind != judge.KindError {
+		return reasons
+	}
+	events := c.subject.Evidence.Measured.Events
+	problem := textfile.Problem{File: p.File, Line: p.Line, Message: reasons[0].Text}
+	if line := events[len(events)-1].Outcome.Err.Line; line > 0 {
+		problem.Line = p.SQLLine + line - 1
+	}
+	reasons[0].Text = problem.String()
+	return reasons
+}
+
+func ignoredSettings(p *query.Probe) (notes []string) {
+	for _, name := range slices.Sorted(maps.Keys(p.Settings)) {
+		if measure.Pinned(name) {
+			notes = append(notes, "the setting "+name+" is ignored, because measuring depends on it")
+		}
+	}
+	return notes
+}
+
+func (c *conclusion) baseline() *Baseline {
+	p, e := c.subject.Probe, c.subject.Evidence
+	b := &Baseline{
+		Origin: e.Origin, SQL: p.SQL, Hash: p.Hash, Role: p.Role, Settings: p.Settings,
+		Profile: e.Measured.Events[len(e.Measured.Events)-1].Outcome.Profile.Stable(),
+	}
+	if estimate := c.verdict.Production.After; estimate != nil {
+		b.Production = measure.Profile{estimate}.Stable()
+	}
+	if e.Origin == judge.Live {
+		_, b.Postgres = c.review.Database.Version()
+	}
+	return b
+}
+
+func proveAdvice(ctx context.Context, db *measure.Database, all []*conclusion) (err error) {
+	var prover *prove.Prover
+	for _, c := range all {
+		r := &c.result
+		if !slices.ContainsFunc(r.Advice, func(s advice.Suggestion) bool { return s.SQL != "" }) {
+			continue
+		}
+		if prover == nil {
+			if prover, err = prove.New(ctx, db, c.subject.Evidence.Origin == judge.Live); err != nil {
+				return err
+			}
+		}
+		var notes []string
+		if r.Advice, notes, err = prover.Prove(ctx, c.task(), r.Before, r.Advice); err != nil {
+			return err
+		}
+		r.Notes = append(r.Notes, notes...)
+	}
+	return nil
+}

@@ -1,0 +1,205 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/plan"
+)
+
+// Policy says what fails a query.
+type Policy struct {
+	Limits Limits
+	// FailOn is the severity from which findings fail. Empty means that none do.
+	FailOn Severity
+	// CheckRows fails a query that returns other rows than it did.
+	CheckRows bool
+	// Update accepts the plans as they are, so only findings and errors remain.
+	Update bool
+}
+
+// Decide gives a query its verdict. The reason for a refusal by the server has
+// the server's message alone, since the judge knows no files.
+func Decide(e Evidence, policy Policy) Verdict {
+	var v Verdict
+	switch {
+	case e.Skip != "":
+		v.set(Skipped, unjudged(e.Skip))
+		return v
+	case e.Fault != "":
+		v.set(Errored, unjudged(e.Fault))
+		return v
+	}
+
+	if e.Origin == Live && e.Measured.Baseline != nil && e.Measured.Baseline[0].Generated() {
+		e.Measured.Baseline = nil
+		if v = Decide(e, policy); v.Status == New && !policy.Update {
+			v.set(Inconclusive, unjudged("it was locked on generated rows, which cannot be compared with a live database; keep a second lock with --lock"))
+		}
+		return v
+	}
+
+	v = decideHistory(e.Measured, policy)
+	if refusal := e.Measured.last().Err; refusal != nil {
+		v.decideRefusal(e, refusal)
+		return v
+	}
+	switch e.Origin {
+	case Captured:
+		v.weighCapturedPlan(policy)
+	case Live:
+		v.discountChance(e, policy.Limits)
+	case Scratch:
+		v.weighDroppedIndexes(e)
+	}
+	v.weighProduction(e.Production, policy)
+	if !policy.Update && !e.ResultMayChange {
+		v.weighResults(e.Measured, policy)
+	}
+	if i := slices.IndexFunc(e.Findings, policy.forbids); i >= 0 && v.Status != Failed {
+		v.fail(because(KindFinding, e.Findings[i].Rule+" is "+string(e.Findings[i].Severity)+", which --fail-on does not allow"))
+	}
+	return v
+}
+
+func (p Policy) forbids(f Finding) bool { return f.Severity.Reaches(p.FailOn) }
+
+func (v *Verdict) set(status Status, reason Reason) { v.Status, v.Reasons = status, []Reason{reason} }
+
+// fail fails the query for one more reason. An error outranks that.
+func (v *Verdict) fail(reason Reason, culprits ...Culprit) {
+	switch v.Status {
+	case Errored:
+		return
+	case Failed:
+		v.Reasons = append(v.Reasons, reason)
+	default:
+		v.set(Failed, reason)
+	}
+	v.Culprits = append(v.Culprits, culprits...)
+}
+
+// decideHistory judges the outcome of the last event. If that is a refusal, it
+// leaves the status open.
+func decideHistory(h History, policy Policy) Verdict {
+	var v Verdict
+	reference := h.Baseline
+	if !policy.Update {
+		reference = v.follow(h, policy.Limits)
+	}
+	last := h.last().Profile
+	if last == nil {
+		v.Decisive.Before = reference.First()
+		return v
+	}
+
+	c := Compare(reference, last, policy.Limits)
+	if policy.Update && reference != nil {
+		if c.Worse {
+			v.Notes = append(v.Notes, "accepted: "+c.Reasons[0].Label+" "+c.Reasons[0].Text)
+		}
+		c = Compare(nil, last, policy.Limits)
+		c.Before = reference[0]
+	}
+	v.Decisive, v.Reasons, v.Notes = Pair{Before: c.Before, After: c.After}, c.Reasons, append(v.Notes, c.Notes...)
+	if c.Before != nil {
+		v.Decisive.Changes = plan.Diff(c.Before.Plan, c.After.Plan)
+	}
+	if c.replanned {
+		note := "the plan changed and is no worse"
+		if changes := v.Decisive.Changes; len(changes) > 0 {
+			note += fmt.Sprintf(" (%s: %s → %s)", changes[0].Subject, changes[0].Before, changes[0].After)
+		}
+		v.Notes = append(v.Notes, note)
+	}
+
+	switch {
+	case c.Worse:
+		v.Status = Failed
+		return v
+	case c.Inconclusive:
+		v.Status = Inconclusive
+		return v
+	case c.After.TimedOut:
+		v.set(Errored, unjudged(c.After.Estimated+"; raise --timeout, or skip the query"))
+	case c.Before == nil:
+		v.Status = New
+	default:
+		v.Status = Passed
+	}
+	if c.After.Estimated != "" {
+		v.Notes = append(v.Notes, "judged on its estimate: "+c.After.Estimated)
+	}
+	return v
+}
+
+// decideRefusal tells a query that a change broke from one that never worked.
+func (v *Verdict) decideRefusal(e Evidence, refusal *measure.QueryError) {
+	ran := e.Measured.Ran || slices.ContainsFunc(e.Measured.Events, func(e *Event) bool { return !e.OldText && e.Outcome.Err == nil })
+	// On a live database, other rows or privileges may be all that changed.
+	incidental := e.Origin == Live && (!refusal.Invalid() || refusal.Code == pg.InsufficientPrivilege)
+	switch {
+	case ran && !incidental && slices.ContainsFunc(v.Culprits, isOpen):
+		v.set(Failed, because(KindError, refusal.Message))
+		return
+	case e.Unfinished:
+		v.set(Skipped, unjudged("not valid yet where the run stopped: "+refusal.Message))
+	default:
+		v.set(Errored, because(KindError, refusal.Message))
+	}
+	v.Decisive, v.Culprits, v.Rebased = Pair{}, nil, false
+}
+
+func (v *Verdict) weighCapturedPlan(policy Policy) {
+	if v.Status == Inconclusive && (v.Decisive.Before == nil || policy.Update) {
+		v.Status, v.Reasons = New, nil // with nothing to compare it with, its findings are the verdict
+	}
+	const abridged = "the plan's last steps were left out"
+	switch {
+	case !v.Decisive.After.Plan.Abridged:
+	case v.Status == Passed:
+		v.set(Inconclusive, unjudged(abridged))
+	default:
+		v.Notes = append(v.Notes, abridged)
+	}
+}
+
+// weighProduction judges the estimates under production's statistics as the
+// measurements were judged. A query fails if either is worse.
+func (v *Verdict) weighProduction(h History, policy Policy) {
+	if len(h.Events) == 0 {
+		return
+	}
+	if refusal := h.last().Err; refusal != nil {
+		v.Notes = append(v.Notes, "it cannot be planned with production's statistics: SQLSTATE "+string(refusal.Code))
+		return
+	}
+	estimated := decideHistory(h, policy)
+	if v.Production = estimated.Decisive; estimated.Status == Failed {
+		v.fail(because(KindCost, "its plan is worse under production's statistics"), open(estimated.Culprits)...)
+	}
+}
+
+// Migration is the evidence about one migration.
+type Migration struct {
+	// Step is set when it is not part of the base, and Applied when it did not fail.
+	Step, Applied bool
+	// Blamed is set when it is an open culprit of a failed query.
+	Blamed   bool
+	Findings []Finding
+}
+
+// DecideMigration gives a migration its status.
+func DecideMigration(m Migration, policy Policy) Status {
+	switch {
+	case m.Blamed || slices.ContainsFunc(m.Findings, policy.forbids):
+		return Failed
+	case !m.Applied:
+		return Errored
+	case m.Step:
+		return Passed
+	}
+	return Locked
+}

@@ -1,0 +1,153 @@
+package measure
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/plan"
+)
+
+const countersStatement = "planguard_counters"
+
+// countersSQL reads the transaction's own statistics for every table that it
+// has locked, and for their indexes. Unlike EXPLAIN's figures, these include
+// the work of triggers, foreign-key checks and functions.
+const countersSQL = `
+SELECT r.oid, t.oid, pg_stat_get_xact_blocks_fetched(r.oid), pg_stat_get_xact_numscans(r.oid),
+       pg_stat_get_xact_tuples_returned(r.oid), pg_stat_get_xact_tuples_fetched(r.oid),
+       pg_stat_get_xact_tuples_inserted(r.oid) + pg_stat_get_xact_tuples_updated(r.oid) + pg_stat_get_xact_tuples_deleted(r.oid)
+FROM pg_catalog.pg_lock_status() t (locktype, database, oid),
+     unnest(t.oid || ARRAY(SELECT indexrelid FROM pg_catalog.pg_index WHERE indrelid = t.oid)) r (oid)
+WHERE t.pid = pg_backend_pid() AND t.locktype = 'relation' AND t.oid >= 16384`
+
+// counter is the work done in one table or index.
+type counter struct {
+	table                                uint32 // an index's table; else the relation itself
+	pages, scans, rows, fetched, written int64
+}
+
+// counters holds a [counter] for each relation's OID.
+type counters map[uint32]counter
+
+// statement returns the statement that fills c.
+func (c counters) statement() statement {
+	return statement{prepared: countersStatement, read: func(r *pgconn.ResultReader) {
+		for r.NextRow() {
+			row := r.Values()
+			oid, table := uint32(number(row[0])), uint32(number(row[1]))
+			// A locked index is listed under its table and on its own.
+			if _, listed := c[oid]; !listed || oid != table {
+				c[oid] = counter{table, number(row[2]), number(row[3]), number(row[4]), number(row[5]), number(row[6])}
+			}
+		}
+	}}
+}
+
+func number(text []byte) int64 {
+	n, _ := strconv.ParseInt(string(text), 10, 64) // the server's own integers; NULL reads as 0
+	return n
+}
+
+// since returns the work done between an earlier reading and c. For a plan
+// that was not executed, that is none, in the same relations.
+func (c counters) since(earlier counters, executed bool) counters {
+	work := make(counters, len(c))
+	for oid, now := range c {
+		was := earlier[oid]
+		if !executed {
+			was = now
+		}
+		work[oid] = counter{now.table, now.pages - was.pages, now.scans - was.scans,
+			now.rows - was.rows, now.fetched - was.fetched, now.written - was.written}
+	}
+	return work
+}
+
+// accesses sums up a query's work by table, with partitions under their root.
+// It lists the tables that the plan names or that the query read.
+func (d *Database) accesses(work counters, p *plan.Plan) []Access {
+	planned := map[string]bool{}
+	seqRows := map[string]float64{}
+	for n := range p.Nodes() {
+		planned[n.Relation] = true
+		if n.Type == "Seq Scan" {
+			seqRows[n.Relation] += (n.ActualRows + n.RemovedByFilter + 1) * n.ActualLoops
+		}
+	}
+
+	byRoot := map[uint32]*Access{}
+	for _, oid := range slices.Sorted(maps.Keys(work)) {
+		c := work[oid]
+		t := d.catalog.ByOID(c.table)
+		if t == nil || t.Kind == pg.View || c.pages == 0 && c.scans == 0 && !planned[t.Name] {
+			continue
+		}
+		root := d.catalog.Root(t)
+		a := byRoot[root.OID]
+		if a == nil {
+			a = &Access{Table: root.String(), Generated: d.generated(root.OID)}
+			byRoot[root.OID] = a
+		}
+		a.Planned = a.Planned || planned[t.Name]
+		a.Fetched += c.fetched
+		switch {
+		case oid == t.OID:
+			a.HeapPages += c.pages
+			a.SeqScans += c.scans
+			a.SeqRows += c.rows
+			a.HiddenRows += max(c.rows-int64(seqRows[t.Name]), 0)
+			a.Written += c.written
+			a.TablePages += t.Pages
+			for _, index := range t.Indexes {
+				if index.Valid && c.scans > 0 {
+					a.Available = append(a.Available, Index{index.Name, index.Definition})
+				}
+			}
+			a.TableRows += int64(max(t.Rows, 0))
+		case c.scans == 0:
+			a.UpkeepPages += c.pages
+		default:
+			a.IndexPages += c.pages
+			a.IndexScans += c.scans
+			a.IndexRows += c.rows
+			if i := slices.IndexFunc(t.Indexes, func(index pg.Index) bool { return index.OID == oid }); i >= 0 {
+				a.Indexes = append(a.Indexes, Index{t.Indexes[i].Name, t.Indexes[i].Definition})
+				a.IndexSize += t.Indexes[i].Pages
+			}
+		}
+	}
+
+	var tables []Access
+	for _, a := range byRoot {
+		slices.SortFunc(a.Indexes, func(a, b Index) int { return cmp.Compare(a.Name, b.Name) })
+		// A live table may have rows that no ANALYZE has counted yet.
+		a.Empty = a.TableRows == 0 && a.RowsRead() == 0
+		tables = append(tables, *a)
+	}
+	slices.SortFunc(tables, byTable)
+	return tables
+}
+
+// names returns the names of the tables and views among the counters.
+func (d *Database) names(c counters) []string {
+	var names []string
+	for oid := range c {
+		if t := d.catalog.ByOID(oid); t != nil {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+func totalPages(tables []Access) int64 {
+	var pages int64
+	for _, a := range tables {
+		pages += a.Pages()
+	}
+	return pages
+}

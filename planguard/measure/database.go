@@ -1,0 +1,259 @@
+package measure
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/planguard/planguard/planguard/internal/values"
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/query"
+)
+
+// DefaultTimeout is how long one query may run unless the user says otherwise.
+const DefaultTimeout = 30 * time.Second
+
+// Options say how a [Database] measures.
+type Options struct {
+	// Timeout limits each statement. Zero means [DefaultTimeout].
+	Timeout time.Duration
+	// Jobs is the number of connections that read at once. Zero means one.
+	Jobs int
+	// NoAnalyze estimates every query instead of executing it.
+	NoAnalyze bool
+	// AllowDML executes writes on a live database.
+	AllowDML bool
+	// Scratch is set for a database that planguard created. There the stand-ins
+	// of package pin exist, and writes are executed and cleaned up after.
+	Scratch bool
+	// Progress, if set, is called as queries finish.
+	Progress Progress
+}
+
+// Progress is told what a run is doing and how far it is. It may be called from
+// several goroutines.
+type Progress func(what string, done, total int)
+
+// Task asks for one measurement.
+type Task struct {
+	*query.Probe
+	// Last is an earlier profile. Its values are used again if they still work.
+	Last Profile
+	// Prelude runs first in the query's transaction, and Epilogue after it
+	// whatever happened, to undo what a rollback does not.
+	Prelude, Epilogue string
+	// Estimate asks for the plan alone.
+	Estimate bool
+	// Fit, if set, may replace each of the last values that the user did not
+	// give. What it returns is production's, and is concealed in the outcome.
+	Fit func(uses []Use, param int) (string, bool)
+
+	// timed asks for the time of one execution with the main values, which is
+	// never taken from a [Memo].
+	timed bool
+	// generic asks for the plan that a prepared statement uses for all values.
+	generic bool
+}
+
+// Use is a parameter's main use in a statement.
+type Use = values.Use
+
+// The uses for which production's statistics suggest a value.
+const (
+	Equality = values.Equality
+	Range    = values.Range
+)
+
+// Outcome is what came of a [Task]: a profile or the query's own error.
+type Outcome struct {
+	Profile Profile
+	Err     *QueryError
+	// Relations names the tables and views that the query used or considered,
+	// without their schemas.
+	Relations []string
+	// Revalued is set when the last values no longer worked, and others were
+	// taken. Stale is what the last values gave, if they ran at all.
+	Revalued bool
+	Stale    *Measurement
+	// elapsed is the server's time for the execution.
+	elapsed time.Duration
+}
+
+// Database measures queries on one database. Its methods must not be called
+// concurrently.
+type Database struct {
+	config    *pgconn.Config
+	opts      Options
+	sessions  []*session
+	catalog   *pg.Catalog
+	chooser   *values.Chooser
+	generated func(table uint32) bool
+	memo      *Memo
+	wrote     bool
+}
+
+// Open connects to a database. A nil catalog is loaded from it.
+func Open(ctx context.Context, config *pgconn.Config, cat *pg.Catalog, opts Options) (*Database, error) {
+	if opts.Timeout == 0 {
+		opts.Timeout = DefaultTimeout
+	}
+	d := &Database{config: config, opts: opts, sessions: make([]*session, max(opts.Jobs, 1))}
+	s, err := d.session(ctx, 0)
+	if err == nil && cat == nil {
+		cat, err = pg.Load(ctx, s.conn)
+	}
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	d.Enter(cat, func(uint32) bool { return false }, nil)
+	return d, nil
+}
+
+// Enter tells the Database of a new state of the schema and rows: which tables
+// hold generated rows, and where outcomes on that state are remembered. A nil
+// catalog keeps the present one.
+func (d *Database) Enter(cat *pg.Catalog, generated func(table uint32) bool, memo *Memo) {
+	d.catalog, d.generated, d.memo = cmp.Or(cat, d.catalog), generated, memo
+	d.chooser, d.wrote = values.New(d.catalog), false
+}
+
+// Wrote reports whether a task has written, if only to roll back, since [Database.Enter].
+func (d *Database) Wrote() bool { return d.wrote }
+
+// Catalog returns the schema that the Database works with.
+func (d *Database) Catalog() *pg.Catalog { return d.catalog }
+
+// Conn returns the first connection, for use between measurements.
+func (d *Database) Conn() *pgconn.PgConn { return d.sessions[0].conn }
+
+// Version returns the server's version, such as "18.6", and its major part.
+func (d *Database) Version() (full string, major int) {
+	full, _, _ = strings.Cut(d.Conn().ParameterStatus("server_version"), " ")
+	major, _ = strconv.Atoi(full[:len(full)-len(strings.TrimLeft(full, "0123456789"))])
+	return full, major
+}
+
+// Close ends the connections.
+func (d *Database) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	for _, s := range d.sessions {
+		if s != nil {
+			_ = s.conn.Close(ctx) // the server cleans up after a connection that just drops
+			// An interrupted query is cancelled in the background, and must not outlive the program.
+			select {
+			case <-s.conn.CleanupDone():
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// Measure runs the tasks and returns their outcomes in the same order. Reads
+// run first and side by side. Writes follow one by one, and on a scratch
+// database each is cleaned up after, so that no query sees another's traces.
+//
+// An error means that the database could not be used, not that a query is wrong.
+func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error) {
+	outcomes := make([]Outcome, len(tasks))
+	serial := make([]bool, len(tasks))
+	var next, done atomic.Int64
+	finish := func(i int, o Outcome) {
+		outcomes[i] = o
+		d.memo.remember(tasks[i], o)
+		if d.opts.Progress != nil {
+			d.opts.Progress("queries", int(done.Add(1)), len(tasks))
+		}
+	}
+
+	jobs := min(len(d.sessions), 1+len(tasks)/4)
+	if d.Conn().TxStatus() != 'I' {
+		jobs = 1 // the caller's transaction is visible to its own connection alone
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	for job := range jobs {
+		group.Go(func() error {
+			s, err := d.session(groupCtx, job)
+			if err != nil {
+				return err
+			}
+			for i := int(next.Add(1)) - 1; i < len(tasks); i = int(next.Add(1)) - 1 {
+				if o, known := d.memo.recall(tasks[i]); known {
+					outcomes[i] = o
+					continue
+				}
+				if serial[i] = d.exclusive(tasks[i]); serial[i] {
+					continue
+				}
+				o, err := s.measure(groupCtx, tasks[i], false)
+				if serial[i] = errors.Is(err, errWrites); serial[i] {
+					continue
+				} else if err != nil {
+					return err
+				}
+				finish(i, o)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+
+	s := d.sessions[0]
+	s.sequences = nil
+	for i, task := range tasks {
+		if serial[i] {
+			d.wrote = true
+			o, err := s.measure(ctx, task, d.mayWrite())
+			if err != nil {
+				return nil, err
+			}
+			finish(i, o)
+		}
+	}
+	return outcomes, nil
+}
+
+func (d *Database) mayWrite() bool { return d.opts.Scratch || d.opts.AllowDML }
+
+// exclusive reports whether a task needs the database to itself.
+func (d *Database) exclusive(t Task) bool {
+	if t.Prelude != "" {
+		return true
+	}
+	if t.Estimate || d.opts.NoAnalyze {
+		return false
+	}
+	// Whether an advisory lock is granted depends on what runs beside the query.
+	return t.Kind == query.Write && d.mayWrite() || strings.Contains(strings.ToLower(t.SQL), "advisory")
+}
+
+// session returns the job's connection, which is opened on first use.
+func (d *Database) session(ctx context.Context, job int) (*session, error) {
+	if d.sessions[job] != nil {
+		return d.sessions[job], nil
+	}
+	conn, err := pgconn.ConnectConfig(ctx, d.config)
+	if err != nil {
+		return nil, err
+	}
+	d.sessions[job] = &session{db: d, conn: conn}
+	if _, err := conn.Prepare(ctx, countersStatement, countersSQL, nil); err != nil {
+		return nil, fmt.Errorf("prepare to count pages: %w", err)
+	}
+	counting, err := pg.Rows[struct{ On bool }](ctx, conn, `SELECT current_setting('track_counts')::bool AS "on"`)
+	if err == nil && !counting[0].On {
+		err = errors.New("the server has track_counts off, so it cannot count a query's pages; turn it on")
+	}
+	return d.sessions[job], err
+}

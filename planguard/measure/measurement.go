@@ -1,0 +1,242 @@
+package measure
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/planguard/planguard/planguard/internal/digest"
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/plan"
+	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
+// Profile is what a query did on one database: a measurement for each of its
+// sets of values, the [Main] set first. It is nil for a query that did not run.
+type Profile []*Measurement
+
+// With returns the measurement with that set of values, or nil.
+func (p Profile) With(set Set) *Measurement {
+	if i := slices.IndexFunc(p, func(m *Measurement) bool { return m.Set == set }); i >= 0 {
+		return p[i]
+	}
+	return nil
+}
+
+// First returns the first measurement, or nil.
+func (p Profile) First() *Measurement {
+	if len(p) == 0 {
+		return nil
+	}
+	return p[0]
+}
+
+// Stable returns a copy whose plans are free of everything that varies between identical runs.
+func (p Profile) Stable() Profile {
+	var stable Profile
+	for _, m := range p {
+		m := *m
+		m.Plan = m.Plan.Stable()
+		stable = append(stable, &m)
+	}
+	return stable
+}
+
+// Conceal returns a copy without what was read from the rows of a database that
+// is not ours: the chosen values, the constants that stand for them in the plan,
+// and the server's message, which may quote them.
+func (p Profile) Conceal(probe *query.Probe) Profile {
+	if len(probe.Given) == len(probe.Params) && p.First().Refusal == nil {
+		return p
+	}
+	p = p.Stable()
+	for _, m := range p {
+		if m.Refusal != nil && !m.TimedOut {
+			m.Estimated = "the server refused to execute it, with SQLSTATE " + string(m.Refusal.Code)
+			m.Refusal = &QueryError{Code: m.Refusal.Code, Message: m.Estimated}
+		}
+		m.Values = slices.DeleteFunc(slices.Clone(m.Values), func(v query.Value) bool {
+			_, own := probe.Given[v.Name]
+			return !own
+		})
+		m.Plan.MapExpressions(sqltext.MaskConstants)
+	}
+	return p
+}
+
+// Measurement is what one query did with one set of values. It holds no
+// timings, so the same inputs give the same Measurement.
+type Measurement struct {
+	Set    Set
+	Values []query.Value
+	// Executed is false when the plan is only an estimate; Estimated says why.
+	// Refusal is set if the reason is that the server refused to execute it.
+	Executed  bool
+	Estimated string
+	Refusal   *QueryError
+	TimedOut  bool
+
+	Shape string
+	// Rows is the number of rows returned or written.
+	Rows int64
+	// Pages counts the pages hit or read in the user's tables and indexes,
+	// inside triggers, foreign-key checks and functions too.
+	Pages int64
+	// Temp counts the pages written to temporary files.
+	Temp int64
+	// NodeRows sums the rows that the plan's nodes produced.
+	NodeRows int64
+	QError   float64
+	Cost     float64
+
+	// Result fingerprints a read's rows. It is nil on a live database, and where
+	// SQL leaves open which rows come back.
+	Result *Digest
+	// Order is set on generated rows, for a query that takes the first rows in some order.
+	Order *Order
+	// Tables is sorted by name.
+	Tables []Access
+	Plan   *plan.Plan
+}
+
+// Digest is the fingerprint of a query's rows.
+type Digest = digest.Result
+
+// Access is a query's work in one table, with its partitions. A captured plan
+// fills in only what it shows.
+type Access struct {
+	Table string
+	// Planned is set when the plan names the table. Other tables were reached
+	// by triggers, foreign-key checks or functions.
+	Planned   bool
+	Generated bool
+	Empty     bool
+
+	HeapPages int64
+	// IndexPages were read in the indexes that were searched, and UpkeepPages in
+	// those that were only kept up to date.
+	IndexPages  int64
+	UpkeepPages int64
+
+	SeqScans int64
+	SeqRows  int64
+	// HiddenRows is the part of SeqRows that the plan does not show.
+	HiddenRows int64
+	Indexes    []Index
+	IndexScans int64
+	IndexRows  int64
+	// Fetched counts the rows that indexes led to in the heap.
+	Fetched int64
+	Written int64
+
+	// The sizes of the table and of the searched indexes.
+	TableRows  int64
+	TablePages int64
+	IndexSize  int64
+
+	// Available lists the indexes of a table that was scanned instead. A lock does not keep them.
+	Available []Index
+}
+
+// Index is an index as a measurement remembers it, after the schema has moved on.
+type Index struct {
+	Name       string
+	Definition string
+}
+
+// Is reports whether a definition is that of the same index, under any name.
+func (i Index) Is(definition string) bool {
+	if i.Definition == definition {
+		return true
+	}
+	was, _ := pg.ParseIndex(i.Definition) // what cannot be read equals nothing
+	now, _ := pg.ParseIndex(definition)
+	return was.Equal(now)
+}
+
+// Pages returns all the pages read in the table and its indexes.
+func (a Access) Pages() int64 { return a.HeapPages + a.IndexPages + a.UpkeepPages }
+
+// RowsRead returns the rows that scans read and the entries that index searches did.
+func (a Access) RowsRead() int64 { return a.SeqRows + a.IndexRows }
+
+// Access returns the work in the named table, which is none if it was not used.
+func (m *Measurement) Access(table string) Access {
+	if i, ok := slices.BinarySearchFunc(m.Tables, Access{Table: table}, byTable); ok {
+		return m.Tables[i]
+	}
+	return Access{Table: table}
+}
+
+func byTable(a, b Access) int { return cmp.Compare(a.Table, b.Table) }
+
+// Indexes returns the indexes of a table that the query searches or relies on for its order.
+func (m *Measurement) Indexes(table string) []Index {
+	indexes := m.Access(table).Indexes
+	if o := m.Order; o != nil && o.Table == table && !slices.Contains(indexes, o.Index) {
+		return append(slices.Clip(indexes), o.Index)
+	}
+	return indexes
+}
+
+// RemovedIndexes returns, by table, the indexes that the query relied on and
+// that the catalog no longer holds under any name.
+func (m *Measurement) RemovedIndexes(cat *pg.Catalog) iter.Seq2[string, Index] {
+	return func(yield func(string, Index) bool) {
+		if cat == nil {
+			return
+		}
+		for _, a := range m.Tables {
+			t := cat.Labelled(a.Table)
+			for _, used := range m.Indexes(a.Table) {
+				kept := func(index pg.Index) bool { return index.Valid && used.Is(index.Definition) }
+				if t != nil && !slices.ContainsFunc(t.Indexes, kept) && !yield(a.Table, used) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Generated reports whether any of the rows were made by planguard.
+func (m *Measurement) Generated() bool {
+	return slices.ContainsFunc(m.Tables, func(a Access) bool { return a.Generated })
+}
+
+// FromPlan returns what a plan that was captured elsewhere tells of its query.
+func FromPlan(p *plan.Plan) *Measurement {
+	m := totalsOf(p)
+	at := map[string]int{}
+	for _, scan := range p.Scans() {
+		// The schema shows only under VERBOSE, and so is no part of the name.
+		if _, listed := at[scan.Table]; !listed {
+			at[scan.Table] = len(m.Tables)
+			m.Tables = append(m.Tables, Access{Table: scan.Table, Planned: true})
+		}
+		a := &m.Tables[at[scan.Table]]
+		a.HeapPages += scan.Pages
+		if scan.Indexed {
+			a.IndexScans++
+			a.IndexRows += scan.Rows
+		} else {
+			a.SeqScans++
+			a.SeqRows += scan.Rows
+		}
+	}
+	slices.SortFunc(m.Tables, byTable)
+	return m
+}
+
+// totalsOf returns a plan's figures, without its work by table.
+func totalsOf(p *plan.Plan) *Measurement {
+	m := &Measurement{
+		Executed: p.Analyzed(), Shape: p.Shape(), Pages: p.Pages(), Temp: p.Temp(),
+		QError: math.Round(p.QError()*10) / 10, Cost: p.Cost(), Plan: p,
+	}
+	if m.Executed {
+		m.Rows, m.NodeRows = p.Rows(), p.NodeRows()
+	}
+	return m
+}

@@ -1,0 +1,175 @@
+package measure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
+// statement is one statement of a pipeline. The extended protocol carries it, so it
+// cannot smuggle in a second one.
+type statement struct {
+	sql string
+	// prepared names a statement to execute in place of sql.
+	prepared string
+	// describe, if set, receives the parameter types of sql, which is not run.
+	describe *[]uint32
+	// own marks the user's own text, in which errors have a place.
+	own bool
+	// optional marks a statement of planguard's making, whose failure is not the query's.
+	optional bool
+	// read consumes the rows; done receives the command's tag.
+	read func(*pgconn.ResultReader)
+	done func(pgconn.CommandTag)
+	// undo reverses an effect that outlives the transaction.
+	undo string
+}
+
+var errOptional = errors.New("an optional statement failed")
+
+// transact runs body in a transaction, rolls back, and runs after. It takes
+// one round trip, and a second if a statement fails.
+func (s *session) transact(ctx context.Context, at attempt, body, after []statement) (*QueryError, error) {
+	begin, end := "BEGIN READ ONLY", "ROLLBACK"
+	switch {
+	case s.conn.TxStatus() != 'I':
+		begin, end = "SAVEPOINT planguard_outer", "RELEASE planguard_outer"
+	case at.writable:
+		begin = "BEGIN READ WRITE"
+	}
+	body = slices.Concat([]statement{{sql: begin}, {sql: "SAVEPOINT planguard"}}, body)
+	closing := func(ran []statement) []statement {
+		statements := []statement{{sql: "ROLLBACK TO planguard"}}
+		for _, st := range ran {
+			if st.undo != "" {
+				statements = append(statements, statement{sql: st.undo})
+			}
+		}
+		return slices.Concat(statements, after, []statement{{sql: end}})
+	}
+
+	start := time.Now()
+	failed, err := s.pipeline(ctx, slices.Concat(body, closing(body)))
+	if err == nil {
+		return nil, nil
+	}
+	refusal := pg.Refusal(err)
+	canceled := refusal != nil && pg.SQLState(refusal.Code) == pg.QueryCanceled
+	// A statement that was cancelled before its time is up has not timed out.
+	if refusal == nil || canceled && time.Since(start) < s.db.opts.Timeout || failed < 2 || failed >= len(body) {
+		return nil, fmt.Errorf("measure %s: %w", at.Name, err)
+	}
+	if _, err := s.pipeline(ctx, closing(body[:failed])); err != nil {
+		return nil, fmt.Errorf("roll back %s: %w", at.Name, err)
+	}
+	switch {
+	case body[failed].optional:
+		return nil, errOptional
+	case canceled:
+		return &QueryError{Code: pg.QueryCanceled, Message: "it ran for more than " + s.db.opts.Timeout.String()}, nil
+	case body[failed].own:
+		return newQueryError(refusal, body[failed].sql), nil
+	}
+	return newQueryError(refusal, ""), nil
+}
+
+// pipeline sends the statements at once. With an error it returns the failing statement's index.
+func (s *session) pipeline(ctx context.Context, statements []statement) (int, error) {
+	p := s.conn.StartPipeline(ctx)
+	for _, st := range statements {
+		switch {
+		case st.describe != nil:
+			p.SendPrepare("", st.sql, nil)
+		case st.prepared != "":
+			p.SendQueryPrepared(st.prepared, nil, nil, nil)
+		default:
+			p.SendQueryParams(st.sql, nil, nil, nil, nil)
+		}
+	}
+	at, err := 0, p.Sync()
+	for err == nil && at < len(statements) {
+		if err = statements[at].receive(p); err == nil {
+			at++
+		}
+	}
+	if closeErr := p.Close(); err == nil {
+		err = closeErr
+	}
+	return at, err
+}
+
+func (st statement) receive(p *pgconn.Pipeline) error {
+	result, err := p.GetResults()
+	switch result := result.(type) {
+	case *pgconn.StatementDescription:
+		if err == nil {
+			*st.describe = result.ParamOIDs
+		}
+	case *pgconn.ResultReader:
+		if st.read != nil {
+			st.read(result)
+		}
+		var tag pgconn.CommandTag
+		if tag, err = result.Close(); err == nil && st.done != nil {
+			st.done(tag)
+		}
+	}
+	return err
+}
+
+// configure returns the statements that put a transaction in the query's circumstances.
+func (s *session) configure(at attempt) []statement {
+	var statements []statement
+	if at.Prelude != "" {
+		statements = append(statements, statement{sql: at.Prelude, undo: at.Epilogue})
+	}
+	return append(statements, statement{sql: s.settingsSQL(at)})
+}
+
+// pinned returns the settings that would make pages differ from run to run or
+// hide them from the counters, with the values that planguard insists on.
+func pinned(timeout time.Duration) map[string]string {
+	return map[string]string{
+		"statement_timeout":    strconv.FormatInt(max(timeout.Milliseconds(), 1), 10),
+		"max_parallel_workers": "0",
+		"synchronize_seqscans": "off",
+		// Otherwise a function's statements change plans at their sixth call in a session.
+		"plan_cache_mode": "force_custom_plan",
+	}
+}
+
+// Pinned reports whether measuring depends on a setting, so that a query's own value for it is ignored.
+func Pinned(setting string) bool { return pinned(0)[strings.ToLower(setting)] != "" }
+
+// settingsSQL gives the transaction the query's role and settings. SET ROLE
+// does not bring the role's own settings, as logging in would.
+func (s *session) settingsSQL(at attempt) string {
+	settings := map[string]string{}
+	maps.Copy(settings, s.db.catalog.RoleSettings[at.Role])
+	settings["jit"] = "off"
+	for name, value := range at.Settings {
+		settings[strings.ToLower(name)] = value
+	}
+	maps.Copy(settings, pinned(s.db.opts.Timeout))
+	if at.generic {
+		settings["plan_cache_mode"] = "force_generic_plan"
+	}
+	sql := pg.SetConfig(true, settings)
+	if at.Role != "" {
+		sql += ", set_config('role', " + sqltext.Literal(at.Role) + ", true)"
+	}
+	if s.db.opts.Scratch {
+		sql += ", setseed(0)"
+	}
+	return sql
+}
