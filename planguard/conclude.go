@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/internal/advice"
 	"github.com/planguard/planguard/planguard/internal/prove"
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"

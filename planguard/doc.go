@@ -6,5 +6,5 @@
 // evidence to a [Result]. Every report is a view of that Result.
 //
 // The work is done in the packages below: query reads queries, measure runs
-// them, judge decides, rules raises findings, and advice suggests indexes.
+// them, judge decides, and rules raises findings.
 package planguard

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/internal/advice"
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
@@ -26,8 +26,14 @@ const (
 	Locked       = judge.Locked
 )
 
-// Problem is an error, with its place where it has one.
-type Problem = textfile.Problem
+type (
+	// Problem is an error, with its place where it has one.
+	Problem = textfile.Problem
+	// Suggestion is an index or a rewrite that makes a query cheaper.
+	Suggestion = advice.Suggestion
+	// Proof holds a query's work without and with a suggested index.
+	Proof = advice.Proof
+)
 
 // Result is the outcome of any command. Every report is a view of it. Paths
 // use forward slashes and are relative to the working directory.
@@ -111,7 +117,7 @@ type QueryResult struct {
 	Changes       []plan.Change
 	Blame         []judge.Blame
 	Findings      []judge.Finding
-	Advice        []advice.Suggestion
+	Advice        []Suggestion
 	// Timeline holds the query's state at the base and wherever that state
 	// changed. At any other step it is that of the point before.
 	Timeline []Point

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/advice"
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
@@ -60,7 +59,7 @@ func regressed(name string) planguard.QueryResult {
 		Cause: judge.CauseMigration, Version: 90, File: "db/migrations/00090_cleanup.sql", Line: 3,
 		Statement: "DROP INDEX CONCURRENTLY orders_customer_idx;",
 	}}
-	q.Advice = []advice.Suggestion{{SQL: "CREATE INDEX CONCURRENTLY ON orders (customer_id)", Reason: "the locked plan used it", Restores: "orders_customer_idx"}}
+	q.Advice = []planguard.Suggestion{{SQL: "CREATE INDEX CONCURRENTLY ON orders (customer_id)", Reason: "the locked plan used it", Restores: "orders_customer_idx"}}
 	q.Timeline = append(q.Timeline, planguard.Point{Version: 90, State: judge.StateWorse, Measurement: q.After})
 	return q
 }
@@ -105,7 +104,7 @@ func everything() *planguard.Result {
 	failed := &r.Queries[0]
 	failed.Findings = []judge.Finding{seqScan}
 	failed.Blame[0].Contributors = []int64{80}
-	failed.Advice[0].Proved, failed.Advice[0].Proof = true, &advice.Proof{Unit: "pages", Before: 74, After: 5}
+	failed.Advice[0].Proved, failed.Advice[0].Proof = true, &planguard.Proof{Unit: "pages", Before: 74, After: 5}
 	failed.Production = &judge.Pair{Before: indexed(4), After: scanned(480000), Changes: failed.Changes}
 
 	broken := steady("CustomerPhone")
@@ -115,7 +114,7 @@ func everything() *planguard.Result {
 	broken.Timeline = append(broken.Timeline, planguard.Point{Version: 90, State: judge.StateBroken, Error: broken.Reasons[0].Text})
 
 	edited := regressed("Edited")
-	edited.Blame, edited.Advice = []judge.Blame{{Cause: judge.CauseQuery}}, []advice.Suggestion{{Reason: "compare created_at itself, not date(created_at)"}}
+	edited.Blame, edited.Advice = []judge.Blame{{Cause: judge.CauseQuery}}, []planguard.Suggestion{{Reason: "compare created_at itself, not date(created_at)"}}
 	edited.After.Temp = 120
 	edited.Timeline = []planguard.Point{{State: judge.StateWorse, Measurement: edited.After}}
 

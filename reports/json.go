@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/advice"
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
@@ -54,16 +53,16 @@ type jsonQuery struct {
 	Line   int              `json:"line"`
 	Status planguard.Status `json:"status"`
 	jsonFigures
-	Before     *jsonFigures        `json:"before,omitempty"`
-	Reasons    []judge.Reason      `json:"reasons"`
-	Notes      []string            `json:"notes"`
-	Changes    []plan.Change       `json:"changes"`
-	Blame      []judge.Blame       `json:"blame"`
-	Findings   []judge.Finding     `json:"findings"`
-	Advice     []advice.Suggestion `json:"advice"`
-	Timeline   []jsonPoint         `json:"timeline"`
-	Production *jsonEstimates      `json:"production,omitempty"`
-	Timing     *measure.Timing     `json:"timing,omitempty"`
+	Before     *jsonFigures           `json:"before,omitempty"`
+	Reasons    []judge.Reason         `json:"reasons"`
+	Notes      []string               `json:"notes"`
+	Changes    []plan.Change          `json:"changes"`
+	Blame      []judge.Blame          `json:"blame"`
+	Findings   []judge.Finding        `json:"findings"`
+	Advice     []planguard.Suggestion `json:"advice"`
+	Timeline   []jsonPoint            `json:"timeline"`
+	Production *jsonEstimates         `json:"production,omitempty"`
+	Timing     *measure.Timing        `json:"timing,omitempty"`
 }
 
 type jsonFigures struct {

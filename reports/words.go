@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/advice"
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
@@ -224,7 +223,7 @@ func terminated(sql string) string {
 	return sql + ";"
 }
 
-func fix(s advice.Suggestion) string {
+func fix(s planguard.Suggestion) string {
 	switch {
 	case s.SQL == "":
 		return s.Reason
@@ -234,7 +233,7 @@ func fix(s advice.Suggestion) string {
 	return terminated(s.SQL)
 }
 
-func proof(s advice.Suggestion) string {
+func proof(s planguard.Suggestion) string {
 	switch p := s.Proof; {
 	case p == nil:
 		return ""
@@ -324,7 +323,7 @@ func capital(s string) string {
 }
 
 // remedy introduces a suggestion whose SQL is shown apart.
-func remedy(s advice.Suggestion) string {
+func remedy(s planguard.Suggestion) string {
 	if s.Restores != "" {
 		return "keep " + s.Restores + ", or build it again"
 	}

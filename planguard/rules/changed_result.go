@@ -2,9 +2,6 @@ package rules
 
 import "github.com/planguard/planguard/planguard/judge"
 
-// ChangedResult is the ID of a rule.
-const ChangedResult = "changed-result"
-
 func changedResult() Rule {
 	return Rule{
 		ID:    ChangedResult,

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/planguard/planguard/migrate/scratchtest"
-	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/internal/advice"
 	"github.com/planguard/planguard/planguard/internal/breakdown/breakdowntest"
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/plan"

@@ -5,9 +5,6 @@ import (
 	"github.com/planguard/planguard/planguard/plan"
 )
 
-// GenericPlan is the ID of a rule.
-const GenericPlan = "generic-plan"
-
 func genericPlan() Rule {
 	return Rule{
 		ID:    GenericPlan,

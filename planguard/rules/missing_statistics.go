@@ -9,9 +9,6 @@ import (
 	"github.com/planguard/planguard/planguard/plan"
 )
 
-// MissingStatistics is the ID of a rule.
-const MissingStatistics = "missing-statistics"
-
 func missingStatistics() Rule {
 	return Rule{
 		ID:    MissingStatistics,

@@ -20,6 +20,13 @@ type Rule struct {
 	check func(*checker)
 }
 
+// The IDs of the rules whose evidence is not gathered when they are turned off.
+const (
+	ChangedResult     = "changed-result"
+	GenericPlan       = "generic-plan"
+	MissingStatistics = "missing-statistics"
+)
+
 // All returns every rule.
 func All() []Rule { return slices.Concat(planRules(), changeRules()) }
 

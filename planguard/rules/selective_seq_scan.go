@@ -1,7 +1,7 @@
 package rules
 
 import (
-	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/internal/advice"
 	"github.com/planguard/planguard/planguard/internal/breakdown"
 	"github.com/planguard/planguard/planguard/judge"
 )

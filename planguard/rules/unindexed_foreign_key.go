@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planguard/planguard/planguard/advice"
+	"github.com/planguard/planguard/planguard/internal/advice"
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/query"
 )
