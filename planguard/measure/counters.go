@@ -17,35 +17,61 @@ const countersStatement = "planguard_counters"
 // countersSQL reads the transaction's own statistics for every table that it
 // has locked, and for their indexes. Unlike EXPLAIN's figures, these include
 // the work of triggers, foreign-key checks and functions.
-const countersSQL = `
+const countersSQL = countersOf + `(SELECT oid, true FROM (` + lockedSQL + `) l)` + withIndexes
+
+// sweepSQL also reads them for the tables whose locks are gone, because an
+// exception block caught an error after using them. It looks at every relation,
+// so it is used only where [countersSQL] may have missed something.
+const sweepSQL = countersOf + `(
+    SELECT oid, bool_or(locked)
+    FROM (SELECT oid, true FROM (` + lockedSQL + `) l
+          UNION ALL
+          SELECT coalesce((SELECT indrelid FROM pg_catalog.pg_index WHERE indexrelid = c.oid), c.oid), false
+          FROM pg_catalog.pg_class c
+          WHERE c.oid >= 16384 AND c.relkind IN ('r', 'm', 'i')
+            AND (pg_stat_get_xact_blocks_fetched(c.oid) > 0 OR c.relkind <> 'i' AND pg_stat_get_xact_numscans(c.oid) > 0)
+    ) used (oid, locked) GROUP BY oid)` + withIndexes
+
+const (
+	countersOf = `
 SELECT r.oid, t.oid, pg_stat_get_xact_blocks_fetched(r.oid), pg_stat_get_xact_numscans(r.oid),
        pg_stat_get_xact_tuples_returned(r.oid), pg_stat_get_xact_tuples_fetched(r.oid),
-       pg_stat_get_xact_tuples_inserted(r.oid) + pg_stat_get_xact_tuples_updated(r.oid) + pg_stat_get_xact_tuples_deleted(r.oid)
-FROM pg_catalog.pg_lock_status() t (locktype, database, oid),
-     unnest(t.oid || ARRAY(SELECT indexrelid FROM pg_catalog.pg_index WHERE indrelid = t.oid)) r (oid)
-WHERE t.pid = pg_backend_pid() AND t.locktype = 'relation' AND t.oid >= 16384`
+       pg_stat_get_xact_tuples_inserted(r.oid) + pg_stat_get_xact_tuples_updated(r.oid) + pg_stat_get_xact_tuples_deleted(r.oid),
+       t.locked
+FROM `
+	lockedSQL = `SELECT oid FROM pg_catalog.pg_lock_status() l (locktype, database, oid)
+     WHERE pid = pg_backend_pid() AND locktype = 'relation' AND oid >= 16384`
+	withIndexes = ` t (oid, locked),
+     unnest(t.oid || ARRAY(SELECT indexrelid FROM pg_catalog.pg_index WHERE indrelid = t.oid)) r (oid)`
+)
 
 // counter is the work done in one table or index.
 type counter struct {
 	table                                uint32 // an index's table; else the relation itself
 	pages, scans, rows, fetched, written int64
+	locked                               bool // the transaction still holds a lock on the table
 }
 
 // counters holds a [counter] for each relation's OID.
 type counters map[uint32]counter
 
-// statement returns the statement that fills c.
-func (c counters) statement() statement {
-	return statement{prepared: countersStatement, read: func(r *pgconn.ResultReader) {
+// statement returns the statement that fills c, by [sweepSQL] if sweep is set.
+func (c counters) statement(sweep bool) statement {
+	st := statement{prepared: countersStatement}
+	if sweep {
+		st = statement{sql: sweepSQL}
+	}
+	st.read = func(r *pgconn.ResultReader) {
 		for r.NextRow() {
 			row := r.Values()
 			oid, table := uint32(number(row[0])), uint32(number(row[1]))
 			// A locked index is listed under its table and on its own.
 			if _, listed := c[oid]; !listed || oid != table {
-				c[oid] = counter{table, number(row[2]), number(row[3]), number(row[4]), number(row[5]), number(row[6])}
+				c[oid] = counter{table, number(row[2]), number(row[3]), number(row[4]), number(row[5]), number(row[6]), row[7][0] == 't'}
 			}
 		}
-	}}
+	}
+	return st
 }
 
 func number(text []byte) int64 {
@@ -57,14 +83,18 @@ func number(text []byte) int64 {
 // that was not executed, that is none, in the same relations.
 func (c counters) since(earlier counters, executed bool) counters {
 	work := make(counters, len(c))
+	used := map[uint32]bool{}
 	for oid, now := range c {
 		was := earlier[oid]
 		if !executed {
 			was = now
 		}
 		work[oid] = counter{now.table, now.pages - was.pages, now.scans - was.scans,
-			now.rows - was.rows, now.fetched - was.fetched, now.written - was.written}
+			now.rows - was.rows, now.fetched - was.fetched, now.written - was.written, now.locked}
+		used[now.table] = used[now.table] || now.locked || now.pages > was.pages || now.scans > was.scans
 	}
+	// A sweep also finds what earlier transactions of the connection have used.
+	maps.DeleteFunc(work, func(_ uint32, c counter) bool { return !used[c.table] })
 	return work
 }
 
@@ -133,15 +163,29 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 	return tables
 }
 
-// names returns the names of the tables and views among the counters.
-func (d *Database) names(c counters) []string {
+// names returns the names of the tables and views that some work depends on.
+// Views and partitioned tables are known only by their locks, so for work whose
+// locks are gone it takes the tables' parents and every view.
+func (d *Database) names(work counters) []string {
 	var names []string
-	for oid := range c {
-		if t := d.catalog.ByOID(oid); t != nil {
-			names = append(names, t.Name)
+	released := false
+	for oid, c := range work {
+		for t := d.catalog.ByOID(oid); t != nil; t = d.catalog.ByOID(t.Parent) {
+			if names = append(names, t.Name); c.locked {
+				break
+			}
+			released = true
 		}
 	}
-	return names
+	if released {
+		for _, t := range d.catalog.Tables {
+			if t.Kind == pg.View {
+				names = append(names, t.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func totalPages(tables []Access) int64 {

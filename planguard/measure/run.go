@@ -29,6 +29,8 @@ type attempt struct {
 	warm bool
 	// noDigest leaves out the fingerprint of the rows.
 	noDigest bool
+	// sweep asks for the counters of every relation, not only the locked ones.
+	sweep bool
 }
 
 // run makes one attempt. This is the one place where a query is measured.
@@ -43,6 +45,8 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 	}
 	// A live database is spared the second execution unless the first shows a need.
 	at.warm = !at.Estimate && (at.warm || at.writable || s.db.opts.Scratch)
+	// EXPLAIN leaves out the pages of triggers, so for a write it cannot show a need to sweep.
+	at.sweep = !at.Estimate && (at.sweep || at.writable)
 
 	var (
 		explained     []byte
@@ -64,20 +68,20 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 	warmUp := statement{sql: execute, done: func(t pgconn.CommandTag) { tag = t }}
 	switch {
 	case at.Estimate:
-		body = append(body, statement{sql: "EXPLAIN (SETTINGS, FORMAT JSON) " + execute, read: keep}, after.statement())
+		body = append(body, statement{sql: "EXPLAIN (SETTINGS, FORMAT JSON) " + execute, read: keep}, after.statement(at.sweep))
 	case at.writable:
-		body = append(body, statement{sql: "SAVEPOINT warm_up"}, warmUp, before.statement(), statement{sql: "ROLLBACK TO warm_up"})
+		body = append(body, statement{sql: "SAVEPOINT warm_up"}, warmUp, before.statement(at.sweep), statement{sql: "ROLLBACK TO warm_up"})
 	case at.warm:
 		if s.db.opts.Scratch && at.Prelude == "" && !at.generic && !at.timed && !at.noDigest {
 			body = append(body, rows.statements(&warmUp, strings.TrimPrefix(prepare, prepareAs), s.db.catalog)...)
 		}
-		body = append(body, warmUp, before.statement())
+		body = append(body, warmUp, before.statement(at.sweep))
 	default:
-		body = append(body, statement{sql: "EXPLAIN (COSTS OFF) " + execute}, before.statement())
+		body = append(body, statement{sql: "EXPLAIN (COSTS OFF) " + execute}, before.statement(at.sweep))
 	}
 	var closing []statement
 	if !at.Estimate {
-		body = append(body, statement{sql: "EXPLAIN (ANALYZE, BUFFERS, SETTINGS, TIMING OFF, FORMAT JSON) " + execute, read: keep}, after.statement())
+		body = append(body, statement{sql: "EXPLAIN (ANALYZE, BUFFERS, SETTINGS, TIMING OFF, FORMAT JSON) " + execute, read: keep}, after.statement(at.sweep))
 		closing = append(closing, statement{sql: "SELECT pg_advisory_unlock_all()"})
 	}
 	cleans := at.writable && !at.Estimate && s.db.opts.Scratch
@@ -110,18 +114,19 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 	maps.DeleteFunc(p.Settings, func(name, _ string) bool { return !strings.HasPrefix(name, "enable_") })
 	m := totalsOf(p)
 	m.Values, m.Estimated, m.Result = at.values, at.why, rows.result()
-	m.Tables = s.db.accesses(after.since(before, m.Executed), p)
+	work := after.since(before, m.Executed)
+	m.Tables = s.db.accesses(work, p)
 	if m.Executed {
 		m.Pages = totalPages(m.Tables)
-		if !at.warm && (m.Pages != p.Pages() || len(after) > len(before)) {
-			at.warm = true
+		if !at.sweep && m.Pages != p.Pages() || !at.warm && len(after) > len(before) {
+			at.warm, at.sweep = true, true
 			return s.run(ctx, at)
 		}
 		if at.warm {
 			m.Rows = tag.RowsAffected()
 		}
 	}
-	return Outcome{Profile: Profile{m}, Relations: s.db.names(after), elapsed: elapsed}, nil
+	return Outcome{Profile: Profile{m}, Relations: s.db.names(work), elapsed: elapsed}, nil
 }
 
 // unusable is the outcome of a query that planguard itself cannot handle.
