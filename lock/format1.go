@@ -33,6 +33,7 @@ type entry1 struct {
 
 type figures1 struct {
 	Values     []query.Value   `json:"values,omitempty"`
+	Concealed  bool            `json:"concealed,omitempty"`
 	Executed   bool            `json:"executed"`
 	Estimated  string          `json:"estimated,omitempty"`
 	Refusal    pg.SQLState     `json:"refusal,omitempty"`
@@ -94,7 +95,7 @@ func newFigures1(m *measure.Measurement) *figures1 {
 		return nil
 	}
 	f := &figures1{
-		Values: m.Values, Executed: m.Executed, Estimated: m.Estimated, TimedOut: m.TimedOut, Shape: m.Shape, Rows: m.Rows,
+		Values: m.Values, Concealed: m.Concealed, Executed: m.Executed, Estimated: m.Estimated, TimedOut: m.TimedOut, Shape: m.Shape, Rows: m.Rows,
 		Pages: m.Pages, Temp: m.Temp, NodeRows: m.NodeRows, QError: m.QError, Cost: m.Cost, Result: m.Result, Plan: m.Plan,
 	}
 	if m.Refusal != nil {
@@ -133,7 +134,7 @@ func (f *figures1) profile(set measure.Set) measure.Profile {
 		return nil
 	}
 	m := &measure.Measurement{
-		Set: set, Values: f.Values, Executed: f.Executed, Estimated: f.Estimated, TimedOut: f.TimedOut, Shape: f.Shape, Rows: f.Rows,
+		Set: set, Values: f.Values, Concealed: f.Concealed, Executed: f.Executed, Estimated: f.Estimated, TimedOut: f.TimedOut, Shape: f.Shape, Rows: f.Rows,
 		Pages: f.Pages, Temp: f.Temp, NodeRows: f.NodeRows, QError: f.QError, Cost: f.Cost, Result: f.Result, Plan: f.Plan,
 	}
 	if f.Refusal != "" {

@@ -22,11 +22,9 @@ type Subject struct {
 	// Evidence is empty for a probe that does not run.
 	Evidence judge.Evidence
 	// Blame names the changes behind a culprit. If it is nil, only the kind of cause is named.
-	Blame func(judge.Culprit) []judge.Blame
-	// Unconcealed is the last profile with the live values that Evidence leaves out.
-	Unconcealed measure.Profile
-	Unanalyzed  []rules.Unanalyzed
-	Timing      *measure.Timing
+	Blame      func(judge.Culprit) []judge.Blame
+	Unanalyzed []rules.Unanalyzed
+	Timing     *measure.Timing
 }
 
 // Review says how subjects are concluded.
@@ -39,6 +37,9 @@ type Review struct {
 	Database *measure.Database
 	// Prove tries each suggested index, and withdraws those that do not help.
 	Prove bool
+	// Private is set when the rows are the user's own: seeds, or a live database.
+	// No value of theirs reaches the result.
+	Private bool
 }
 
 // Conclude adds the subjects' results to r: their verdicts, culprits, findings
@@ -72,10 +73,10 @@ type conclusion struct {
 	review  Review
 	subject Subject
 	verdict judge.Verdict
-	// measured is the decisive measurement with its values, and generic the same
-	// under a generic plan. Either may be nil.
-	measured, generic *measure.Measurement
-	result            QueryResult
+	// measured is the decisive measurement as the rules may see it, and generic the
+	// same under a generic plan. Original still has its values. Any may be nil.
+	measured, generic, original *measure.Measurement
+	result                      QueryResult
 }
 
 func newConclusion(review Review, s Subject) *conclusion {
@@ -83,16 +84,25 @@ func newConclusion(review Review, s Subject) *conclusion {
 	if s.Probe.Err != nil {
 		s.Evidence.Fault = textfile.NewProblem(review.Dir, s.Probe.Err).String()
 	}
+	var originals map[*measure.Measurement]*measure.Measurement
+	if review.Private {
+		originals = s.conceal()
+	}
 	c := &conclusion{review: review, subject: s, verdict: judge.Decide(s.Evidence, review.Policy)}
 	if after := c.verdict.Decisive.After; after != nil {
-		c.measured = cmp.Or(s.Unconcealed.With(after.Set), after)
+		c.measured, c.original = after, cmp.Or(originals[after], after)
+		if review.Private {
+			disguised := *after
+			disguised.Plan = c.original.Disguised(s.Probe, s.Evidence.Catalog)
+			c.measured = &disguised
+		}
 	}
 	return c
 }
 
 // task measures the query again with the values that decided its verdict.
 func (c *conclusion) task() measure.Task {
-	return measure.Task{Probe: c.subject.Probe, Last: measure.Profile{c.measured}}
+	return measure.Task{Probe: c.subject.Probe, Last: measure.Profile{c.original}}
 }
 
 func tryGenericPlans(ctx context.Context, db *measure.Database, all []*conclusion) error {
@@ -109,7 +119,9 @@ func tryGenericPlans(ctx context.Context, db *measure.Database, all []*conclusio
 	}
 	generic, err := db.GenericPlans(ctx, tasks)
 	for i, m := range generic {
-		all[i].generic = m
+		if all[i].generic = m; all[i].review.Private {
+			all[i].generic = measure.Profile{m}.Conceal(all[i].subject.Probe)[0]
+		}
 	}
 	return err
 }
@@ -205,6 +217,9 @@ func (c *conclusion) baseline() *Baseline {
 		Origin: e.Origin, SQL: p.SQL, Hash: p.Hash, Role: p.Role, Settings: p.Settings,
 		Profile: e.Measured.Events[len(e.Measured.Events)-1].Outcome.Profile.Stable(),
 	}
+	if c.review.Private {
+		withoutDigests(b.Profile)
+	}
 	if estimate := c.verdict.Production.After; estimate != nil {
 		b.Production = measure.Profile{estimate}.Stable()
 	}
@@ -222,7 +237,7 @@ func proveAdvice(ctx context.Context, db *measure.Database, all []*conclusion) (
 			continue
 		}
 		if prover == nil {
-			if prover, err = prove.New(ctx, db, c.subject.Evidence.Origin == judge.Live); err != nil {
+			if prover, err = prove.New(ctx, db, c.subject.Evidence.Origin == judge.Live, c.review.Private); err != nil {
 				return err
 			}
 		}

@@ -42,11 +42,12 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, probes []*
 	replaces, lockedOn := false, 0
 	for i, s := range running {
 		b := cfg.Baselines[s.Probe.ID]
-		s.Unconcealed, s.Evidence = outcomes[i].Profile, cfg.liveEvidence(db, s.Probe, b, outcomes[i])
-		if b == nil || s.Unconcealed == nil {
+		s.Evidence = cfg.liveEvidence(db, s.Probe, b, outcomes[i])
+		now := outcomes[i].Profile
+		if b == nil || now == nil {
 			continue
 		}
-		if !cfg.Policy.Update && judge.Compare(b.Profile, s.Unconcealed, cfg.Policy.Limits).Worse && !s.Unconcealed[0].TimedOut {
+		if !cfg.Policy.Update && judge.Compare(b.Profile, now, cfg.Policy.Limits).Worse && !now[0].TimedOut {
 			worse, lockedOn = append(worse, s), max(lockedOn, b.Postgres)
 		}
 		replaces = replaces || cfg.Policy.Update && b.Origin == judge.Scratch
@@ -63,14 +64,17 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, probes []*
 	if replaces {
 		result.Notes = append(result.Notes, "These figures replace those of migrate-and-check in the lock. To keep both, give this database its own with --lock.")
 	}
-	return result.Conclude(ctx, Review{Dir: cfg.Selection.Dir, Policy: cfg.Policy, Database: db, Prove: cfg.Prove}, subjects)
+	return result.Conclude(ctx, Review{Dir: cfg.Selection.Dir, Policy: cfg.Policy, Database: db, Prove: cfg.Prove, Private: true}, subjects)
 }
 
 // measureLive measures the subjects, with the values that they had if they were measured before.
 func measureLive(ctx context.Context, db *measure.Database, subjects []*Subject) ([]measure.Outcome, error) {
 	tasks := make([]measure.Task, len(subjects))
 	for i, s := range subjects {
-		tasks[i] = measure.Task{Probe: s.Probe, Last: s.Unconcealed}
+		tasks[i].Probe = s.Probe
+		for _, e := range s.Evidence.Measured.Events {
+			tasks[i].Last = e.Outcome.Profile
+		}
 	}
 	return db.Measure(ctx, tasks)
 }
@@ -79,9 +83,6 @@ func measureLive(ctx context.Context, db *measure.Database, subjects []*Subject)
 func (cfg CheckConfig) liveEvidence(db *measure.Database, p *query.Probe, b *Baseline, outcome measure.Outcome) judge.Evidence {
 	event := &judge.Event{Outcome: outcome}
 	e := judge.Evidence{Origin: judge.Live, Catalog: db.Catalog(), Measured: judge.History{Events: []*judge.Event{event}}}
-	if outcome.Err == nil {
-		event.Outcome.Profile = outcome.Profile.Conceal(p)
-	}
 	if b == nil {
 		return e
 	}

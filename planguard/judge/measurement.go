@@ -17,7 +17,7 @@ func broken(m *measure.Measurement) bool {
 		return false
 	case m.Refusal.Code == pg.NotNullViolation:
 		return true // it leaves out a column that is required
-	case m.Plan.Root.Type == "ModifyTable" && len(m.Values) > 0:
+	case m.Plan.Root.Type == "ModifyTable" && (len(m.Values) > 0 || m.Concealed):
 		return false
 	}
 	// A failed CHECK, an exception in data or from a function, a subquery of several rows.

@@ -21,16 +21,23 @@ type QueryError struct {
 	// server complained of, and Constraint the one that was violated.
 	Objects    []string
 	Constraint string
+
+	// discreet is the message without what it may quote of rows, if that differs.
+	discreet string
 }
 
 // Invalid reports whether the query itself is at fault, whatever its values.
 func (e *QueryError) Invalid() bool { return e.Code.In("42", "0A", "3F", "3D", "26") }
 
 // newQueryError describes a refusal. If the server was given the user's own
-// text, sql is that text, in which the error has a place.
-func newQueryError(refusal *pgconn.PgError, sql string) *QueryError {
+// text, sql is that text, in which the error has a place. Valued says that
+// parameters' values were in it.
+func newQueryError(refusal *pgconn.PgError, sql string, valued bool) *QueryError {
 	e := &QueryError{Code: pg.SQLState(refusal.Code), Message: pg.Message(refusal, false), Constraint: refusal.ConstraintName}
 	e.Objects = objectsIn(e.Message)
+	if discreet := pg.Discreet(refusal, valued); discreet != e.Message {
+		e.discreet = discreet
+	}
 	if sql != "" {
 		e.Line, e.Static = pg.ErrorLine(refusal, sql), e.Invalid()
 		return e
@@ -38,7 +45,10 @@ func newQueryError(refusal *pgconn.PgError, sql string) *QueryError {
 	// The context may quote rows, but not in the line that names a function.
 	for line := range strings.Lines(refusal.Where) {
 		if strings.HasPrefix(line, "PL/pgSQL function ") || strings.HasPrefix(line, "SQL function ") {
-			e.Message += " (in " + strings.TrimSpace(line) + ")"
+			place := " (in " + strings.TrimSpace(line) + ")"
+			if e.Message += place; e.discreet != "" {
+				e.discreet += place
+			}
 			break
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
-	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // Profile is what a query did on one database: a measurement for each of its
@@ -44,33 +43,13 @@ func (p Profile) Stable() Profile {
 	return stable
 }
 
-// Conceal returns a copy without what was read from the rows of a database that
-// is not ours: the chosen values, the constants that stand for them in the plan,
-// and the server's message, which may quote them.
-func (p Profile) Conceal(probe *query.Probe) Profile {
-	if len(probe.Given) == len(probe.Params) && p.First().Refusal == nil {
-		return p
-	}
-	p = p.Stable()
-	for _, m := range p {
-		if m.Refusal != nil && !m.TimedOut {
-			m.Estimated = "the server refused to execute it, with SQLSTATE " + string(m.Refusal.Code)
-			m.Refusal = &QueryError{Code: m.Refusal.Code, Message: m.Estimated}
-		}
-		m.Values = slices.DeleteFunc(slices.Clone(m.Values), func(v query.Value) bool {
-			_, own := probe.Given[v.Name]
-			return !own
-		})
-		m.Plan.MapExpressions(sqltext.MaskConstants)
-	}
-	return p
-}
-
 // Measurement is what one query did with one set of values. It holds no
 // timings, so the same inputs give the same Measurement.
 type Measurement struct {
 	Set    Set
 	Values []query.Value
+	// Concealed is set when the values that planguard chose are left out of Values and Plan.
+	Concealed bool
 	// Executed is false when the plan is only an estimate; Estimated says why.
 	// Refusal is set if the reason is that the server refused to execute it.
 	Executed  bool

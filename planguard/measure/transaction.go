@@ -78,9 +78,9 @@ func (s *session) transact(ctx context.Context, at attempt, body, after []statem
 	case canceled:
 		return &QueryError{Code: pg.QueryCanceled, Message: "it ran for more than " + s.db.opts.Timeout.String()}, nil
 	case body[failed].own:
-		return newQueryError(refusal, body[failed].sql), nil
+		return newQueryError(refusal, body[failed].sql, len(at.values) > 0), nil
 	}
-	return newQueryError(refusal, ""), nil
+	return newQueryError(refusal, "", len(at.values) > 0), nil
 }
 
 // pipeline sends the statements at once. With an error it returns the failing statement's index.

@@ -165,8 +165,7 @@ func TestStable(t *testing.T) {
 	}
 
 	p := one.analyze(t, "", "SELECT * FROM orders WHERE customer_id = 7 ORDER BY total + 7")
-	masked := p.Stable()
-	masked.MapExpressions(func(s string) string { return strings.ReplaceAll(s, "7", "$1") })
+	masked := p.MapExpressions(func(s string) string { return strings.ReplaceAll(s, "7", "$1") })
 	require.Equal(t, []string{"Sort Key: ((total + '$1'::numeric))"}, masked.Root.Details())
 	require.Equal(t, []string{"Sort Key: ((total + '7'::numeric))"}, p.Root.Details())
 	require.Equal(t, "Bitmap Heap Scan using orders_customer_idx on orders", p.Root.Outer().Label())

@@ -82,20 +82,30 @@ func (n *Node) stable() *Node {
 	return &c
 }
 
-// MapExpressions replaces, in place, every condition, key and output
-// expression with what f returns for it. It leaves the query's text and
-// parameters alone.
-func (p *Plan) MapExpressions(f func(string) string) {
-	for n := range p.Nodes() {
-		for _, e := range n.expressions() {
-			if *e.text != "" {
-				*e.text = f(*e.text)
-			}
-		}
-		for _, k := range append(n.keys(), keyList{items: &n.Output}) {
-			for i, item := range *k.items {
-				(*k.items)[i] = f(item)
-			}
+// MapExpressions returns a copy in which every condition, key and output
+// expression is what f returns for it. The query's text and parameters stay.
+func (p *Plan) MapExpressions(f func(string) string) *Plan {
+	mapped := *p
+	mapped.Root = p.Root.mapExpressions(f)
+	return &mapped
+}
+
+func (n *Node) mapExpressions(f func(string) string) *Node {
+	c := *n
+	for _, e := range c.expressions() {
+		if *e.text != "" {
+			*e.text = f(*e.text)
 		}
 	}
+	for _, k := range append(c.keys(), keyList{items: &c.Output}) {
+		*k.items = slices.Clone(*k.items)
+		for i, item := range *k.items {
+			(*k.items)[i] = f(item)
+		}
+	}
+	c.Children = slices.Clone(n.Children)
+	for i, child := range c.Children {
+		c.Children[i] = child.mapExpressions(f)
+	}
+	return &c
 }

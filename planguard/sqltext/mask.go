@@ -12,6 +12,11 @@ import (
 // What only looks like a literal stays: the number of a SubPlan or InitPlan, a
 // type's length or precision, and the word after IS or IS NOT.
 func MaskConstants(expr string) string {
+	return ReplaceConstants(expr, func(Token) string { return "?" })
+}
+
+// ReplaceConstants is [MaskConstants] with a replacement of the caller's choice.
+func ReplaceConstants(expr string, with func(literal Token) string) string {
 	var (
 		b                strings.Builder
 		done             int
@@ -40,7 +45,7 @@ func MaskConstants(expr string) string {
 		}
 		if literal {
 			b.WriteString(expr[done:t.Start])
-			b.WriteByte('?')
+			b.WriteString(with(t))
 			done = t.End
 		}
 		before, previous = previous, t

@@ -98,7 +98,8 @@ func conclude(ctx context.Context, builder *stage.Builder, p *project.Project, w
 	if err != nil {
 		return err
 	}
-	if err := result.Conclude(ctx, planguard.Review{Dir: p.Dir, Policy: opts.Policy, Database: db, Prove: opts.Prove}, subjects); err != nil {
+	review := planguard.Review{Dir: p.Dir, Policy: opts.Policy, Database: db, Prove: opts.Prove, Private: len(p.Seeds) > 0}
+	if err := result.Conclude(ctx, review, subjects); err != nil {
 		return err
 	}
 	result.Notes = slices.Concat(result.Notes, bypassedPolicies(w), end.StatisticsNotes())

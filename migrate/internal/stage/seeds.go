@@ -47,7 +47,7 @@ func (b *Builder) loadSeeds(ctx context.Context, st *Stage, after *history.Migra
 			if err == nil {
 				tables, err = b.run(ctx, seed, after == st.Migration())
 			}
-			switch {
+			switch err = concealSeed(err); {
 			case err == nil:
 				st.Contents.Rows.MarkSeeded(tables)
 				st.Contents.Loaded, progress = append(st.Contents.Loaded, seed.File), true

@@ -58,6 +58,9 @@ func (b *Builder) apply(ctx context.Context, m *history.Migration, limit time.Du
 	if err != nil && errors.Is(context.Cause(limited), errSlow) {
 		return textfile.Errorf(m.File, textfile.NewProblem(b.project.Dir, err).Line, "%w: more than %s", errSlow, limit)
 	} else if err != nil {
+		if len(b.project.Seeds) > 0 {
+			concealMigration(err)
+		}
 		return err
 	}
 	return b.server.HoldAutovacuum(ctx)

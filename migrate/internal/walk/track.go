@@ -68,9 +68,15 @@ func (t *Track) resume(sameRows bool) {
 		}
 		old.Name, old.Role, old.Settings = t.Probe.Name, b.Role, b.Settings
 		t.Locked = &Track{Probe: &query.Probe{Query: old, ID: t.Probe.ID, Hash: b.Hash}}
-		resumed = t.Locked
+		if resumed = t.Locked; b.Profile[0].Concealed {
+			// The lock holds just the values that the user gave.
+			resumed.Probe.Given = map[string]*string{}
+			for _, v := range b.Profile[0].Values {
+				resumed.Probe.Given[v.Name] = v.Text
+			}
+		}
 	}
-	if sameRows {
+	if sameRows && !t.Baseline.Profile[0].Concealed {
 		resumed.last = t.Baseline.Profile
 	}
 }

@@ -120,5 +120,15 @@ func Steady(first, second *Result) *Result {
 	return first
 }
 
+// WithoutExamples returns a copy that has no rows to show. It is nil if r is.
+func (r *Result) WithoutExamples() *Result {
+	if r == nil {
+		return nil
+	}
+	bare := *r
+	bare.kept = nil
+	return &bare
+}
+
 // Counted returns a Result that knows only the number of rows.
 func (r *Result) Counted() *Result { return &Result{Rows: r.Rows} }

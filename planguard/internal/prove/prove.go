@@ -26,18 +26,20 @@ type Prover struct {
 	// hypopg is the schema of HypoPG on a live database, where indexes are only
 	// hypothetical. On a scratch one they are built in the query's transaction.
 	hypopg string
+	// private is set when no message may quote a row.
+	private bool
 }
 
 // New returns a Prover, or [ErrNoHypoPG].
-func New(ctx context.Context, db *measure.Database, live bool) (*Prover, error) {
+func New(ctx context.Context, db *measure.Database, live, private bool) (*Prover, error) {
 	if !live {
-		return &Prover{db: db}, nil
+		return &Prover{db: db, private: private}, nil
 	}
 	found, err := pg.Rows[struct{ Schema string }](ctx, db.Conn(), `SELECT extnamespace::regnamespace::text AS schema FROM pg_extension WHERE extname = 'hypopg'`)
 	if err != nil || len(found) == 0 {
 		return nil, cmp.Or(err, ErrNoHypoPG)
 	}
-	return &Prover{db, found[0].Schema}, nil
+	return &Prover{db, found[0].Schema, private}, nil
 }
 
 // Prove measures the task, whose last profile is without them, with the
@@ -105,6 +107,9 @@ func helps(without, with *measure.Measurement) bool {
 // weigh records a suggestion's proof. It reports whether the suggestion stands, and what to say of it.
 func (p *Prover) weigh(s *advice.Suggestion, before, without *measure.Measurement, tried measure.Outcome) (stands bool, note string) {
 	live := p.hypopg != ""
+	if p.private {
+		tried.Err = tried.Err.Conceal()
+	}
 	switch {
 	case live && tried.Err != nil:
 		return true, fmt.Sprintf("HypoPG cannot try %s: %s", s.SQL, tried.Err.Message)
