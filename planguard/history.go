@@ -49,36 +49,3 @@ func (c *conclusion) blame() []judge.Blame {
 	}
 	return blames
 }
-
-// timeline returns the query's state at the base, and after each migration that changed its state or figures.
-func (c *conclusion) timeline() []Point {
-	history := c.subject.Evidence.Measured
-	if !history.Replayed {
-		return nil
-	}
-	var points []Point
-	for i, state := range c.verdict.States {
-		e := history.Events[i]
-		point := Point{Version: e.Version, State: state, Measurement: e.Outcome.Profile.First()}
-		if e.Outcome.Err != nil {
-			point.Error = e.Outcome.Err.Message
-		}
-		last := len(points) - 1
-		switch {
-		case last >= 0 && points[last].Version == point.Version:
-			points[last] = point
-		case last < 0 || !alike(points[last], point):
-			points = append(points, point)
-		}
-	}
-	return points
-}
-
-func alike(a, b Point) bool {
-	x, y := a.Measurement, b.Measurement
-	if x == nil || y == nil {
-		return a.State == b.State && x == y
-	}
-	return (a.State == b.State || a.State == judge.StateHealed && b.State == judge.StateOK) &&
-		x.Shape == y.Shape && x.Pages == y.Pages && x.Cost == y.Cost && x.Rows == y.Rows
-}

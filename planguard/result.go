@@ -93,6 +93,8 @@ type Migration struct {
 	// Step is set when the queries were checked after this migration. The other
 	// migrations only built the base.
 	Step bool
+	// Past is set for a step that is part of the base too, and was checked only to show the history.
+	Past bool
 	// Note is a remark such as "edited since the lock" or "out of order".
 	Note string
 	// SQL is the file's text; variables are not expanded.
@@ -127,16 +129,6 @@ type QueryResult struct {
 	// Baseline is what a lock would store for the query. It is nil when there is
 	// nothing to store.
 	Baseline *Baseline
-}
-
-// Point is a query's state after one migration.
-type Point struct {
-	// Version is the migration's; 0 stands for the base.
-	Version int64
-	State   judge.State
-	// Measurement is nil when the query did not run; Error then says why.
-	Measurement *measure.Measurement
-	Error       string
 }
 
 // Table says where a table's rows came from.

@@ -23,7 +23,10 @@ const (
 	loud  tone = "loud"
 )
 
-const labelValues = "values"
+const (
+	labelValues   = "values"
+	labelRowsRead = "rows read"
+)
 
 // A row is one labelled line in the account of a query. Its text is the user's,
 // not yet cleaned.
@@ -38,7 +41,7 @@ type row struct {
 func (v *view) account(q *planguard.QueryResult, full bool) []row {
 	return slices.Concat(
 		figureRows(q, full || v.comparing()), changeRows(q.Changes), evidenceRows(q, full),
-		v.findingRows(q.Findings, full || len(q.Advice) == 0), adviceRows(q, full), noteRows(q),
+		v.findingRows(q.Findings, full || len(q.Advice) == 0), adviceRows(q, full), noteRows(q.Notes),
 	)
 }
 
@@ -46,14 +49,14 @@ func (v *view) account(q *planguard.QueryResult, full bool) []row {
 func (v *view) facts(q *planguard.QueryResult) []row {
 	return slices.Concat(
 		figureRows(q, true), changeRows(q.Changes), evidenceRows(q, true),
-		v.findingRows(q.Findings, len(q.Advice) == 0), noteRows(q),
+		v.findingRows(q.Findings, len(q.Advice) == 0), noteRows(q.Notes),
 	)
 }
 
 // reasonRows leaves a finding that fails the query to findingRows.
-func reasonRows(q *planguard.QueryResult) []row {
+func reasonRows(reasons []judge.Reason) []row {
 	var rows []row
-	for _, r := range q.Reasons {
+	for _, r := range reasons {
 		if r.Kind != judge.KindFinding {
 			rows = append(rows, row{label: r.Label, text: r.Text})
 		}
@@ -63,12 +66,17 @@ func reasonRows(q *planguard.QueryResult) []row {
 
 // figureRows gives the reasons and, with full set, the figures that they leave out.
 func figureRows(q *planguard.QueryResult, full bool) []row {
-	rows := reasonRows(q)
 	if !full || q.After == nil {
-		return rows
+		return reasonRows(q.Reasons)
 	}
-	for _, r := range workRows(q.Before, q.After) {
-		if !slices.ContainsFunc(q.Reasons, func(reason judge.Reason) bool { return reason.Label == r.label }) {
+	return comparisonRows(q.Reasons, q.Before, q.After)
+}
+
+// comparisonRows gives reasons, then the figures that they leave out.
+func comparisonRows(reasons []judge.Reason, before, after *measure.Measurement) []row {
+	rows := reasonRows(reasons)
+	for _, r := range workRows(before, after) {
+		if !slices.ContainsFunc(reasons, func(reason judge.Reason) bool { return reason.Label == r.label }) {
 			rows = append(rows, r)
 		}
 	}
@@ -86,6 +94,9 @@ func workRows(before, after *measure.Measurement) []row {
 		before = after
 	}
 	rows = append(rows, row{label: "rows", text: growth(before.Rows, after.Rows)})
+	if was, now := rowsRead(before), rowsRead(after); was != now {
+		rows = append(rows, row{label: labelRowsRead, text: growth(was, now)})
+	}
 	if before.Temp+after.Temp > 0 {
 		rows = append(rows, row{label: "temp", text: growth(before.Temp, after.Temp)})
 	}
@@ -183,9 +194,9 @@ func adviceRows(q *planguard.QueryResult, full bool) []row {
 	return rows
 }
 
-func noteRows(q *planguard.QueryResult) []row {
+func noteRows(notes []string) []row {
 	var rows []row
-	for _, note := range q.Notes {
+	for _, note := range notes {
 		rows = append(rows, row{label: "note", text: note})
 	}
 	return rows

@@ -23,6 +23,8 @@ var (
 	mapScript string
 	//go:embed page/detail.js
 	detailScript string
+	//go:embed page/address.js
+	addressScript string
 	//go:embed page/dom.js
 	domScript string
 )
@@ -33,7 +35,7 @@ type htmlPage struct {
 	Status                                     planguard.Status
 	Headline, Totals, Header, Coverage         string
 	Accept, Updated, Version, Policy, NoScript string
-	Errors                                     []htmlRow
+	Errors, Culprits                           []htmlRow
 	Sections                                   []htmlSection
 	Data                                       *htmlData
 	Style                                      template.CSS
@@ -67,7 +69,7 @@ func writeHTML(w *bufio.Writer, v *view) error {
 	}
 	// A browser hashes the text after it has changed CRLF, which git may have put in.
 	style := strings.ReplaceAll(pageStyle, "\r", "")
-	script := strings.ReplaceAll(domScript+detailScript+mapScript, "\r", "")
+	script := strings.ReplaceAll(domScript+detailScript+addressScript+mapScript, "\r", "")
 	page := htmlPage{
 		Status: v.Status(), Headline: oneLine(v.headline()), Totals: v.totals(), Header: oneLine(v.header()),
 		Coverage: v.coverage(), Updated: oneLine(v.Updated), Version: oneLine(v.Version),
@@ -75,6 +77,11 @@ func writeHTML(w *bufio.Writer, v *view) error {
 		NoScript: v.plainly(func(p *printer) { newTextReport(*p).write() }),
 		Errors:   htmlRows(v.errorRows()), Sections: v.htmlSections(), Data: newHTMLData(v),
 		Style: template.CSS(style), Script: template.JS(script),
+	}
+	for _, c := range v.causes() {
+		if c.Statement != "" && len(page.Culprits) < maxCulprits {
+			page.Culprits = append(page.Culprits, htmlRow{Label: oneLine(v.shortCulprit(c.Blame)), Text: briefStatement(c.Blame)})
+		}
 	}
 	if v.acceptable() {
 		page.Accept = oneLine(v.Accept)

@@ -1,12 +1,10 @@
 package reports
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 
 	"github.com/planguard/planguard/planguard"
-	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/textfile"
@@ -25,6 +23,8 @@ type htmlData struct {
 	Queries []htmlQuery  `json:"queries"`
 	// Plans holds each distinct tree once. The first stands for none.
 	Plans [][]htmlNode `json:"plans"`
+	// Base is the column that the check starts from. Those before it are history.
+	Base int `json:"base"`
 
 	*view    `json:"-"`
 	columnOf map[int64]int
@@ -41,6 +41,7 @@ type htmlColumn struct {
 }
 
 type htmlQuery struct {
+	ID         string           `json:"id"`
 	Name       string           `json:"name"`
 	Place      string           `json:"place"`
 	Status     planguard.Status `json:"status"`
@@ -62,23 +63,13 @@ type htmlBlame struct {
 	Line      int    `json:"line,omitempty"`
 	Lines     int    `json:"lines,omitempty"`
 	Statement string `json:"statement,omitempty"`
+	Effect    string `json:"effect,omitempty"`
 }
 
 type htmlFix struct {
 	Text  string `json:"text,omitempty"`
 	SQL   string `json:"sql,omitempty"`
 	Proof string `json:"proof,omitempty"`
-}
-
-// An htmlPoint holds from its column up to the next point's.
-type htmlPoint struct {
-	Column int         `json:"column"`
-	State  judge.State `json:"state"`
-	// Work is the pages, or the cost of an estimate; Label writes it out.
-	Work  float64   `json:"work,omitempty"`
-	Label string    `json:"label,omitempty"`
-	Rows  []htmlRow `json:"rows,omitempty"`
-	htmlPair
 }
 
 // An htmlPair is two of the Plans, with the nodes to mark in each.
@@ -101,8 +92,8 @@ type htmlNode struct {
 func newHTMLData(v *view) *htmlData {
 	d := &htmlData{view: v, Queries: []htmlQuery{}, Plans: [][]htmlNode{{}}, columnOf: map[int64]int{}, planOf: map[string]int{}}
 	d.addColumns()
-	for i := range v.Queries {
-		d.Queries = append(d.Queries, d.query(&v.Queries[i]))
+	for _, q := range slices.Concat(v.failures(), v.where(func(q *planguard.QueryResult) bool { return q.Status != planguard.Failed })) {
+		d.Queries = append(d.Queries, d.query(q))
 	}
 	return d
 }
@@ -119,94 +110,59 @@ func (d *htmlData) addColumns() {
 		d.Columns = []htmlColumn{{Name: "locked"}, {Name: "now"}}
 		return
 	}
-	d.Columns = []htmlColumn{{Name: "base"}}
+	var past, steps []*planguard.Migration
 	for i := range d.Migrations {
-		m := &d.Migrations[i]
-		if m.Step {
-			d.Columns = append(d.Columns, htmlColumn{
-				Name: oneLine(d.migrationName(m.Version)), File: oneLine(m.File), Status: m.Status,
-				Outcome: oneLine(d.outcome(m)), SQL: source(m.SQL), Rows: htmlRows(d.findingRows(m.Findings, true)),
-			})
+		if m := &d.Migrations[i]; m.Past {
+			past = append(past, m)
+		} else if m.Step {
+			steps = append(steps, m)
 		}
-		d.columnOf[m.Version] = len(d.Columns) - 1
 	}
-	d.Columns[0].Outcome = "the database after " + count(len(d.Migrations)-len(d.Columns)+1, "migration")
+	base := htmlColumn{Name: "base", Outcome: "the database after " + count(len(d.Migrations)-len(steps), "migration")}
+	if len(past) > 0 {
+		d.Columns = []htmlColumn{{Name: "empty", Outcome: "the database before any migration"}}
+		d.addSteps(past)
+		base.Outcome += ", built anew with the lock's rows and values; it is compared with the lock, not with the history"
+	}
+	// A run that only writes the lock has no point at the base.
+	if d.Base = len(d.Columns); len(past) == 0 || len(steps) > 0 || len(d.where(traced)) > 0 {
+		d.Columns = append(d.Columns, base)
+	}
+	d.addSteps(steps)
+}
+
+func (d *htmlData) addSteps(steps []*planguard.Migration) {
+	for _, m := range steps {
+		d.columnOf[m.Version] = len(d.Columns)
+		d.Columns = append(d.Columns, htmlColumn{
+			Name: oneLine(d.migrationName(m.Version)), File: oneLine(m.File), Status: m.Status,
+			Outcome: oneLine(d.outcome(m)), SQL: source(m.SQL), Rows: htmlRows(d.findingRows(m.Findings, true)),
+		})
+	}
 }
 
 func (d *htmlData) query(q *planguard.QueryResult) htmlQuery {
 	h := htmlQuery{
-		Name: oneLine(q.Name), Place: oneLine(textfile.Place(q.File, q.Line)), Status: q.Status, Figure: figure(q), SQL: source(q.SQL),
-		Eventful: !passing(q) || changed(q) || len(q.Blame)+len(q.Findings) > 0,
-		Rows:     htmlRows(d.facts(q)),
-		Verdict:  d.pair(q.Before, q.After, q.Changes),
-		Points:   d.points(q),
+		ID: oneLine(q.ID), Name: oneLine(q.Name), Place: oneLine(textfile.Place(q.File, q.Line)), Status: q.Status, Figure: shortFigure(q), SQL: source(q.SQL),
+		Rows:    htmlRows(d.facts(q)),
+		Verdict: d.pair(q.Before, q.After, q.Changes),
+		Points:  d.points(q),
 	}
+	h.Eventful = !passing(q) || changed(q) || len(q.Blame)+len(q.Findings) > 0 ||
+		slices.ContainsFunc(h.Points, func(p htmlPoint) bool { return p.Mark != "" })
 	if e := q.Production; e != nil {
 		h.Production = new(d.pair(e.Before, e.After, e.Changes))
 	}
 	for _, b := range q.Blame {
 		h.Blame = append(h.Blame, htmlBlame{
-			Text: oneLine(capital(d.blame(b))), Open: b.Open(), Column: d.columnOf[b.Version],
-			Line: b.Line, Lines: lineCount(b.Statement), Statement: statement(b),
+			Text: oneLine(capital(d.blame(b))), Open: b.Open(), Column: d.blamedColumn(q, b),
+			Line: b.Line, Lines: lineCount(b.Statement), Statement: statement(b), Effect: oneLine(capital(b.Effect)),
 		})
 	}
 	for _, s := range q.Advice {
 		h.Fixes = append(h.Fixes, htmlFix{Clean(remedy(s)), Clean(terminated(s.SQL)), oneLine(capital(proof(s)))})
 	}
 	return h
-}
-
-// points compares each point of a query's timeline with the last plan before it.
-func (d *htmlData) points(q *planguard.QueryResult) []htmlPoint {
-	points, last := []htmlPoint{}, (*measure.Measurement)(nil)
-	add := func(column int, p planguard.Point) {
-		h, m := htmlPoint{Column: column, State: p.State}, p.Measurement
-		var changes []plan.Change
-		if m == nil {
-			h.Rows = htmlRows([]row{{label: "error", text: cmp.Or(p.Error, reasons(q))}})
-		} else {
-			if last != nil && last != m {
-				changes = plan.Diff(last.Plan, m.Plan)
-			}
-			h.Rows = htmlRows(append(workRows(last, m), changeRows(changes)...))
-			h.Work, h.Label = cell(m)
-		}
-		h.htmlPair = d.pair(last, m, changes)
-		points = append(slices.DeleteFunc(points, func(p htmlPoint) bool { return p.Column == column }), h)
-		last = cmp.Or(m, last)
-	}
-	switch {
-	case len(d.Migrations) > 0 && !d.comparing():
-		for _, p := range q.Timeline {
-			if p.Version == 0 {
-				last = q.Before
-			}
-			add(d.columnOf[p.Version], p)
-		}
-	case q.After != nil || q.Status == planguard.Failed:
-		if q.Before != nil {
-			add(0, planguard.Point{State: judge.StateOK, Measurement: q.Before})
-		}
-		state := judge.StateOK
-		if q.After == nil {
-			state = judge.StateBroken
-		} else if q.Status == planguard.Failed {
-			state = judge.StateWorse
-		}
-		add(1, planguard.Point{State: state, Measurement: q.After})
-	}
-	return points
-}
-
-// cell returns the figure that colours a cell of the heat map, and its text.
-func cell(m *measure.Measurement) (float64, string) {
-	switch {
-	case m.TimedOut:
-		return m.Cost, "timeout"
-	case !m.Executed:
-		return m.Cost, "~" + number(m.Cost)
-	}
-	return float64(m.Pages), number(m.Pages)
 }
 
 // pair marks the nodes that only one side has, and those that a change is about.

@@ -97,18 +97,19 @@ func TestHTMLInABrowser(t *testing.T) {
 		require.Contains(t, p.detail(), "unchanged by 00100_coupons.sql; as it was after 00090_cleanup.sql")
 		require.Contains(t, p.detail(), `column "tel" does not exist`)
 		p.click("Query", "00090_cleanup")
-		require.Equal(t, []string{"OrdersByCustomer: worse", "CustomerPhone: broken"}, p.texts(".links button"))
-		p.MustElement(".links button").MustClick()
+		require.Equal(t, []string{"CustomerPhone", "OrdersByCustomer", "Reshaped"}, p.texts(".effects button"))
+		p.MustElement(".effects li:nth-child(2) button").MustClick()
 		p.MustElement(".heading button").MustClick()
 		require.Contains(t, p.detail(), "estimated under production statistics")
 	})
 
 	t.Run("keyboard", func(t *testing.T) {
 		p := openReport(t, browser, everything())
+		require.Equal(t, []string{"CustomerPhone", "Slow", "OrdersByCustomer"}, p.texts(".failed .title")[:3], "the worst is first")
 		p.Keyboard.MustType(input.KeyN)
-		require.Equal(t, []string{"CustomerPhone"}, p.texts("#detail h2"))
+		require.Equal(t, []string{"Slow"}, p.texts("#detail h2"))
 		p.Keyboard.MustType(input.KeyP, input.ArrowLeft)
-		require.Contains(t, p.detail(), "OrdersByCustomerokunchanged by 00080_phone.sql")
+		require.Contains(t, p.detail(), "CustomerPhoneokunchanged by 00080_phone.sql")
 		p.Keyboard.MustType(input.Slash, input.KeyF, input.KeyR, input.KeyE, input.KeyS, input.Enter)
 		require.Equal(t, []string{"Query", "Fresh", "Refresh"}, p.texts(".title"))
 		p.Keyboard.MustType(input.ArrowDown, input.Home, input.Enter)
@@ -116,6 +117,8 @@ func TestHTMLInABrowser(t *testing.T) {
 		p.Keyboard.MustType(input.Slash, input.KeyZ, input.Escape, input.ArrowDown, input.KeyN)
 		require.Equal(t, []string{"0 of 14 queries"}, p.texts("#shown"))
 	})
+
+	t.Run("history", func(t *testing.T) { testHistory(t, browser) })
 
 	t.Run("light_and_dark", func(t *testing.T) {
 		p := openReport(t, browser, example())
@@ -147,6 +150,7 @@ func TestHTMLInABrowser(t *testing.T) {
 		r.Command, r.Migrations = "check", nil
 		p := openReport(t, browser, r)
 		require.Equal(t, []string{"locked", "now"}, p.texts(".step"))
+		p.click("OrdersByCustomer", "now")
 		require.Equal(t, []string{"5", "▲ 74"}, p.texts(".line.current .cell"))
 		require.Equal(t, "Seq Scan on orders", p.texts(".node.added b")[0])
 		require.Empty(t, openReport(t, browser, &planguard.Result{}).texts(".line"))

@@ -88,10 +88,14 @@ type jsonAccess struct {
 
 type jsonPoint struct {
 	Version int64       `json:"version"`
+	Past    bool        `json:"past,omitempty"`
 	State   judge.State `json:"state"`
 	Pages   *int64      `json:"pages,omitempty"`
 	Cost    *float64    `json:"cost,omitempty"`
 	Error   string      `json:"error,omitempty"`
+	Grew    bool        `json:"grew,omitempty"`
+	Gained  bool        `json:"gained,omitempty"`
+	Notes   []string    `json:"notes,omitempty"`
 }
 
 type jsonEstimates struct {
@@ -136,7 +140,7 @@ func newJSONQuery(q *planguard.QueryResult) jsonQuery {
 		}
 	}
 	for _, p := range q.Timeline {
-		point := jsonPoint{Version: p.Version, State: p.State, Error: p.Error}
+		point := jsonPoint{Version: p.Version, Past: p.Past, State: p.State, Error: p.Error, Grew: p.Grew, Gained: p.Gained, Notes: p.Notes}
 		if m := p.Measurement; m != nil {
 			point.Cost = &m.Cost
 			if m.Executed {

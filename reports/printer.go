@@ -77,6 +77,9 @@ func (p *printer) blames(blames []judge.Blame) {
 			deep := strings.Repeat(indent, 3)
 			p.hang(deep, len(deep), sql)
 		}
+		if b.Effect != "" && (b.Open() || p.Verbose) {
+			p.line(indent, oneLine(b.Effect))
+		}
 	}
 }
 

@@ -119,7 +119,7 @@ func (s *sarifReport) query(q *planguard.QueryResult) {
 		s.add(rule, level, rows, s.sources.locate(file, line), append(identity, s.sources.uri(file))...).
 			AddRelatedLocation(at.WithId(1).WithMessage(sarif.NewTextMessage(sarifText(oneLine(q.Name)))))
 	}
-	story := slices.Concat(reasonRows(q), changeRows(q.Changes), evidenceRows(q, false), adviceRows(q, false))
+	story := slices.Concat(reasonRows(q.Reasons), changeRows(q.Changes), evidenceRows(q, false), adviceRows(q, false))
 	switch q.Status {
 	case planguard.Errored:
 		add(ruleError, "error", []row{{text: join(": ", q.Name+" could not be checked", reasons(q))}}, "", 0)
@@ -134,7 +134,7 @@ func (s *sarifReport) query(q *planguard.QueryResult) {
 			}
 			add(rule, "error", append([]row{{text: q.Name + " was " + s.blame(b)}}, story...), b.File, b.Line)
 		}
-		byFinding := slices.ContainsFunc(q.Findings, s.fails) && len(reasonRows(q)) == 0
+		byFinding := slices.ContainsFunc(q.Findings, s.fails) && len(reasonRows(q.Reasons)) == 0
 		if len(blames) == 0 && !byFinding {
 			add(ruleRegression, "error", append([]row{{text: q.Name + " failed"}}, story...), "", 0)
 		}

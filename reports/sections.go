@@ -101,7 +101,7 @@ func (v *view) historyRows(qs []*planguard.QueryResult) []row {
 	var rows []row
 	for _, b := range blames {
 		text := v.blame(b)
-		rows = append(rows, row{text: join("\n"+indent+indent, text, clip(oneLine(statement(b)), 100), names(harmed[text], briefNames))})
+		rows = append(rows, row{text: join("\n"+indent+indent, text, briefStatement(b), names(harmed[text], briefNames))})
 	}
 	return rows
 }

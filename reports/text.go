@@ -52,7 +52,7 @@ func (t *textReport) write() {
 		t.line(t.paint(quiet, found))
 	}
 	t.steps()
-	t.queries(v.with(planguard.Failed))
+	t.queries(v.failures())
 	t.section("Failed migrations", bad, v.migrationFindingRows(true))
 	t.section("Errors", bad, v.problemRows())
 	t.queries(v.with(planguard.Errored))

@@ -116,6 +116,8 @@ type Blame struct {
 	File      string `json:"file,omitempty"`
 	Line      int    `json:"line,omitempty"`
 	Statement string `json:"statement,omitempty"`
+	// Effect says what the migration did to the query's indexes, where the statement does not.
+	Effect string `json:"effect,omitempty"`
 	// Broke is set when the query no longer runs.
 	Broke bool `json:"broke,omitempty"`
 	// HealedBy is the later migration that undid the harm.

@@ -4,13 +4,12 @@
 const harmful = (point) => point.state === "worse" || point.state === "broken";
 const pointAt = (query, column) => query.points.findLast((p) => p.column <= column);
 
-// onset reports whether a query got worse, broke or healed at this very point.
-function onset(query, point) {
-  if (point.state === "ok" || point.state === "invalid") return false;
-  return pointAt(query, point.column - 1)?.state !== point.state || !!query.blame?.some((b) => b.column === point.column);
-}
+// A point's mark says what happened at its very column. These are the ones that decide a verdict.
+const decisive = (mark) => ["worse", "broken", "healed"].includes(mark);
+const MARK_ORDER = ["broken", "worse", "grew", "healed", "gained", "replanned", "valid", ""];
+const WORDS = { replanned: "new plan", valid: "now valid", invalid: "not valid yet" };
 
-const pill = (word) => el(`span.pill.${word}`, word);
+const pill = (word) => el(`span.pill.${word}`, WORDS[word] ?? word);
 const panel = (title, box) => el("div.panel", el("h3", title), set(box, { tabindex: 0 }));
 
 function rowList(rows = []) {
@@ -30,7 +29,7 @@ function planTree(nodes, marked, mark, most) {
 }
 
 // planPair puts two trees side by side, their bars on one scale.
-function planPair(pair, beforeTitle, afterTitle, harm) {
+function planPair(pair, beforeTitle, afterTitle, harm = false) {
   if (!pair.before && !pair.after) return null;
   const [before, after] = [data.plans[pair.before], data.plans[pair.after]];
   const most = before.concat(after).reduce((m, n) => Math.max(m, n.own ?? 0), 1);
@@ -39,9 +38,9 @@ function planPair(pair, beforeTitle, afterTitle, harm) {
     panel(pair.before === pair.after ? "Plan, unchanged" : afterTitle, planTree(after, pair.added, "added", most)));
 }
 
-function migrationSource(column, blame) {
+function migrationSource(column, blames) {
   if (!column.sql) return null;
-  const culprit = (line) => blame?.line && line >= blame.line && line < blame.line + blame.lines;
+  const culprit = (line) => blames.some((b) => b.line && line >= b.line && line < b.line + b.lines);
   return panel(column.file, el("ol.box.source", column.sql.trimEnd().split("\n").map((text, i) => el(culprit(i + 1) ? "li.culprit" : "li", text))));
 }
 
@@ -58,54 +57,68 @@ function fixBox(fix) {
 
 const fixBoxes = (query) => query.fixes && el("div.stack", query.fixes.map(fixBox));
 
-// blameLine quotes the statement unless the migration is on show with it marked.
-function blameLine(blame, quote) {
-  return [el(blame.open ? "p.blame.bad" : "p.blame.warn", blame.text), quote && blame.statement && el("pre.box", blame.statement)];
+function blameLine(blame) {
+  const tone = blame.open ? "bad" : "warn";
+  return [el(`p.blame.${tone}`, blame.text), blame.statement && el(`pre.box.statement.${tone}`, blame.statement), blame.effect && el("p", `${blame.effect}.`)];
 }
+
+const blamesAt = (query, column) => (query.blame ?? []).filter((b) => b.column === column);
 
 function verdictDetail(query) {
   const failed = query.status === "failed";
   return [
     el("div.heading", el("h2", query.name), pill(query.status), el("span.soft", query.place)),
-    el("div.pair", el("div.stack", (query.blame ?? []).map((b) => blameLine(b, true)), rowList(query.rows)), fixBoxes(query)),
+    el("div.pair", el("div.stack", (query.blame ?? []).map(blameLine), rowList(query.rows)), fixBoxes(query)),
     planPair(query.verdict, "Before", query.verdict.before ? "After" : "Plan", failed),
     query.production && planPair(query.production, "Before, estimated under production statistics", "Now, estimated under production statistics", false),
     querySource(query),
   ];
 }
 
+const when = (index) => (data.columns[index].file ? `after ${data.columns[index].name}` : index === data.base ? "at the base" : "on the empty database");
+
+// cellDetail compares a cell with the one before it, and the base with the lock.
 function cellDetail(query, index, reveal) {
   const point = pointAt(query, index);
   // A run without migrations has only the verdict to tell.
   if (!point || data.columns.every((c) => !c.file)) return verdictDetail(query);
   if (data.columns[index].status === "error" && point.column !== index) return columnDetail(index, reveal);
-  const column = data.columns[point.column];
-  const blames = (query.blame ?? []).filter((b) => b.column === point.column);
-  const when = point.column ? `after ${column.name}` : "at the base";
+  const column = data.columns[index];
+  const heading = (word, ...remark) => el("div.heading", el("h2", query.name), pill(word), el("span.soft", remark),
+    button("button", `Verdict: ${query.status}`, () => reveal(query, -1)));
+  const blames = blamesAt(query, index);
+  const sources = el("div.pair", migrationSource(column, blames), querySource(query));
+  if (point.column !== index) {
+    return [
+      heading(point.state === "healed" ? "ok" : point.state, `unchanged by ${column.name}; as it was `, button("button.link", when(point.column), () => reveal(query, point.column))),
+      rowList(point.steady),
+      planPair({ before: point.after, after: point.after }),
+      sources,
+    ];
+  }
+  const [before, after] = column.file ? [`Before ${column.name}`, `After ${column.name}`] : ["Locked", `Plan ${when(index)}`];
   return [
-    el("div.heading", el("h2", query.name), pill(point.state),
-      el("span.soft", point.column === index ? when : `unchanged by ${data.columns[index].name}; as it was ${when}`),
-      button("button", `Verdict: ${query.status}`, () => reveal(query, -1))),
-    el("div.pair",
-      el("div.stack", blames.map((b) => blameLine(b, !column.sql)), rowList(point.rows)),
-      harmful(point) && blames.every((b) => b.open) && fixBoxes(query)),
-    planPair(point, point.column ? `Before ${column.name}` : "Locked", point.column ? `After ${column.name}` : "At the base", harmful(point)),
-    el("div.pair", migrationSource(column, blames[0]), querySource(query)),
+    heading(point.mark || point.state, when(index)),
+    el("div.pair", el("div.stack", blames.map(blameLine), rowList(point.rows)), blames.some((b) => b.open) && fixBoxes(query)),
+    planPair(point, before, after, harmful(point)),
+    sources,
   ];
 }
 
+// columnDetail lists what a migration did to the queries, the worst first.
 function columnDetail(index, reveal) {
   const column = data.columns[index];
-  const links = data.queries.flatMap((query) => {
-    const point = pointAt(query, index);
-    if (point?.column !== index || !onset(query, point)) return [];
-    return button(harmful(point) ? "button.bad" : "button.good", `${query.name}: ${point.state}`, () => reveal(query, index));
-  });
+  const effects = data.queries
+    .flatMap((query) => query.points.filter((p) => p.column === index && p.summary).map((point) => ({ query, point, mark: point.mark ?? (point.before ? "" : "valid") })))
+    .sort((a, b) => MARK_ORDER.indexOf(a.mark) - MARK_ORDER.indexOf(b.mark));
+  const list = el("ul.effects", effects.map(({ query, point, mark }) =>
+    el("li", button("button.link", query.name, () => reveal(query, index)), pill(mark || point.state), el("span.what", point.summary))));
+  const blames = data.queries.flatMap((query) => blamesAt(query, index));
+  const distinct = [...new Map(blames.map((b) => [b.text + b.effect, b])).values()];
+  const quiet = column.file && column.status !== "error" && el("p.soft", "It changed no query's plan or pages.");
   return [
     el("div.heading", el("h2", column.name), column.status && pill(column.status), el("span.soft", column.outcome)),
-    links.length && el("div.links", links),
-    rowList(column.rows),
-    migrationSource(column),
+    el("div.pair", el("div.stack", distinct.map(blameLine), effects.length ? list : quiet, rowList(column.rows)), migrationSource(column, blames)),
   ];
 }
 

@@ -91,9 +91,11 @@ func (b *blamer) name(c judge.Culprit) []judge.Blame {
 	if st := b.stages[c.Event]; st.Kind == stage.Step {
 		m := st.Migration()
 		blame.Version, blame.File = m.Version, m.File
+		culprit := ""
 		if statement, ok := suspect(m, clues); ok {
-			blame.Line, blame.Statement = statement.Line, history.Excerpt(statement.Text+";")
+			culprit, blame.Line, blame.Statement = statement.Text, statement.Line, history.Excerpt(statement.Text+";")
 		}
+		blame.Effect = effect(culprit, st.Lost, c.Before)
 		return []judge.Blame{blame}
 	}
 

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"slices"
 
 	"github.com/planguard/planguard/migrate/internal/blame"
 	"github.com/planguard/planguard/migrate/internal/history"
@@ -31,22 +30,18 @@ func checkHistory(ctx context.Context, builder *stage.Builder, p *project.Projec
 // accepted it, so it is shown and fails nothing.
 func prependHistory(result, past *planguard.Result) {
 	for i, m := range past.Migrations {
-		result.Migrations[i].Step, result.Migrations[i].Findings = true, m.Findings
+		now := &result.Migrations[i]
+		now.Step, now.Past, now.Findings = true, true, m.Findings
 	}
-	lastLocked := past.Migrations[len(past.Migrations)-1].Version
 	for i := range result.Queries {
 		q, was := &result.Queries[i], &past.Queries[i]
 		for j := range was.Blame {
 			was.Blame[j].Accepted = true
 		}
-		q.Blame = append(was.Blame, q.Blame...)
-		// The base is the state after the last locked migration.
-		if len(q.Timeline) > 0 && q.Timeline[0].Version == 0 {
-			q.Timeline[0].Version = lastLocked
-			if slices.ContainsFunc(was.Timeline, func(p planguard.Point) bool { return p.Version == lastLocked }) {
-				q.Timeline = q.Timeline[1:]
-			}
+		// The base stays a point of its own. Its rows and values are not those that the history ended with.
+		for j := range was.Timeline {
+			was.Timeline[j].Past = true
 		}
-		q.Timeline = append(was.Timeline, q.Timeline...)
+		q.Blame, q.Timeline = append(was.Blame, q.Blame...), append(was.Timeline, q.Timeline...)
 	}
 }

@@ -1,0 +1,131 @@
+package reports
+
+import (
+	"cmp"
+	"math"
+	"path"
+	"slices"
+
+	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/measure"
+)
+
+// A harm is the figure of a query that grew the most.
+type harm struct {
+	label         string
+	before, after float64
+}
+
+func (h harm) ratio() float64 { return h.after / max(h.before, 1) }
+
+func (h harm) String() string { return h.label + " " + growth(h.before, h.after) }
+
+func rowsRead(m *measure.Measurement) (rows int64) {
+	for _, a := range m.Tables {
+		rows += a.RowsRead()
+	}
+	return rows
+}
+
+// harmOf weighs pages and rows read, or the cost of a query that was not
+// executed, and the cost under production's statistics. The query must have run.
+func harmOf(q *planguard.QueryResult) harm {
+	before, after := cmp.Or(q.Before, q.After), q.After
+	harms := []harm{{"cost", before.Cost, after.Cost}}
+	if before.Executed && after.Executed {
+		harms = []harm{{"pages", float64(before.Pages), float64(after.Pages)}}
+		if was, now := rowsRead(before), rowsRead(after); now > was {
+			harms = append(harms, harm{labelRowsRead, float64(was), float64(now)})
+		}
+	}
+	if e := q.Production; e != nil && e.Before != nil && e.After != nil && e.After.Cost > e.Before.Cost && len(e.Changes) > 0 {
+		harms = append(harms, harm{"production cost", e.Before.Cost, e.After.Cost})
+	}
+	return slices.MaxFunc(harms, func(a, b harm) int { return cmp.Compare(a.ratio(), b.ratio()) })
+}
+
+// broken reports whether the server now refuses a query.
+func broken(q *planguard.QueryResult) bool {
+	return q.After == nil || slices.ContainsFunc(q.Reasons, func(r judge.Reason) bool { return r.Kind == judge.KindError })
+}
+
+// worstFirst sorts queries: the broken, those that time out, then the others by their harm.
+func worstFirst(qs []*planguard.QueryResult) []*planguard.QueryResult {
+	size := func(q *planguard.QueryResult) float64 {
+		switch {
+		case broken(q):
+			return math.Inf(1)
+		case q.After.TimedOut:
+			return math.MaxFloat64
+		}
+		return harmOf(q).ratio()
+	}
+	slices.SortStableFunc(qs, func(a, b *planguard.QueryResult) int { return cmp.Compare(size(b), size(a)) })
+	return qs
+}
+
+func (v *view) failures() []*planguard.QueryResult { return worstFirst(v.with(planguard.Failed)) }
+
+// shortFigure is a query's figure, or the rows that it reads if it failed on no more pages.
+func shortFigure(q *planguard.QueryResult) string {
+	if q.Status == planguard.Failed && !broken(q) && q.Before != nil && q.After.Pages <= q.Before.Pages {
+		if h := harmOf(q); h.label == labelRowsRead {
+			return number(h.before) + " → " + number(h.after) + " rows"
+		}
+	}
+	return figure(q)
+}
+
+// A cause is one culprit statement, with the failed queries that it harmed.
+type cause struct {
+	judge.Blame
+	queries int
+}
+
+// causes lists the migrations' statements that the run failed by, that of the worst failure first.
+func (v *view) causes() []cause {
+	var causes []cause
+	for _, q := range v.failures() {
+		for _, b := range open(q) {
+			if b.Cause != judge.CauseMigration {
+				continue
+			}
+			i := slices.IndexFunc(causes, func(c cause) bool { return c.Version == b.Version && c.Line == b.Line })
+			if i < 0 {
+				i, causes = len(causes), append(causes, cause{Blame: b})
+			}
+			causes[i].queries++
+			causes[i].Effect = cmp.Or(causes[i].Effect, b.Effect)
+		}
+	}
+	return causes
+}
+
+// shortCulprit is culprit without the migration's folder.
+func (v *view) shortCulprit(b judge.Blame) string {
+	if b.File != "" {
+		b.File = path.Base(b.File)
+	}
+	return v.culprit(b)
+}
+
+// briefStatement puts a culprit statement on one short line.
+func briefStatement(b judge.Blame) string { return clip(oneLine(statement(b)), 100) }
+
+// changers returns the migrations since the base that changed a query's plan, or its work by much.
+func changers(q *planguard.QueryResult) []int64 {
+	var versions []int64
+	var last *measure.Measurement
+	for i := range q.Timeline {
+		p := &q.Timeline[i]
+		if p.Past || p.Measurement == nil {
+			continue
+		}
+		if p.Version != 0 && (p.Grew || p.Gained || last != nil && last.Shape != p.Measurement.Shape) {
+			versions = append(versions, p.Version)
+		}
+		last = p.Measurement
+	}
+	return versions
+}
