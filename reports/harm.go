@@ -2,9 +2,11 @@ package reports
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/judge"
@@ -61,11 +63,43 @@ func worstFirst(qs []*planguard.QueryResult) []*planguard.QueryResult {
 		}
 		return harmOf(q).ratio()
 	}
-	slices.SortStableFunc(qs, func(a, b *planguard.QueryResult) int { return cmp.Compare(size(b), size(a)) })
+	pages := func(q *planguard.QueryResult) int64 { return cmp.Or(q.After, &measure.Measurement{}).Pages }
+	slices.SortStableFunc(qs, func(a, b *planguard.QueryResult) int {
+		return cmp.Or(cmp.Compare(size(b), size(a)), cmp.Compare(pages(b), pages(a)))
+	})
 	return qs
 }
 
 func (v *view) failures() []*planguard.QueryResult { return worstFirst(v.with(planguard.Failed)) }
+
+// gravest says in a few words what is most wrong with a query, or how much its work changed.
+func gravest(q *planguard.QueryResult) string {
+	const most = 90
+	switch {
+	case broken(q):
+		i := slices.IndexFunc(q.Reasons, func(r judge.Reason) bool { return r.Kind == judge.KindError })
+		if i < 0 {
+			return "does not run"
+		}
+		// The server's message follows its place in the query's file.
+		text := q.Reasons[i].Text
+		if place, message, ok := strings.Cut(text, ": "); ok && strings.HasPrefix(place, q.File) {
+			text = message
+		}
+		return "does not run: " + clip(text, most)
+	case q.After.TimedOut:
+		return "timed out"
+	}
+	// A query can fail on no more work: by a lost order, other rows or a finding.
+	switch h := harmOf(q); {
+	case q.Status == planguard.Failed && h.ratio() <= 1.1 && len(q.Reasons) > 0:
+		return clip(join(" ", q.Reasons[0].Label, q.Reasons[0].Text), most)
+	case h.label == labelRowsRead:
+		return fmt.Sprintf("%s %s → %s, pages %s → %s", h.label, number(h.before), number(h.after), number(q.Before.Pages), number(q.After.Pages))
+	default:
+		return h.String()
+	}
+}
 
 // shortFigure is a query's figure, or the rows that it reads if it failed on no more pages.
 func shortFigure(q *planguard.QueryResult) string {
@@ -88,7 +122,7 @@ func (v *view) causes() []cause {
 	var causes []cause
 	for _, q := range v.failures() {
 		for _, b := range open(q) {
-			if b.Cause != judge.CauseMigration {
+			if b.Statement == "" {
 				continue
 			}
 			i := slices.IndexFunc(causes, func(c cause) bool { return c.Version == b.Version && c.Line == b.Line })

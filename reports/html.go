@@ -78,10 +78,13 @@ func writeHTML(w *bufio.Writer, v *view) error {
 		Errors:   htmlRows(v.errorRows()), Sections: v.htmlSections(), Data: newHTMLData(v),
 		Style: template.CSS(style), Script: template.JS(script),
 	}
-	for _, c := range v.causes() {
-		if c.Statement != "" && len(page.Culprits) < maxCulprits {
-			page.Culprits = append(page.Culprits, htmlRow{Label: oneLine(v.shortCulprit(c.Blame)), Text: briefStatement(c.Blame)})
+	causes := v.causes()
+	for i, c := range causes {
+		if i == maxCulprits {
+			page.Culprits[i-1].Label += ", and " + count(len(causes)-i, "more statement")
+			break
 		}
+		page.Culprits = append(page.Culprits, htmlRow{Label: oneLine(v.shortCulprit(c.Blame)), Text: briefStatement(c.Blame)})
 	}
 	if v.acceptable() {
 		page.Accept = oneLine(v.Accept)

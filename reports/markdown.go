@@ -2,8 +2,6 @@ package reports
 
 import (
 	"bufio"
-	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -16,43 +14,81 @@ import (
 // own comment again.
 const Marker = "<!-- planguard check -->"
 
-// The room, in bytes, for the whole report and for its parts. GitHub refuses a
-// comment of more than 65,536 characters. The plans get what the rest leaves.
+// A budget bounds a report.
+type budget struct {
+	// The room in bytes for the whole, and for one list. The details get what the rest leaves.
+	whole, section int
+	// How many queries of one kind have a line in a table, and how many have details.
+	lines, details int
+}
+
+// budget keeps a comment to what a reviewer reads. Even a verbose one must fit
+// GitHub's limit of 65,536 characters.
+func (v *view) budget() budget {
+	if v.Verbose || v.comparing() {
+		return budget{whole: 60_000, section: 2_500, lines: 100, details: len(v.Queries)}
+	}
+	return budget{whole: 20_000, section: 1_500, lines: 15, details: 10}
+}
+
+// The room, in bytes, for the errors and for a table.
 const (
-	markdownRoom = 60_000
-	errorsRoom   = 8_000
-	tableRoom    = 8_000
-	sectionRoom  = 2_500
+	errorsRoom = 8_000
+	tableRoom  = 6_000
 )
 
-// What one query's details may hold.
+// What one query's details may hold, and how many culprit statements are quoted above them.
 const (
-	maxDiffLines = 40
+	maxDiffLines = 24
+	maxCauses    = 5
 	maxCulprits  = 3
 	maxRowLines  = 6
 	maxFixes     = 3
 )
 
 func writeMarkdown(w *bufio.Writer, v *view) error {
-	shown := slices.Concat(v.with(planguard.Failed), v.where(func(q *planguard.QueryResult) bool {
-		return passing(q) && (changed(q) || v.comparing())
-	}))
+	failed := v.failures()
+	others := worstFirst(v.where(v.listedAsChanged))
 	head := Marker + "\n### " + v.markdownVerdict() + "\n\n" + prose(v.header()) + "\n\n" +
-		v.markdownErrors() + v.markdownTable(shown) + v.markdownFailedMigrations()
-	foot := v.markdownSections() + v.markdownClosing()
-	details := fit(markdownRoom-len(head)-len(foot), len(shown), func(i int) string { return v.markdownDetails(shown[i]) },
-		func(from int) string { return "Not shown for lack of room: " + leftOut(shown[from:]) + ".\n\n" })
-	_, err := w.WriteString(head + details + foot)
+		v.markdownErrors() + v.markdownTable(failed) + v.markdownCauses() + v.markdownFailedMigrations()
+	rest, foot := v.markdownTable(others), v.markdownSections()+v.markdownClosing()
+
+	head += v.markdownAccounts(failed, v.budget().whole-len(head+rest+foot))
+	rest += v.markdownAccounts(others, v.budget().whole-len(head+rest+foot))
+	if rest != "" && v.Status() != planguard.Passed && !v.comparing() {
+		summary := "Changed, and passed (" + number(len(others)) + ")"
+		if h := harmOf(others[0]); h.ratio() >= 2 {
+			summary += ", at most: " + h.String()
+		}
+		rest = folded(summary, rest)
+	}
+	_, err := w.WriteString(head + rest + foot)
 	return err
 }
 
-// fit joins the first of n items that have room, and has rest sum up the others.
-func fit(room, n int, item func(i int) string, rest func(from int) string) string {
+// listedAsChanged reports whether a query that passed is shown all the same.
+func (v *view) listedAsChanged(q *planguard.QueryResult) bool {
+	return passing(q) && q.After != nil && (changed(q) || v.comparing() || len(changers(q)) > 0)
+}
+
+// markdownAccounts gives the details of the first queries, as far as there is room.
+func (v *view) markdownAccounts(qs []*planguard.QueryResult, room int) string {
+	return fit(v.budget().details, room, len(qs), func(i int) string { return v.markdownDetails(qs[i]) }, func(from int) string {
+		s := "No details are shown for " + number(len(qs)-from) + " more"
+		if !v.Verbose {
+			s += "; `--verbose` has room for more, and `--format html` for all"
+		}
+		return s + ".\n\n"
+	})
+}
+
+// fit joins the first of n items, up to limit and while they have room. rest sums up the others.
+func fit(limit, room, n int, item func(i int) string, rest func(from int) string) string {
 	const restRoom = 200
 	var b strings.Builder
 	for i := range n {
 		s := item(i)
-		if b.Len()+len(s) > room-restRoom {
+		if i == limit || b.Len()+len(s) > room-restRoom {
 			return b.String() + rest(i)
 		}
 		b.WriteString(s)
@@ -60,22 +96,12 @@ func fit(room, n int, item func(i int) string, rest func(from int) string) strin
 	return b.String()
 }
 
-func leftOut(qs []*planguard.QueryResult) string {
-	failed := 0
-	for _, q := range qs {
-		if q.Status == planguard.Failed {
-			failed++
-		}
-	}
-	return join(" and ", tally(failed, "failed"), tally(len(qs)-failed, "changed"))
-}
-
 // bullets writes rows as a list that fits the room.
 func bullets(rows []row, room int) string {
 	if len(rows) == 0 {
 		return ""
 	}
-	return fit(room, len(rows), func(i int) string {
+	return fit(len(rows), room, len(rows), func(i int) string {
 		return "- " + markdownRow(rows[i]) + "\n"
 	}, func(from int) string { return "- … and " + number(len(rows)-from) + " more\n" }) + "\n"
 }
@@ -128,33 +154,52 @@ func (v *view) markdownTable(qs []*planguard.QueryResult) string {
 		}
 		return tableRow(c...)
 	}
-	return cells("Result", "Migration", "Query", "Pages") + cells("---", "---", "---", "---") + fit(tableRoom, len(qs), func(i int) string {
+	return cells("Result", "Migration", "Query", "Work") + cells("---", "---", "---", "---") + fit(v.budget().lines, tableRoom, len(qs), func(i int) string {
 		q := qs[i]
-		return cells(markdownStatus(q), v.markdownCulprits(q), code(q.Name), cmp.Or(figure(q), "does not run"))
-	}, func(from int) string { return "\n… and " + leftOut(qs[from:]) + " more.\n" }) + "\n"
+		return cells(markdownStatus(q), v.markdownCulprits(q), code(q.Name), prose(gravest(q)))
+	}, func(from int) string { return "\n… and " + number(len(qs)-from) + " more.\n" }) + "\n"
+}
+
+// markdownCauses quotes the culprit statements, since those are what a reviewer asks to have changed.
+func (v *view) markdownCauses() string {
+	causes := v.causes()
+	if len(causes) == 0 {
+		return ""
+	}
+	return fit(maxCauses, tableRoom, len(causes), func(i int) string {
+		c := causes[i]
+		return "- " + code(v.shortCulprit(c.Blame)) + ", " + count(c.queries, "query") + ": " +
+			join("<br>", code(briefStatement(c.Blame)), prose(capital(c.Effect))) + "\n"
+	}, func(from int) string { return "- … and " + count(len(causes)-from, "more statement") + "\n" }) + "\n"
 }
 
 func markdownStatus(q *planguard.QueryResult) string {
 	switch {
 	case q.Status == planguard.Failed:
 		return "❌ failed"
-	case changed(q):
+	case changed(q) || len(changers(q)) > 0:
 		return "changed"
 	}
 	return string(q.Status)
 }
 
+// markdownCulprits names what failed a query, or else what changed it.
 func (v *view) markdownCulprits(q *planguard.QueryResult) string {
 	var names []string
-	blames := open(q)
-	for _, b := range blames[:min(len(blames), maxCulprits)] {
-		name := v.culprit(b)
+	for _, b := range open(q) {
+		name := v.shortCulprit(b)
 		if b.Cause == judge.CauseMigration {
-			name = code(path.Base(name))
+			name = code(name)
 		}
 		names = append(names, name)
 	}
-	return join(" and ", strings.Join(names, ", "), tally(len(blames)-len(names), "more"))
+	if len(names) == 0 {
+		for _, version := range changers(q) {
+			names = append(names, code(v.migrationName(version)))
+		}
+	}
+	shown := names[:min(len(names), maxCulprits)]
+	return join(" and ", strings.Join(shown, ", "), tally(len(names)-len(shown), "more"))
 }
 
 func (v *view) markdownFailedMigrations() string {
@@ -162,7 +207,7 @@ func (v *view) markdownFailedMigrations() string {
 	if len(rows) == 0 {
 		return ""
 	}
-	return "**Failed migrations**\n\n" + bullets(rows, 2*sectionRoom)
+	return "**Failed migrations**\n\n" + bullets(rows, 2*v.budget().section)
 }
 
 func (v *view) markdownDetails(q *planguard.QueryResult) string {
@@ -173,8 +218,14 @@ func (v *view) markdownDetails(q *planguard.QueryResult) string {
 		if sql := statement(blame); sql != "" {
 			b.WriteString(fenced("sql", sql))
 		}
+		if blame.Effect != "" {
+			b.WriteString(prose(capital(blame.Effect)) + ".\n\n")
+		}
 	}
-	b.WriteString(bullets(v.facts(q), 2*sectionRoom))
+	if len(blames) == 0 && len(changers(q)) > 0 {
+		b.WriteString("Changed by " + v.markdownCulprits(q) + "\n\n")
+	}
+	b.WriteString(bullets(v.facts(q), 2*v.budget().section))
 	if diff := planDiff(q.Before, q.After); diff != "" {
 		b.WriteString(fenced("diff", clipLines(diff, maxDiffLines)))
 	}
@@ -197,7 +248,7 @@ func (v *view) markdownSections() string {
 	for _, q := range v.flagged() {
 		findings = append(findings, row{label: q.Name, text: v.gist(q)})
 	}
-	for _, q := range v.where(func(q *planguard.QueryResult) bool { return passing(q) && !changed(q) }) {
+	for _, q := range v.where(func(q *planguard.QueryResult) bool { return passing(q) && !v.listedAsChanged(q) }) {
 		for _, note := range q.Notes {
 			notes = append(notes, row{label: q.Name, text: note})
 		}
@@ -217,7 +268,7 @@ func (v *view) markdownSections() string {
 		{"Notes", slices.Concat(textRows(v.Notes), v.migrationNoteRows(), notes, textRows(v.Found))},
 	} {
 		if len(s.rows) > 0 {
-			b.WriteString(folded(s.title+" ("+number(len(s.rows))+")", bullets(s.rows, sectionRoom)))
+			b.WriteString(folded(s.title+" ("+number(len(s.rows))+")", bullets(s.rows, v.budget().section)))
 		}
 	}
 	return b.String()

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/reports"
 )
 
@@ -25,7 +26,7 @@ func rendered(t *testing.T, r *planguard.Result) (outline, text string) {
 	t.Helper()
 	var page bytes.Buffer
 	gfm := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(goldhtml.WithUnsafe()))
-	require.NoError(t, gfm.Convert([]byte(render(t, "md", r)), &page))
+	require.NoError(t, gfm.Convert([]byte(render(t, "md", r, reports.Options{Verbose: true})), &page))
 	root, err := html.Parse(&page)
 	require.NoError(t, err)
 	var walk func(n *html.Node)
@@ -51,9 +52,11 @@ func TestMarkdownOfAFailure(t *testing.T) {
 
 PostgreSQL 18.6, private server · 19 queries · 7 migrations locked, 3 new
 
-| Result | Migration | Query | Pages |
+| Result | Migration | Query | Work |
 | --- | --- | --- | --- |
-| ❌ failed | ´00090_cleanup.sql:3´ | ´OrdersByCustomer´ | 5 → 74 (14.8×) |
+| ❌ failed | ´00090_cleanup.sql:3´ | ´OrdersByCustomer´ | pages 5 → 74 (14.8×) |
+
+- ´00090_cleanup.sql:3´, 1 query: ´DROP INDEX CONCURRENTLY orders_customer_idx;´
 
 <details><summary>❌ failed: <code>OrdersByCustomer</code> in <code>db/queries/orders.sql:1</code></summary>
 
@@ -116,18 +119,50 @@ func TestMarkdownFitsAComment(t *testing.T) {
 		q.Status, q.Blame = planguard.Passed, nil
 		r.Queries = append([]planguard.QueryResult{q}, r.Queries...)
 	}
-	report := render(t, "md", r)
-	require.LessOrEqual(t, len(report), 60_000)
-	require.NotContains(t, report, "Changed", "failures come first")
-	left := regexp.MustCompile(`Not shown for lack of room: (\d+) failed and 50 changed`).FindStringSubmatch(report)
-	require.NotNil(t, left)
-	require.Equal(t, strconv.Itoa(300-strings.Count(report, "<summary>❌")), left[1])
-	require.Equal(t, strings.Count(report, "<details>"), strings.Count(report, "</details>"))
+	for room, opts := range map[int]reports.Options{20_000: {}, 60_000: {Verbose: true}} {
+		report := render(t, "md", r, opts)
+		require.LessOrEqual(t, len(report), room)
+		require.Contains(t, report, "<summary>Changed, and passed (50), at most: pages 5 → 74 (14.8×)")
+		left := regexp.MustCompile(`No details are shown for (\d+) more`).FindStringSubmatch(report)
+		require.NotNil(t, left)
+		require.Equal(t, strconv.Itoa(300-strings.Count(report, "<summary>❌")), left[1])
+		require.Equal(t, strings.Count(report, "<details>"), strings.Count(report, "</details>"))
+	}
 
 	for _, text := range []string{strings.Repeat("`", 70_000), strings.Repeat("表 _\n", 30_000), strings.Repeat("& x ", 150)} {
-		report = render(t, "md", spoil(everything(), text))
+		report := render(t, "md", spoil(everything(), text), reports.Options{Verbose: true})
 		require.LessOrEqual(t, len(report), 60_000)
 		require.True(t, strings.HasPrefix(report, reports.Marker))
 		require.Contains(t, report, "00110_typo.sql", "a long error is cut, not dropped")
 	}
+}
+
+func TestTheWorstFailureIsFirst(t *testing.T) {
+	r := everything()
+	reading := func(name string, pages, before, after int64) planguard.QueryResult {
+		q := regressed(name)
+		q.Before, q.After = indexed(5), scanned(pages)
+		q.Before.Tables, q.After.Tables = []measure.Access{{Table: "orders", IndexRows: before}}, []measure.Access{{Table: "orders", SeqRows: after}}
+		return q
+	}
+	r.Queries = append([]planguard.QueryResult{reading("Slightly", 15, 2, 2), reading("WholeTenant", 9, 1, 1093), reading("ManyPages", 500, 2, 20)}, r.Queries...)
+	for _, format := range []string{"md", "text"} {
+		report, last := render(t, format, r), 0
+		for _, name := range []string{"CustomerPhone", "Slow", "OrdersByCustomer", "WholeTenant", "ManyPages", "Edited", "Slightly"} {
+			at := strings.Index(report, name)
+			require.Greater(t, at, last, "%s in %s", name, format)
+			last = at
+		}
+	}
+	var table []string
+	for _, cells := range regexp.MustCompile(`(?m)^\| ❌ failed \|.*\| (.*) \|$`).FindAllStringSubmatch(render(t, "md", r), -1) {
+		table = append(table, cells[1])
+	}
+	require.Equal(t, "timed out", table[1])
+	require.Contains(t, table, "rows read 1 → 1,093, pages 5 → 9")
+	require.Equal(t, "pages 5 → 15 (3×)", table[len(table)-1])
+}
+
+func TestMarkdownNamesTheMigrationThatChangedAQuery(t *testing.T) {
+	require.Contains(t, render(t, "md", everything()), "| changed | `00090_cleanup.sql` | `Reshaped` | pages 5 → 4 (-20%) |")
 }

@@ -13,7 +13,8 @@ import (
 type Options struct {
 	// Color adds terminal colours to the text report.
 	Color bool
-	// Verbose makes the text report show everything about every query.
+	// Verbose makes the text report show everything about every query, and
+	// gives Markdown all the room that a comment has.
 	Verbose bool
 	// Version is planguard's own.
 	Version string
