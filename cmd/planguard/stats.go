@@ -21,8 +21,8 @@ func newStatsCommand() *cobra.Command {
 		Long: `Writes what pg_dump --statistics-only would, from PostgreSQL 15 and later. It
 reads only catalogs, in a read-only transaction.
 
-Statistics hold real values. Text-like ones are left out unless you ask for
-them; what was kept is said on standard error.`,
+Statistics hold real values. All but those of booleans and enums are left out
+unless you ask for them; what was kept is said on standard error.`,
 		Example: "  planguard stats -d postgres://reader@replica/shop > db/production.stats",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -42,6 +42,7 @@ them; what was kept is said on standard error.`,
 		},
 	}
 	cmd.Flags().StringVarP(&url, "database-url", "d", "", "the database at `URL`")
-	cmd.Flags().BoolVar(&options.TextValues, "text-values", false, "keep the common values and histograms of text-like columns too")
+	cmd.Flags().BoolVar(&options.RealValues, "real-values", false, "keep the common values and histograms of every column")
+	cmd.Flags().BoolVar(&options.RealValues, "text-values", false, "the same as --real-values")
 	return cmd
 }

@@ -67,9 +67,9 @@ func TestAccuracy(t *testing.T) {
 		least      float64 // the share of plans that must match
 	}{
 		{"pg_dump", production.dump("--statistics-only"), true, 0.95},
-		{"capture with text values", production.statistics(), true, 0.95},
-		{"capture", withheld, true, 0.9},
-		{"capture with text values, files not sized", production.statistics(), false, 0},
+		{"capture with real values", production.statistics(), true, 0.95},
+		{"capture", withheld, true, 0.7},
+		{"capture with real values, files not sized", production.statistics(), false, 0},
 		{"no statistics", "", false, 0},
 	}
 	steps := []struct{ name, migration string }{

@@ -19,8 +19,8 @@ import (
 var (
 	//go:embed relations.sql
 	relationsSQL string
-	//go:embed nontext.sql
-	nonTextSQL string
+	//go:embed labels.sql
+	labelsSQL string
 )
 
 // beginCapture spells values as pg_dump does, and gives up rather than queue
@@ -32,10 +32,9 @@ func beginCapture() string {
 
 // CaptureOptions adjust [Capture].
 type CaptureOptions struct {
-	// TextValues keeps the values of every type. Without it, only those of
-	// numbers, booleans, dates, times and enums are kept, with their arrays,
-	// ranges and domains; the other columns keep their frequencies alone.
-	TextValues bool
+	// RealValues keeps the values of every type. Without it, only those of
+	// booleans and enums are kept; the other columns keep their frequencies alone.
+	RealValues bool
 }
 
 // Summary says what a capture holds.
@@ -43,7 +42,7 @@ type Summary struct {
 	Tables, Indexes int
 	Kept            int      // columns whose values are in the file
 	Withheld        int      // columns whose values were left out
-	TextValues      bool     // as asked for
+	RealValues      bool     // as asked for
 	Unreadable      []string // tables and expression indexes whose statistics the user may not read
 	Unanalyzed      []string // tables that have none
 	Extended        []string // tables with extended statistics, which the format cannot hold
@@ -60,9 +59,9 @@ func (s Summary) String() string {
 		}
 	}
 	kept := counted(s.Kept, "column", "columns")
-	add(s.Kept > 0 && s.TextValues, "The file holds real values of %s, text included: treat it as production data.", kept)
-	add(s.Kept > 0 && !s.TextValues, "The file holds real values of %s of numbers, booleans, dates, times and enums.", kept)
-	add(s.Withheld > 0, "The values of %s of text-like types were left out, and their frequencies kept; --text-values keeps both.", counted(s.Withheld, "column", "columns"))
+	add(s.Kept > 0 && s.RealValues, "The file holds real values of %s: treat it as production data.", kept)
+	add(s.Kept > 0 && !s.RealValues, "The file holds the labels of %s of booleans and enums.", kept)
+	add(s.Withheld > 0, "The values of %s of text, numbers, dates and other types were left out, and their frequencies kept; --real-values keeps both.", counted(s.Withheld, "column", "columns"))
 	add(len(s.Unreadable) > 0, "Only sizes could be read for %s: statistics need SELECT without row-level security, and those of an expression index need its owner or pg_read_all_data.", joinNames(s.Unreadable))
 	add(len(s.Unanalyzed) > 0, "ANALYZE has gathered no statistics for %s.", joinNames(s.Unanalyzed))
 	add(len(s.Extended) > 0, "The file cannot hold the extended statistics of %s.", joinNames(s.Extended))
@@ -85,7 +84,7 @@ type capture struct {
 	settings  []string
 	relations []captured
 	columns   map[uint32][]statsRow
-	nonText   []uint32 // the types whose values are kept by default
+	labels    []uint32 // the types whose values are kept by default
 }
 
 // Capture writes the statistics of conn's database to w, in the format of
@@ -100,7 +99,7 @@ func Capture(ctx context.Context, conn *pgconn.PgConn, w io.Writer, opts Capture
 	if len(s.relations) == 0 {
 		return Summary{}, errors.New("the database has no tables, and so no statistics")
 	}
-	summary := Summary{TextValues: opts.TextValues, Settings: s.settings}
+	summary := Summary{RealValues: opts.RealValues, Settings: s.settings}
 	var b bytes.Buffer
 	b.WriteString("-- Planner statistics, captured by planguard stats.\n")
 	for _, r := range s.relations {
@@ -109,7 +108,7 @@ func Capture(ctx context.Context, conn *pgconn.PgConn, w io.Writer, opts Capture
 		fmt.Fprintf(&b, ",\n\t'relpages', '%d'::integer,\n\t'reltuples', '%s'::real,\n\t'relallvisible', '%d'::integer\n);\n", r.Pages, r.Rows, r.AllVisible)
 		for _, c := range s.columns[r.OID] {
 			// Only in a B-tree is an attribute's type that of its expression.
-			keep := opts.TextValues || slices.Contains(s.nonText, c.Type) && (!r.Index || r.BTree)
+			keep := opts.RealValues || slices.Contains(s.labels, c.Type) && (!r.Index || r.BTree)
 			if keep {
 				summary.Kept++
 			} else {
@@ -161,7 +160,7 @@ func (s *capture) read(ctx context.Context, conn *pgconn.PgConn) error {
 	if s.relations, err = pg.Rows[captured](ctx, conn, relationsSQL); err != nil {
 		return err
 	}
-	if s.nonText, err = pg.Rows[uint32](ctx, conn, nonTextSQL); err != nil {
+	if s.labels, err = pg.Rows[uint32](ctx, conn, labelsSQL); err != nil {
 		return err
 	}
 	oids := make([]uint32, len(s.relations))

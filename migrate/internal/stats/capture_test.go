@@ -66,25 +66,29 @@ func TestStatisticsArriveAsAnalyzeWroteThem(t *testing.T) {
 	}
 }
 
-func TestCaptureWithholdsText(t *testing.T) {
+func TestCaptureWithholdsValues(t *testing.T) {
 	t.Parallel()
 	production := analyzed(t, typesSchema, typesRows)
 	full, fullSummary := production.capture(true)
 	text, summary := production.capture(false)
-	for _, secret := range []string{"SECRET", "secret1", "5ec7e7", "5e:c7", "198.51", "534543524554", "0000000000000011"} {
+	for _, secret := range []string{"SECRET", "secret1", "5ec7e7", "5e:c7", "198.51", "534543524554", "0000000000000011", "2020-01-02", "66.33333", "{599,1}", "[599,1199)", "00:09:59"} {
 		require.Contains(t, full, secret)
 		require.NotContains(t, text, secret)
 	}
 	require.Contains(t, text, "cross")
-	require.Contains(t, text, "2020-01-02")
+	for line := range strings.Lines(text) {
+		if strings.HasSuffix(strings.TrimRight(line, ",\n"), "::text") {
+			require.Regexp(t, `'\{((calm|cross|t|f),?)+\}'`, line)
+		}
+	}
 	require.Equal(t, strings.Count(full, "most_common_freqs"), strings.Count(text, "most_common_freqs"))
-	require.Equal(t, []int{16, 21}, []int{summary.Kept, summary.Withheld})
-	require.Contains(t, summary.String(), "21 columns of text-like types were left out")
-	require.Contains(t, fullSummary.String(), "37 columns, text included")
+	require.Equal(t, []int{2, 35}, []int{summary.Kept, summary.Withheld})
+	require.Contains(t, summary.String(), "35 columns of text, numbers, dates and other types were left out")
+	require.Contains(t, fullSummary.String(), "real values of 37 columns")
 
 	db := analyzed(t, typesSchema, typesRows).bind(text)
 	const table = `"O'dd \ ""name"""`
-	for _, c := range []string{"t", "v", "c", "nm", "s", "words", "b", "jb", "u", "ip", "net"} {
+	for _, c := range []string{"n", "f", "t", "v", "c", "nm", "s", "words", "b", "jb", "u", "ip", "net"} {
 		join := "SELECT FROM " + table + " x JOIN " + table + " y USING (" + c + ")"
 		require.InEpsilon(t, production.rows(join), db.rows(join), 0.01, c)
 	}

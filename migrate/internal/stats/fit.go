@@ -68,7 +68,7 @@ func fit(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, pairs []boun
 		if err := f.reorder(ctx, conn, cat.Base(f.attribute.column.Type)); err != nil {
 			return err
 		}
-		if f.lacksHistogram() {
+		if f.lacksHistogram() || f.lacksRanges() {
 			wanted = append(wanted, f.attribute.id())
 		}
 	}
@@ -225,6 +225,11 @@ func (f *fitting) lacksHistogram() bool {
 	return len(f.dist.Histogram) == 0 && f.column.Source.Correlation != nil && f.dist.distinct(f.attribute.entry.Rows) >= float64(len(f.dist.CommonFreqs)+2)
 }
 
+// lacksRanges reports whether the column holds ranges, whose bounds were left out.
+func (f *fitting) lacksRanges() bool {
+	return f.column.Types.Range != 0 && len(f.dist.RangeBounds) == 0
+}
+
 // skewed is how many times the mean frequency a value must have to get a stand-in.
 const skewed = 1.25
 
@@ -237,6 +242,9 @@ const skewed = 1.25
 func (f *fitting) fillGaps(cat *pg.Catalog, own []*column) {
 	if f.lacksHistogram() && len(own) > 0 {
 		f.dist.Histogram = own[len(own)-1].Source.Histogram
+	}
+	if f.lacksRanges() && len(own) > 0 {
+		f.dist.RangeBounds, f.dist.RangeLengths = own[len(own)-1].Source.RangeBounds, own[len(own)-1].Source.RangeLengths
 	}
 	types := f.column.Types
 	if len(f.dist.Common) == 0 && len(f.dist.CommonFreqs) > 0 {

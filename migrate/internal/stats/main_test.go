@@ -71,10 +71,10 @@ func (db *database) catalog() *pg.Catalog {
 
 func (db *database) oid(table string) uint32 { return db.catalog().Find("", table).OID }
 
-func (db *database) capture(textValues bool) (string, stats.Summary) {
+func (db *database) capture(realValues bool) (string, stats.Summary) {
 	db.t.Helper()
 	var b strings.Builder
-	summary, err := stats.Capture(context.Background(), db.conn, &b, stats.CaptureOptions{TextValues: textValues})
+	summary, err := stats.Capture(context.Background(), db.conn, &b, stats.CaptureOptions{RealValues: realValues})
 	require.NoError(db.t, err)
 	return b.String(), summary
 }

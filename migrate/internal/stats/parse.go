@@ -77,33 +77,59 @@ func Parse(name, text string) (*File, error) {
 }
 
 // withoutPsql empties the lines that psql reads and the server does not: its
-// own commands, and the rows of a COPY. No line of a statistic looks like one,
-// since arrays double their backslashes. open is the line of a \restrict that
-// is never ended, or 0.
+// own commands, and the rows of a COPY. open is the line of a \restrict that is
+// never ended, or 0.
 func withoutPsql(text string) (sql string, open int) {
 	var b strings.Builder
 	b.Grow(len(text))
-	number, copying := 0, false
+	// The text before known has been read, and no quote is open there.
+	number, next, known, copying := 0, 0, 0, false
 	for line := range strings.Lines(text) {
-		number++
-		bare := strings.TrimSpace(line)
-		command := len(bare) > 1 && bare[0] == '\\' && 'a' <= bare[1] && bare[1] <= 'z'
+		at, bare := next, strings.TrimSpace(line)
+		number, next = number+1, next+len(line)
+		copies := strings.HasPrefix(bare, "COPY ") && strings.HasSuffix(bare, " FROM stdin;")
+		special := copies || len(bare) > 1 && bare[0] == '\\' && 'a' <= bare[1] && bare[1] <= 'z'
+		if special && !copying && known <= at {
+			known = pastQuote(text, known, at)
+		}
 		switch {
 		case copying:
 			copying = bare != `\.`
-		case strings.HasPrefix(bare, "COPY ") && strings.HasSuffix(bare, " FROM stdin;"):
+		case !special || known > at:
+			b.WriteString(line)
+			continue
+		case copies:
 			copying = true
 		case strings.HasPrefix(bare, `\restrict`):
 			open = number
 		case strings.HasPrefix(bare, `\unrestrict`):
 			open = 0
-		case !command:
-			b.WriteString(line)
-			continue
 		}
 		b.WriteByte('\n')
+		known = next
 	}
 	return b.String(), open
+}
+
+// pastQuote reads SQL from one offset, and returns the end of the quote or
+// comment that is open at the other, or else that offset itself.
+func pastQuote(text string, from, at int) int {
+	var last sqltext.Token
+	for last = range sqltext.Tokens(text[from:at]) { //nolint:revive // only the last token matters
+	}
+	if last.Kind != sqltext.Unclosed {
+		return at
+	}
+	start := from + last.Start
+	for size := 2 * (at - start); ; size *= 2 {
+		end := min(start+size, len(text))
+		for first := range sqltext.Tokens(text[start:end]) {
+			if start+first.End < end || end == len(text) {
+				return start + first.End
+			}
+			break
+		}
+	}
 }
 
 type parser struct {

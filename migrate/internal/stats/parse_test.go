@@ -46,6 +46,17 @@ func TestParsePassesOverTheRest(t *testing.T) {
 	}
 }
 
+func TestParseKeepsLinesInsideValues(t *testing.T) {
+	t.Parallel()
+	const schema, body = "CREATE TABLE notes (body text)", `E'a\nCOPY t FROM stdin;\nit''s\nCOPY u (a) FROM stdin;\n'`
+	production := analyzed(t, schema, "INSERT INTO notes SELECT CASE WHEN i <= 70 THEN "+body+" ELSE i::text END FROM generate_series(1, 100) i")
+	for _, text := range []string{production.statistics(), production.dump("--statistics-only"), production.dump("--statistics")} {
+		if text != "" {
+			require.Equal(t, 70.0, analyzed(t, schema).bind(text).rows("SELECT * FROM notes WHERE body = "+body))
+		}
+	}
+}
+
 func TestParseErrors(t *testing.T) {
 	t.Parallel()
 	first := size("t", 1, 1)
