@@ -163,3 +163,8 @@ func changers(q *planguard.QueryResult) []int64 {
 	}
 	return versions
 }
+
+// shifted reports whether migrations changed a query's work by much, and left it changed.
+func shifted(q *planguard.QueryResult) bool {
+	return q.Before != nil && q.After != nil && q.Before.Pages != q.After.Pages && len(changers(q)) > 0
+}

@@ -48,6 +48,11 @@ type htmlSection struct {
 	Rows  []htmlRow
 }
 
+// Count leaves out the rows that only give the fix for another.
+func (s htmlSection) Count() int {
+	return len(slices.DeleteFunc(slices.Clone(s.Rows), func(r htmlRow) bool { return r.Tone == good }))
+}
+
 type htmlRow struct {
 	Label string `json:"label,omitempty"`
 	Text  string `json:"text"`

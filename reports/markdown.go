@@ -68,7 +68,7 @@ func writeMarkdown(w *bufio.Writer, v *view) error {
 
 // listedAsChanged reports whether a query that passed is shown all the same.
 func (v *view) listedAsChanged(q *planguard.QueryResult) bool {
-	return passing(q) && q.After != nil && (changed(q) || v.comparing() || len(changers(q)) > 0)
+	return passing(q) && q.After != nil && (changed(q) || v.comparing() || shifted(q))
 }
 
 // markdownAccounts gives the details of the first queries, as far as there is room.
@@ -177,7 +177,7 @@ func markdownStatus(q *planguard.QueryResult) string {
 	switch {
 	case q.Status == planguard.Failed:
 		return "❌ failed"
-	case changed(q) || len(changers(q)) > 0:
+	case changed(q) || shifted(q):
 		return "changed"
 	}
 	return string(q.Status)

@@ -118,7 +118,7 @@ function columnDetail(index, reveal) {
   const quiet = column.file && column.status !== "error" && el("p.soft", "It changed no query's plan or pages.");
   return [
     el("div.heading", el("h2", column.name), column.status && pill(column.status), el("span.soft", column.outcome)),
-    el("div.pair", el("div.stack", distinct.map(blameLine), effects.length ? list : quiet, rowList(column.rows)), migrationSource(column, blames)),
+    el("div.pair", el("div.stack", distinct.map((b) => blameLine({ ...b, text: b.text.replace(`${column.file}:`, "line ") })), effects.length ? list : quiet, rowList(column.rows)), migrationSource(column, blames)),
   ];
 }
 
