@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -77,6 +78,21 @@ func TestLostServerIsNoPass(t *testing.T) {
 			s.requireRecovery()
 		})
 	}
+}
+
+func TestServerKilledAsItStarts(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.shut("migration")
+	p := s.start("migrate-and-check", "--no-cache")
+	await(t, "a ready server", func() bool {
+		return slices.ContainsFunc(s.glob("planguard-server-*/data/postmaster.pid"), func(file string) bool {
+			status, _ := os.ReadFile(file)
+			return strings.Contains(string(status), "\nready")
+		})
+	})
+	require.NoError(t, syscall.Kill(s.postmaster(), syscall.SIGKILL))
+	require.Regexp(t, `the private PostgreSQL server (died|did not start) \(signal: killed\)`, p.exits(2))
 }
 
 // awaitSleeper waits for a sleeping session that meets the condition, and evaluates an expression on it.

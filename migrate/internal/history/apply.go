@@ -48,7 +48,7 @@ func (h *History) Apply(ctx context.Context, server *scratch.Server, m *Migratio
 	}
 	defer provider.Close()
 	if _, err := provider.ApplyVersion(ctx, m.Version, true); err != nil {
-		return m.failure(err, log.statements)
+		return m.failure(server, err, log.statements)
 	}
 	return nil
 }

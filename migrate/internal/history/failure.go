@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/pressly/goose/v3"
 
+	"github.com/planguard/planguard/migrate/internal/scratch"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/textfile"
 )
@@ -41,7 +42,7 @@ func InFile(file string, err error) error {
 
 // failure places goose's error in the migration. The last of the statements
 // that were started is the one that failed.
-func (m *Migration) failure(err error, started []string) error {
+func (m *Migration) failure(server *scratch.Server, err error, started []string) error {
 	f := &Failure{cause: err}
 	partial, ran := errors.AsType[*goose.PartialError](err)
 	if !ran {
@@ -50,7 +51,7 @@ func (m *Migration) failure(err error, started []string) error {
 	f.Message = partial.Err.Error()
 	pgErr, _ := errors.AsType[*pgconn.PgError](err)
 	if pgErr != nil {
-		f.Message = pg.Message(pgErr, true) + hint(pgErr)
+		f.Message = pg.Message(pgErr, true) + hint(server, pgErr)
 	}
 	for _, variable := range m.variables() {
 		// A short value is no secret, and would match all over the message.
@@ -127,11 +128,10 @@ func (m *Migration) parseFailure(err error) error {
 }
 
 // hint says what to do about the commonest failures.
-func hint(err *pgconn.PgError) string {
+func hint(server *scratch.Server, err *pgconn.PgError) string {
 	switch {
-	case strings.HasSuffix(err.Routine, "_extension_control_file"):
-		return ". Install it for this server (on Debian, a package named like postgresql-18-pgvector), " +
-			"choose other binaries with --postgres, or give a server that has it with -d"
+	case server.ExtensionHint(err) != "":
+		return ". " + server.ExtensionHint(err)
 	case err.Routine == "PreventInTransactionBlock":
 		return ". Give the statement a line of its own, in a file that starts with -- +goose NO TRANSACTION"
 	case strings.HasPrefix(err.Message, "unterminated dollar-quoted string"):

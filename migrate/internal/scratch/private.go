@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -112,6 +113,7 @@ func (p *private) sessionConfig() (*pgx.ConnConfig, error) {
 func (p *private) reset(ctx context.Context) error {
 	if !p.cluster.Running() {
 		if err := p.startBlank(ctx); err != nil {
+			err = p.explain(err) // Kill forgets how the server ended
 			p.cluster.Kill()
 			return err
 		}
@@ -126,6 +128,15 @@ func (p *private) reset(ctx context.Context) error {
 		return err
 	}
 	return p.replaceWorking(ctx, initial, p.createWorking)
+}
+
+// explain returns the server's death in place of an error that came of it.
+func (p *private) explain(err error) error {
+	var wait time.Duration
+	if lostConnection(err) {
+		wait = 500 * time.Millisecond // sessions end a little before the server does
+	}
+	return cmp.Or(p.cluster.Died(wait), err)
 }
 
 func (p *private) createWorking(ctx context.Context) error {

@@ -172,11 +172,7 @@ func (s *Server) Explain(err error) error {
 	if s.private == nil || err == nil {
 		return err
 	}
-	var wait time.Duration
-	if lostConnection(err) {
-		wait = 500 * time.Millisecond // sessions end a little before the server does
-	}
-	return cmp.Or(s.private.cluster.Died(wait), err)
+	return s.private.explain(err)
 }
 
 // Close removes everything that the server made. It takes no context, since it

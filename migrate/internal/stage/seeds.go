@@ -2,6 +2,8 @@ package stage
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -26,6 +28,9 @@ func (b *Builder) run(ctx context.Context, seed populate.Seed, last bool) (table
 		}
 		return err
 	})
+	if placed, ok := errors.AsType[*textfile.Error](err); ok && b.server.ExtensionHint(err) != "" {
+		placed.Err = fmt.Errorf("%w\n%s", placed.Err, b.server.ExtensionHint(err))
+	}
 	return tables, err
 }
 

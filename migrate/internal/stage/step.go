@@ -61,7 +61,7 @@ func (b *Builder) apply(ctx context.Context, m *history.Migration, limit time.Du
 		if len(b.project.Seeds) > 0 {
 			concealMigration(err)
 		}
-		return err
+		return b.server.Explain(err)
 	}
 	return b.server.HoldAutovacuum(ctx)
 }
