@@ -23,6 +23,9 @@ inputs:
   lock:
     description: The lock file, if it is not planguard.lock.
     default: ""
+  since:
+    description: The branch to judge against, if it is not the pull request's base, or none. The Action fetches it.
+    default: ""
   fail-on:
     description: Also fail on findings from this severity up (low, medium or high).
     default: ""
@@ -114,6 +117,7 @@ runs:
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_DATABASE_URL: ${{ inputs.database-url }}
         INPUT_LOCK: ${{ inputs.lock }}
+        INPUT_SINCE: ${{ inputs.since }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_ARGS: ${{ inputs.args }}

@@ -85,6 +85,16 @@ func (f *File) Accept(r *planguard.Result) {
 	}
 }
 
+// Rename moves entries to other IDs. It is given their former IDs by the new ones.
+func (f *File) Rename(moved map[string]string) {
+	for now, was := range moved {
+		if b := f.Queries[was]; b != nil {
+			f.Queries[now] = b
+			delete(f.Queries, was)
+		}
+	}
+}
+
 // Advance records the environment and migrations of a run; call it before
 // [File.Accept]. An entry that the run does not replace has never been checked
 // against the newly listed migrations, and is marked so.

@@ -58,6 +58,10 @@ type Config struct {
 	Lock string
 	// Update accepts the plans as they are and writes the lock.
 	Update bool
+	// Since is the git revision whose merge base the project is judged against.
+	// The default is the base of the pull request in CI, or else the default
+	// branch, where git knows one. "none" judges against the lock alone.
+	Since string
 	// All checks after the locked migrations too.
 	All bool
 	// To is the version of the migration to stop at.
@@ -121,7 +125,8 @@ func (c Config) load() (*project.Project, error) {
 		return nil, err
 	}
 	return project.Load(project.Config{
-		Dir: textfile.Absolute(c.Dir, "."), Layout: found, Setup: c.Setup, Stats: c.Stats, Lock: c.Lock, Update: c.Update,
+		Locate: c.locateCopy,
+		Dir:    textfile.Absolute(c.Dir, "."), Layout: found, Setup: c.Setup, Stats: c.Stats, Lock: c.Lock, Update: c.Update,
 		Migrations: history.Source{FS: c.FS, Go: c.GoMigrations, Command: c.MigrateCommand},
 		Selection:  query.Selection{Whole: !c.Partial, Defaults: c.Defaults, PerQuery: c.PerQuery},
 		Rows:       populate.Config{Rows: cmp.Or(c.Rows, populate.DefaultRows), Tables: c.Tables, Jobs: cmp.Or(c.Jobs, DefaultJobs())},

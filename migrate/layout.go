@@ -24,6 +24,12 @@ func (c Config) Layout() (Layout, error) {
 	return layout.Discover(textfile.Absolute(c.Dir, "."), given, os.Getenv)
 }
 
+// locateCopy finds the layout of a copy of the project in another folder.
+func (c Config) locateCopy(dir string) (Layout, error) {
+	c.Dir, c.Located = dir, nil
+	return c.Layout()
+}
+
 // FindQueries finds the queries of the project in dir, which need have no migrations.
 func FindQueries(dir string) (Layout, error) { return layout.Queries(dir) }
 

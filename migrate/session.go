@@ -35,6 +35,9 @@ func (s *Session) Check(ctx context.Context, cfg Config) *planguard.Result {
 	opts := cfg.options()
 	result := planguard.NewResult("migrate-and-check", opts.Policy, opts.Measure)
 	p, err := cfg.load()
+	if err == nil && !cfg.Update {
+		err = p.ReadRelease(ctx, cfg.Since)
+	}
 	if err == nil {
 		err = run.Check(ctx, &s.builder, p, opts, result)
 	}

@@ -2,9 +2,11 @@ package planguard
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/query"
 )
 
 // Baseline is a query's accepted state. Package lock stores it.
@@ -17,12 +19,39 @@ type Baseline struct {
 	Hash     string
 	Role     string
 	Settings map[string]string
+	// Given holds the user's own values, by the parameter's number.
+	Given map[string]*string
 	// Unchecked lists the migrations that were locked by runs which left this
 	// query out. They are still new to it.
 	Unchecked []int64
 	Profile   measure.Profile
 	// Production is the estimate under production statistics.
 	Production measure.Profile
+	Accepted   Acceptance
+}
+
+// Acceptance is what planguard accept has recorded of a query or a migration.
+type Acceptance struct {
+	// Reason is why the query may be as bad as its figures say. Migrations holds
+	// hashes of those that made it so, which the lock need not list yet.
+	Reason     string
+	Migrations []string
+	// Findings holds, by rule, why a finding may stay.
+	Findings map[string]string
+}
+
+// NewBaseline returns a baseline of what the probe runs, with no figures.
+func NewBaseline(p *query.Probe, origin judge.Origin) *Baseline {
+	b := &Baseline{Origin: origin, SQL: p.SQL, Hash: p.Hash, Role: p.Role, Settings: p.Settings}
+	for i, param := range p.Params {
+		if value, given := p.Given[param.Name]; given {
+			if b.Given == nil {
+				b.Given = map[string]*string{}
+			}
+			b.Given[strconv.Itoa(i+1)] = value
+		}
+	}
+	return b
 }
 
 // Complete finishes a result whose queries are all there. It lists the baselines

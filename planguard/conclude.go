@@ -19,6 +19,8 @@ import (
 // Subject is a query with all that a command has gathered about it.
 type Subject struct {
 	Probe *query.Probe
+	// Was is the ID under which its baseline was found, if that is not its own.
+	Was string
 	// Evidence is empty for a probe that does not run.
 	Evidence judge.Evidence
 	// Blame names the changes behind a culprit. If it is nil, only the kind of cause is named.
@@ -144,9 +146,13 @@ func (c *conclusion) finish() {
 	v := c.verdict
 	c.result = QueryResult{
 		ID: p.ID, Name: p.Name, File: p.File, Line: p.Line, SQL: p.SQL,
+		Accepted: v.Accepted && v.Status == Passed, Was: c.subject.Was,
 		Status: v.Status, Reasons: c.placedReasons(), Notes: append(ignoredSettings(p), v.Notes...),
 		Before: v.Decisive.Before, After: v.Decisive.After, Changes: v.Decisive.Changes,
 		Blame: c.blame(), Findings: e.Findings, Timeline: c.timeline(), Timing: c.subject.Timing,
+	}
+	if c.subject.Was != "" {
+		c.result.Notes = append(c.result.Notes, "it was "+c.subject.Was)
 	}
 	if v.Production.After != nil {
 		c.result.Production = &v.Production
@@ -167,7 +173,7 @@ func (c *conclusion) adviceInput() advice.Input {
 		return advice.Input{}
 	}
 	in := advice.Input{
-		Plan: m.Plan, SQL: c.subject.Probe.SQL, Catalog: cat, Regressed: c.verdict.Status == Failed,
+		Plan: m.Plan, SQL: c.subject.Probe.SQL, Catalog: cat, Regressed: c.verdict.Status == Failed || c.verdict.Accepted,
 		Generated: func(table string) bool { return m.Access(table).Generated },
 	}
 	for _, a := range m.Tables {
@@ -213,10 +219,8 @@ func ignoredSettings(p *query.Probe) (notes []string) {
 
 func (c *conclusion) baseline() *Baseline {
 	p, e := c.subject.Probe, c.subject.Evidence
-	b := &Baseline{
-		Origin: e.Origin, SQL: p.SQL, Hash: p.Hash, Role: p.Role, Settings: p.Settings,
-		Profile: e.Measured.Events[len(e.Measured.Events)-1].Outcome.Profile.Stable(),
-	}
+	b := NewBaseline(p, e.Origin)
+	b.Profile = e.Measured.Events[len(e.Measured.Events)-1].Outcome.Profile.Stable()
 	if c.review.Private {
 		withoutDigests(b.Profile)
 	}

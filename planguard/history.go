@@ -24,6 +24,9 @@ func (c *conclusion) harms(culprits []judge.Culprit) []rules.Harm {
 			if healer != nil {
 				blame.HealedBy = healer.Version
 			}
+			if blame.Accepted = culprit.Accepted; blame.Accepted {
+				blame.Reason = c.subject.Evidence.Acceptance.Reason
+			}
 			if harm := (rules.Harm{Culprit: culprit, Blame: blame}); !slices.ContainsFunc(harms, func(h rules.Harm) bool {
 				return h.Culprit.Event == event && h.Culprit.Difference == culprit.Difference && h.Blame.Version == blame.Version
 			}) {

@@ -43,6 +43,8 @@ type Result struct {
 	// Server describes what the queries ran on, such as "PostgreSQL 18.6,
 	// private server". It is empty for captured plans.
 	Server string
+	// Since is the commit that the project was judged against, if any.
+	Since *Since
 	// Found says what was discovered rather than given, a sentence each.
 	Found []string
 	// Migrations are in the order in which they were applied.
@@ -61,6 +63,12 @@ type Result struct {
 	FailOn judge.Severity
 	// Accept is the command that accepts the failures, if there is one.
 	Accept string
+}
+
+// Since is the merge base with a git revision.
+type Since struct {
+	Ref    string `json:"ref"`
+	Commit string `json:"commit"`
 }
 
 // NewResult starts the result of a command.
@@ -108,6 +116,11 @@ type QueryResult struct {
 	Line           int
 	SQL            string
 	Status         Status
+	// Accepted is set for a query that is worse, and passes because the lock has
+	// accepted that. Reasons and Blame are then those that it would fail with.
+	Accepted bool
+	// Was is the ID that a moved or renamed query had.
+	Was string
 	// Reasons say why the status is failed, inconclusive, skipped or error. Each
 	// shows as a label and its text, such as "pages" and "5 → 74 (14.8×)".
 	Reasons []judge.Reason

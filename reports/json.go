@@ -23,6 +23,7 @@ type jsonReport struct {
 	Command    string               `json:"command"`
 	Planguard  string               `json:"planguard,omitempty"`
 	Server     string               `json:"server,omitempty"`
+	Since      *planguard.Since     `json:"since,omitempty"`
 	Found      []string             `json:"found"`
 	FailOn     judge.Severity       `json:"fail_on,omitempty"`
 	Coverage   planguard.Coverage   `json:"coverage"`
@@ -47,11 +48,13 @@ type jsonMigration struct {
 }
 
 type jsonQuery struct {
-	ID     string           `json:"id"`
-	Name   string           `json:"name"`
-	File   string           `json:"file"`
-	Line   int              `json:"line"`
-	Status planguard.Status `json:"status"`
+	ID       string           `json:"id"`
+	Name     string           `json:"name"`
+	File     string           `json:"file"`
+	Line     int              `json:"line"`
+	Status   planguard.Status `json:"status"`
+	Accepted bool             `json:"accepted,omitempty"`
+	Was      string           `json:"was,omitempty"`
 	jsonFigures
 	Before     *jsonFigures           `json:"before,omitempty"`
 	Reasons    []judge.Reason         `json:"reasons"`
@@ -106,7 +109,7 @@ type jsonEstimates struct {
 
 func writeJSON(w *bufio.Writer, v *view) error {
 	report := jsonReport{
-		Version: 1, Result: v.Status(), Command: v.Command, Planguard: v.Version, Server: v.Server,
+		Version: 1, Result: v.Status(), Command: v.Command, Planguard: v.Version, Server: v.Server, Since: v.Since,
 		Found: list(v.Found), FailOn: v.FailOn, Coverage: v.Coverage(),
 		Migrations: []jsonMigration{}, Queries: []jsonQuery{},
 		Tables: list(v.Tables), Gone: list(v.Gone), Notes: list(v.Notes), Errors: list(v.Problems),
@@ -125,7 +128,7 @@ func writeJSON(w *bufio.Writer, v *view) error {
 
 func newJSONQuery(q *planguard.QueryResult) jsonQuery {
 	j := jsonQuery{
-		ID: q.ID, Name: q.Name, File: q.File, Line: q.Line, Status: q.Status,
+		ID: q.ID, Name: q.Name, File: q.File, Line: q.Line, Status: q.Status, Accepted: q.Accepted, Was: q.Was,
 		jsonFigures: *newJSONFigures(cmp.Or(q.After, &measure.Measurement{})), Before: newJSONFigures(q.Before),
 		Reasons: list(q.Reasons), Notes: list(q.Notes), Changes: list(q.Changes), Blame: list(q.Blame),
 		Findings: list(q.Findings), Advice: list(q.Advice), Timeline: []jsonPoint{}, Timing: q.Timing,

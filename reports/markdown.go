@@ -50,10 +50,10 @@ func writeMarkdown(w *bufio.Writer, v *view) error {
 	failed := v.failures()
 	others := worstFirst(v.where(v.listedAsChanged))
 	head := Marker + "\n### " + v.markdownVerdict() + "\n\n" + prose(v.header()) + "\n\n" +
-		v.markdownErrors() + v.markdownTable(failed) + v.markdownCauses() + v.markdownFailedMigrations()
-	rest, foot := v.markdownTable(others), v.markdownSections()+v.markdownClosing()
+		v.markdownErrors() + v.markdownTable(failed) + v.markdownCauses() + v.markdownFailedMigrations() + v.markdownAccepted()
+	rest, foot := v.markdownTable(others), v.markdownSections()+v.markdownClosing()+v.markdownAcceptedMarker()
 
-	head += v.markdownAccounts(failed, v.budget().whole-len(head+rest+foot))
+	head += v.markdownAccounts(append(failed, v.accepted()...), v.budget().whole-len(head+rest+foot))
 	rest += v.markdownAccounts(others, v.budget().whole-len(head+rest+foot))
 	if rest != "" && v.Status() != planguard.Passed && !v.comparing() {
 		summary := "Changed, and passed (" + number(len(others)) + ")"
@@ -68,7 +68,7 @@ func writeMarkdown(w *bufio.Writer, v *view) error {
 
 // listedAsChanged reports whether a query that passed is shown all the same.
 func (v *view) listedAsChanged(q *planguard.QueryResult) bool {
-	return passing(q) && q.After != nil && (changed(q) || v.comparing() || shifted(q))
+	return passing(q) && !q.Accepted && q.After != nil && (changed(q) || v.comparing() || shifted(q))
 }
 
 // markdownAccounts gives the details of the first queries, as far as there is room.
@@ -177,6 +177,8 @@ func markdownStatus(q *planguard.QueryResult) string {
 	switch {
 	case q.Status == planguard.Failed:
 		return "❌ failed"
+	case q.Accepted:
+		return "⚠️ accepted"
 	case changed(q) || shifted(q):
 		return "changed"
 	}
@@ -186,7 +188,7 @@ func markdownStatus(q *planguard.QueryResult) string {
 // markdownCulprits names what failed a query, or else what changed it.
 func (v *view) markdownCulprits(q *planguard.QueryResult) string {
 	var names []string
-	for _, b := range open(q) {
+	for _, b := range append(open(q), acceptedBlame(q)...) {
 		name := v.shortCulprit(b)
 		if b.Cause == judge.CauseMigration {
 			name = code(name)
@@ -262,7 +264,7 @@ func (v *view) markdownSections() string {
 		{"Tables that could not be filled", v.tableRows()},
 		{"Findings in migrations", v.migrationFindingRows(false)},
 		{"Findings that fail nothing", findings},
-		{"History", v.historyRows(v.with(planguard.Passed, planguard.New, planguard.Inconclusive))},
+		{"History", v.historyRows(slices.DeleteFunc(v.with(planguard.Passed, planguard.New, planguard.Inconclusive), isAccepted))},
 		{"Locked queries that are gone", textRows(v.Gone)},
 		{"Time (evidence only)", timings},
 		{"Notes", slices.Concat(textRows(v.Notes), v.migrationNoteRows(), notes, textRows(v.Found))},

@@ -56,6 +56,7 @@ func (t *textReport) write() {
 	t.section("Failed migrations", bad, v.migrationFindingRows(true))
 	t.section("Errors", bad, v.problemRows())
 	t.queries(v.with(planguard.Errored))
+	t.queries(v.accepted())
 	if v.Verbose || v.comparing() {
 		t.passing()
 	}
@@ -76,7 +77,7 @@ func (t *textReport) write() {
 // passing gives the account of each query that did not fail. Between two
 // servers, those that are the same on both are only counted.
 func (t *textReport) passing() {
-	all := t.with(planguard.Passed, planguard.New)
+	all := t.where(func(q *planguard.QueryResult) bool { return passing(q) && !q.Accepted })
 	shown := slices.DeleteFunc(slices.Clone(all), func(q *planguard.QueryResult) bool {
 		return t.Command == "compare" && !t.Verbose && q.Before != nil && len(q.Changes) == 0 && q.Before.Pages == q.After.Pages
 	})
@@ -152,7 +153,11 @@ func (t *textReport) title(name, where string, status planguard.Status) {
 func (t *textReport) queries(qs []*planguard.QueryResult) {
 	for _, q := range qs {
 		t.told[q] = true
-		t.title(q.Name, textfile.Place(q.File, q.Line), q.Status)
+		status := q.Status
+		if q.Accepted {
+			status = "accepted"
+		}
+		t.title(q.Name, textfile.Place(q.File, q.Line), status)
 		t.blames(q.Blame)
 		rows := t.account(q, t.Verbose)
 		if t.comparing() && q.Before != nil && q.After != nil && !changed(q) {

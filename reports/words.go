@@ -106,6 +106,9 @@ func (v *view) header() string {
 	if locked > 0 {
 		migrations = count(locked, "migration") + " locked, " + number(len(v.Migrations)-locked) + " new"
 	}
+	if locked > 0 && v.Since != nil {
+		migrations = count(locked, "migration") + " at " + v.Since.Ref + ", " + number(len(v.Migrations)-locked) + " new"
+	}
 	noun := "query"
 	if v.Server == "" && len(v.Migrations) == 0 {
 		noun = "plan"
@@ -129,7 +132,8 @@ func (v *view) totals() string {
 		some(len(v.Problems)+v.Count(planguard.Errored), "error"),
 		failedMigrations,
 		tally(v.Count(planguard.Failed), "failed"),
-		tally(v.Count(planguard.Passed), "passed"),
+		tally(len(v.accepted()), "accepted"),
+		tally(v.Count(planguard.Passed)-len(v.accepted()), "passed"),
 		tally(v.Count(planguard.New), "new"),
 		tally(v.Count(planguard.Inconclusive), "inconclusive"),
 		tally(v.Count(planguard.Skipped), "skipped"),
@@ -182,7 +186,7 @@ func (v *view) blame(b judge.Blame) string {
 	case b.HealedBy != 0:
 		s += ", healed by " + v.migrationName(b.HealedBy)
 	case b.Accepted:
-		s += ", accepted in the lock"
+		s += join(": ", ", accepted in the lock", b.Reason)
 	}
 	return s
 }

@@ -82,6 +82,9 @@ func TestScripts(t *testing.T) {
 			"follow-advice": command(1, cmdFollowAdvice),
 			"lock-entry":    command(2, cmdLockEntry),
 
+			"git":    cmdGit,
+			"commit": command(0, cmdCommit),
+
 			"database": command(0, cmdDatabase),
 			"account":  command(0, cmdAccount),
 			"sql":      command(1, cmdSQL),

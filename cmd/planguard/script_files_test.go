@@ -5,7 +5,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -41,13 +40,7 @@ func cmdPropose(ts *testscript.TestScript, changes []string) {
 	branch := filepath.Join(work, "branch")
 	ts.Check(os.RemoveAll(branch))
 	for _, change := range append([]string{"main"}, changes...) {
-		from := filepath.Join(work, change)
-		ts.Check(fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
-				write(ts, filepath.Join(branch, name), ts.ReadFile(filepath.Join(from, name)))
-			}
-			return err
-		}))
+		layOver(ts, change, branch)
 	}
 	ts.Check(ts.Chdir(branch))
 }

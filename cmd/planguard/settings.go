@@ -94,6 +94,7 @@ func serverFlags(s *settings, f *pflag.FlagSet) {
 }
 
 func historyFlags(s *settings, f *pflag.FlagSet) {
+	f.StringVar(&s.Since, "since", "", "judge against the merge base with `REF`, or none (default: the pull request's base, else the default branch)")
 	f.BoolVar(&s.All, "all", false, "check after the locked migrations too")
 	f.Var(decimal{&s.To}, "to", "stop at the migration with this `VERSION`")
 	f.BoolVar(&s.Exhaustive, "exhaustive", false, "measure every query after every migration")

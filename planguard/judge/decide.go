@@ -58,6 +58,7 @@ func Decide(e Evidence, policy Policy) Verdict {
 	if !policy.Update && !e.ResultMayChange {
 		v.weighResults(e.Measured, policy)
 	}
+	v.weighAcceptance(e, policy.Limits)
 	if i := slices.IndexFunc(e.Findings, policy.forbids); i >= 0 && v.Status != Failed {
 		v.fail(because(KindFinding, e.Findings[i].Rule+" is "+string(e.Findings[i].Severity)+", which --fail-on does not allow"))
 	}

@@ -36,6 +36,9 @@ type Evidence struct {
 	// Unfinished is set when the run stopped before the last migration.
 	Unfinished bool
 
+	// Acceptance is nil unless the lock has an entry for the query as it is now written.
+	Acceptance *Acceptance
+
 	// ResultMayChange is set when the user wants no word of changed rows.
 	ResultMayChange bool
 	Findings        []Finding
@@ -57,9 +60,9 @@ type History struct {
 	// Replayed is set when the first event measures the accepted state again, on
 	// a database built for this run, and so can stand in for the baseline.
 	Replayed bool
-	// Foreign is set when the baseline's figures are from another server or row
-	// generator. The first event then takes its place, unless it is worse and
-	// Edited is set: an accepted migration that bears on the difference was edited.
+	// Foreign is set when the first event is to take the baseline's place. If it is
+	// worse, it does so only without Edited, which says that more than the server
+	// or the row generator may account for the difference.
 	Foreign, Edited bool
 	// SameRows is set when the first event must return the baseline's rows.
 	SameRows bool
@@ -77,6 +80,8 @@ type Event struct {
 	Migration string
 	Outcome   measure.Outcome
 
+	// Accepted is set when the lock's entry was written with this change in place.
+	Accepted bool
 	// OldText is set when it was the query's accepted text that ran.
 	OldText bool
 	// NewRows is set when the rows were not carried over from the event before.

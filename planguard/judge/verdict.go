@@ -38,6 +38,8 @@ type Verdict struct {
 	// Rebased is set when the query is worse on this server than in a foreign
 	// baseline before anything has happened to it, which fails nothing.
 	Rebased bool
+	// Accepted is set when the query passes only because the lock has accepted its regression. Reasons then say how it is worse.
+	Accepted bool
 }
 
 // Pair is two measurements with one set of values. Before is nil for a new
@@ -99,6 +101,8 @@ type Culprit struct {
 	// Before and After are the measurements around it. After is nil if the query no longer ran.
 	Before, After *measure.Measurement
 	Broke         bool
+	// Accepted is set when the lock has accepted the harm.
+	Accepted bool
 	// Difference says how the query's rows changed, if that is the harm.
 	Difference string
 	// HealedBy is the later event that undid the harm, if any.
@@ -124,6 +128,8 @@ type Blame struct {
 	HealedBy int64 `json:"healed_by,omitempty"`
 	// Accepted is set for history that the lock has accepted. It fails nothing.
 	Accepted bool `json:"accepted,omitempty"`
+	// Reason is the one that was given to planguard accept.
+	Reason string `json:"reason,omitempty"`
 	// Contributors are earlier migrations whose small steps added up with this one.
 	Contributors []int64 `json:"contributors,omitempty"`
 }

@@ -48,6 +48,9 @@ func Run(ctx context.Context, c Config) (int, error) {
 	if err != nil {
 		out = broken(err.Error())
 	} else {
+		if err := fetchBase(ctx, env, in); err != nil {
+			fmt.Fprintln(c.Log, "The base was not fetched:", err)
+		}
 		out = check(ctx, c, in, sarif)
 	}
 	fmt.Fprintf(c.Log, "\n%s\n::%s::\n", out.report, resume)

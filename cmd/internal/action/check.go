@@ -32,6 +32,11 @@ func (o outcome) status() planguard.Status {
 	return [...]planguard.Status{planguard.Passed, planguard.Failed, planguard.Errored}[o.code]
 }
 
+// calledFor reports whether the outcome is worth a comment: it did not pass, or passed by what the branch has accepted.
+func (o outcome) calledFor() bool {
+	return o.code != exitPassed || strings.HasSuffix(o.report, reports.AcceptedMarker+"\n")
+}
+
 // broken is the outcome of a check that gave no verdict.
 func broken(message string) outcome {
 	var report strings.Builder

@@ -66,7 +66,7 @@ func publish(ctx context.Context, c Config, in inputs, out outcome) error {
 	}
 	body := t.head + strings.TrimPrefix(out.report, reports.Marker+"\n") + signature(env, pr)
 	// The search is repeated with the write: a post that seemed to fail may have arrived.
-	return t.retry(ctx, func() error { return t.update(ctx, body, out.code != exitPassed) })
+	return t.retry(ctx, func() error { return t.update(ctx, body, out.calledFor()) })
 }
 
 // signature says which commit the comment is about, since it is edited in place.

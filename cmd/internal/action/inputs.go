@@ -53,6 +53,7 @@ func (e environment) words(name string) ([]string, error) {
 // inputs are the Action's inputs, checked.
 type inputs struct {
 	command, dir string
+	since        string
 	flags, paths []string
 	databaseURL  string
 	comment      bool
@@ -62,7 +63,7 @@ type inputs struct {
 func readInputs(env environment) (inputs, error) {
 	in := inputs{
 		command: cmp.Or(env.input("command"), "migrate-and-check"), dir: cmp.Or(env.input("working-directory"), "."),
-		databaseURL: env.input("database-url"), token: env.input("github-token"),
+		since: env.input("since"), databaseURL: env.input("database-url"), token: env.input("github-token"),
 	}
 	// Without a key of their own, the checks of two projects in one repository
 	// would overwrite each other's comment.
@@ -100,7 +101,7 @@ func readFlags(env environment) ([]string, error) {
 			return nil, errors.New("input args may not hold --: use the input paths")
 		}
 	}
-	for _, name := range []string{"migrations", "lock", "fail-on"} {
+	for _, name := range []string{"migrations", "lock", "since", "fail-on"} {
 		if value := env.input(name); value != "" {
 			flags = append(flags, "--"+name+"="+value)
 		}

@@ -64,7 +64,8 @@ func (b *blamer) subject(e judge.Evidence) planguard.Subject {
 	} else if last.Err != nil {
 		e.Production.Events = []*judge.Event{{Outcome: last}}
 	}
-	s := planguard.Subject{Probe: t.Probe, Evidence: e, Blame: b.name, Timing: t.Timing}
+	e.Acceptance = b.acceptance()
+	s := planguard.Subject{Probe: t.Probe, Was: b.project.Moved[t.Probe.ID], Evidence: e, Blame: b.name, Timing: t.Timing}
 	for _, u := range t.Unanalyzed {
 		s.Unanalyzed = append(s.Unanalyzed, describe(u))
 	}

@@ -1,6 +1,7 @@
 package blame
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/planguard/planguard/migrate/internal/stage"
@@ -39,7 +40,7 @@ func (b *blamer) history(baseline measure.Profile, otherData bool, of func(walk.
 		e := add(edit)
 		e.Cause, e.Refresh, visits = judge.CauseQuery, false, visits[first+1:]
 		// If the migration that the edit was made for also took its index away, it is the migration's doing.
-		if !bothRan && b.tookIndex(edit.Stage, t.Baseline.Profile[0]) {
+		if before := cmp.Or(t.Baseline.Profile.First(), h.Events[0].Outcome.Profile.First()); !bothRan && b.tookIndex(edit.Stage, before) {
 			e.Cause = judge.CauseMigration
 		}
 	}
@@ -52,11 +53,25 @@ func (b *blamer) history(baseline measure.Profile, otherData bool, of func(walk.
 		return h
 	}
 
+	first := h.Events[0]
+	atBase := b.stages[first].Parent == nil && (first.OldText || !edited)
+	if b.project.Release != nil && (baseline == nil || len(b.changed) == 0 && !otherData) {
+		// The base is the release itself, whatever its lock says.
+		if h.Baseline = nil; atBase {
+			h.Baseline = first.Outcome.Profile
+		}
+		return h
+	}
+
 	h.Ran = !edited && len(b.changed) > 0
 	h.SameRows = h.Ran && !b.drift.Server && !otherData
-	first := h.Events[0]
 	h.Foreign = (b.drift.Server || t.Baseline.Origin != judge.Scratch) && b.stages[first].Parent == nil
-	if h.Foreign && baseline != nil && len(b.changed) > 0 {
+	switch {
+	case baseline == nil:
+	case !h.Foreign:
+		// The base stands in for the entry, unless it is worse.
+		h.Foreign, h.Edited = atBase, true
+	case len(b.changed) > 0:
 		clues := cluesOf(t.Probe, baseline[0], first.Outcome.Profile.First(), nil, b.limits)
 		h.Edited = len(involved(b.changed, clues.objects)) > 0
 	}

@@ -97,19 +97,7 @@ func suspect(m *history.Migration, c clues) (sqltext.Statement, bool) {
 	var bestTargets []string
 	top, alone := 0, false
 	for _, statement := range statements {
-		names, adds := history.Targets(statement.Text)
-		score := c.objects.strongest(names)
-		if score > 0 {
-			words := query.Words(statement.Text)
-			score = 2 * (score + c.details.strongest(words))
-			if c.violated && slices.Contains(words, "add") {
-				score += 2
-			}
-		}
-		if adds {
-			score-- // what only adds is less often at fault than what removes or replaces
-		}
-		switch {
+		switch score, names := c.fit(statement.Text); {
 		case score > top:
 			best, bestTargets, top, alone = statement, names, score, true
 		case score == top && !slices.Equal(names, bestTargets):
@@ -117,6 +105,22 @@ func suspect(m *history.Migration, c clues) (sqltext.Statement, bool) {
 		}
 	}
 	return best, alone
+}
+
+// fit says how well a statement fits the clues, and names what it creates or changes.
+func (c clues) fit(statement string) (score int, names []string) {
+	names, adds := history.Targets(statement)
+	if score = c.objects.strongest(names); score > 0 {
+		words := query.Words(statement)
+		score = 2 * (score + c.details.strongest(words))
+		if c.violated && slices.Contains(words, "add") {
+			score += 2
+		}
+	}
+	if adds {
+		score-- // what only adds is less often at fault than what removes or replaces
+	}
+	return score, names
 }
 
 func (w weights) strongest(names []string) int {

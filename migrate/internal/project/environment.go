@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -57,10 +58,10 @@ type Drift struct {
 
 // Drift compares the environment of a run along a route with the lock's.
 func (p *Project) Drift(r Route, env lock.Environment) Drift {
-	was := p.Lock.Environment
-	if was == nil || !r.Locked {
+	if !r.Locked {
 		return Drift{}
 	}
+	was := cmp.Or(p.Lock.Environment, &env)
 	d := Drift{Server: !was.Comparable(env), Data: was.Data != env.Data, Stats: was.Stats != env.Stats}
 	note := func(format string, args ...any) { d.Notes = append(d.Notes, fmt.Sprintf(format, args...)) }
 	const fresh = "so the new migrations are judged against a fresh base"
@@ -105,9 +106,10 @@ func (p *Project) WriteLock(ctx context.Context, r Route, env lock.Environment, 
 	}
 	migrations := make([]lock.Migration, len(r.Base))
 	for i, m := range r.Base {
-		migrations[i] = lock.Migration{Version: m.Version, File: m.Name, Hash: m.Hash, Up: m.UpHash(), Objects: strings.Join(m.Objects(), " ")}
+		migrations[i] = locked(m)
 	}
 	err := lock.Update(ctx, p.LockPath, func(f *lock.File) {
+		f.Rename(p.Moved)
 		f.Advance(env, migrations)
 		f.Accept(result)
 	})

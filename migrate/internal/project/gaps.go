@@ -2,6 +2,7 @@ package project
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/planguard/planguard/planguard/textfile"
@@ -9,7 +10,7 @@ import (
 
 // Unused says what the project holds that a check makes no use of.
 func (p *Project) Unused() []string {
-	var notes []string
+	notes := slices.Clone(p.notes)
 	if ignored := p.History.Ignored; len(ignored) > 0 {
 		notes = append(notes, "goose does not take "+strings.Join(ignored, ", ")+" for a migration; those are named like 00001_name.sql.")
 	}

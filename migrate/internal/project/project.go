@@ -1,6 +1,7 @@
 // Package project reads, once at the start of a check, everything that it takes
 // from files: migrations, queries, seeds, statistics and the lock. A [Route] is
-// the order in which the check then meets the migrations.
+// the order in which the check then meets the migrations, and a [Release] the
+// same project at the commit where its branch began.
 package project
 
 import (
@@ -26,6 +27,8 @@ import (
 type Config struct {
 	Dir    string
 	Layout layout.Layout
+	// Locate finds the layout of a copy of the project in another folder. It may be nil.
+	Locate func(dir string) (layout.Layout, error)
 	// Migrations says how they are applied. If its FS is nil, they are read from the layout's folder.
 	Migrations history.Source
 	// Selection holds the queries' options. Its folders and paths are filled in from the layout and the lock.
@@ -49,20 +52,29 @@ type Project struct {
 	// Stats is nil without production statistics.
 	Stats                *stats.File
 	StatsFile, StatsHash string
-	Lock                 *lock.File
-	LockPath             string
+	// Lock is what the queries are judged against: the working tree's, or the
+	// state of the Release. With a Release, Branch is the working tree's.
+	Lock, Branch *lock.File
+	LockPath     string
+	// Release is the project at the merge base, if it is judged against one.
+	Release *Release
+	// Moved holds the IDs that moved and renamed queries had, by their present ones.
+	Moved map[string]string
 	// Command applies the Go migrations that are not compiled in.
 	Command history.Command
 
-	// inputs lists the files of queries and statistics.
-	inputs []textfile.Input
+	config Config
+	// queryInputs lists the files of queries, and inputs that of the statistics.
+	queryInputs, inputs []textfile.Input
+	// notes say what came of reading the release.
+	notes []string
 	// words holds every identifier in the queries, once Mentions has been called.
 	words map[string]bool
 }
 
 // Load reads a project. It needs no database.
 func Load(cfg Config) (*Project, error) {
-	p := &Project{Dir: cfg.Dir, Layout: cfg.Layout, Rows: cfg.Rows, Command: cfg.Migrations.Command}
+	p := &Project{Dir: cfg.Dir, Layout: cfg.Layout, Rows: cfg.Rows, Command: cfg.Migrations.Command, config: cfg}
 	var err error
 	if p.Lock, p.LockPath, err = lock.Open(p.Dir, cfg.Lock, cfg.Update); err != nil {
 		return nil, err
@@ -82,7 +94,10 @@ func Load(cfg Config) (*Project, error) {
 	p.Selection.Dir, p.Selection.Root, p.Selection.Paths = p.Dir, textfile.Absolute(p.LockPath, ".."), p.Layout.Queries
 	if err := p.readQueries(); err != nil {
 		return nil, err
+	} else if len(p.Probes) == 0 {
+		return nil, fmt.Errorf("no queries in %s", strings.Join(p.Layout.Queries, ", "))
 	}
+	p.Moved = p.trace()
 	return p, p.readData(cfg)
 }
 
@@ -97,10 +112,7 @@ func (p *Project) readQueries() error {
 		if err != nil {
 			return err
 		}
-		p.Probes, p.inputs = append(p.Probes, p.Selection.Probes(queries, rules.Exists)...), append(p.inputs, inputs...)
-	}
-	if len(p.Probes) == 0 {
-		return fmt.Errorf("no queries in %s", strings.Join(p.Layout.Queries, ", "))
+		p.Probes, p.queryInputs = append(p.Probes, p.Selection.Probes(queries, rules.Exists)...), append(p.queryInputs, inputs...)
 	}
 	return nil
 }
@@ -161,5 +173,5 @@ func (p *Project) Record(to *planguard.Provenance, settings map[string]string) {
 	for _, seed := range slices.Concat(p.Setup, p.Seeds) {
 		to.Inputs = append(to.Inputs, textfile.NewInput(seed.File, seed.SQL))
 	}
-	to.Inputs = slices.Concat(to.Inputs, p.inputs, p.Lock.Source)
+	to.Inputs = slices.Concat(to.Inputs, p.queryInputs, p.inputs, p.Lock.Source)
 }

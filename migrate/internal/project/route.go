@@ -33,8 +33,9 @@ type Edit struct {
 // production would meet them. With update, all belong to the base. If to is not
 // 0, the route stops at that version.
 func (p *Project) Route(update bool, to int64) (Route, error) {
+	listed := p.renumbered()
 	accepted := map[int64]lock.Migration{}
-	for _, m := range p.Lock.Migrations {
+	for _, m := range listed {
 		accepted[m.Version] = m
 	}
 	for _, probe := range p.Probes {
@@ -55,7 +56,7 @@ func (p *Project) Route(update bool, to int64) (Route, error) {
 			r.Steps = append(r.Steps, m)
 		}
 	}
-	for _, was := range p.Lock.Migrations {
+	for _, was := range listed {
 		if _, ok := accepted[was.Version]; ok && (present[was.Version] == nil || present[was.Version].Hash != was.Hash) {
 			c := Edit{was, present[was.Version]}
 			if r.Edited = append(r.Edited, c); c.Now == nil || c.Now.UpHash() != was.Up {
@@ -82,6 +83,35 @@ func (p *Project) Route(update bool, to int64) (Route, error) {
 		r.Steps = all[len(r.Base):end]
 	}
 	return r, nil
+}
+
+// renumbered returns the locked migrations, each under the version that it has
+// now. A rebase or goose fix changes versions and nothing else.
+func (p *Project) renumbered() []lock.Migration {
+	listed := slices.Clone(p.Lock.Migrations)
+	for i, was := range listed {
+		same := func(m *history.Migration) bool { return m.Hash == was.Hash }
+		if slices.ContainsFunc(p.History.Migrations, func(m *history.Migration) bool { return m.Version == was.Version && same(m) }) {
+			continue
+		}
+		for _, m := range p.History.Migrations {
+			if m.Text != "" && same(m) && !slices.ContainsFunc(listed, func(l lock.Migration) bool { return l.Version == m.Version && l.Hash == m.Hash }) {
+				listed[i] = locked(m)
+				break
+			}
+		}
+	}
+	return listed
+}
+
+// Without returns routes on which one of the base's migrations is a step: first
+// the one that applies it last of all, and then one that keeps the order.
+func (r Route) Without(m *history.Migration) []Route {
+	at := slices.Index(r.Base, m)
+	last, inOrder := r, r
+	last.Base, last.Steps = slices.Concat(r.Base[:at], r.Base[at+1:]), slices.Concat(r.Base[at:at+1], r.Steps)
+	inOrder.Base, inOrder.Steps = r.Base[:at:at], slices.Concat(r.Base[at:], r.Steps)
+	return []Route{last, inOrder}
 }
 
 // Note says what is unusual about a migration on the route.

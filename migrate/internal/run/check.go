@@ -3,6 +3,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -43,6 +44,14 @@ func Check(ctx context.Context, builder *stage.Builder, p *project.Project, opts
 		return err
 	}
 	result.Server = builder.Server()
+	if r := p.Release; r != nil {
+		result.Since = &planguard.Since{Ref: r.Ref, Commit: r.Commit}
+		if len(route.Changed) > 0 && route.Locked {
+			if err := measureRelease(ctx, builder, p, opts); err != nil {
+				return err
+			}
+		}
+	}
 
 	var past *planguard.Result
 	if opts.All && len(route.Base) > 0 {
@@ -74,7 +83,11 @@ func Check(ctx context.Context, builder *stage.Builder, p *project.Project, opts
 		drift = p.Drift(route, env)
 	}
 	result.Notes = append(result.Notes, drift.Notes...)
-	if err := conclude(ctx, builder, p, w, blame.Subjects(p, w, drift, opts.Policy.Limits), opts, result); err != nil {
+	subjects := blame.Subjects(p, w, drift, opts.Policy.Limits)
+	if err := reconsider(ctx, builder, p, w, subjects, opts, result); err != nil {
+		return err
+	}
+	if err := conclude(ctx, builder, p, w, subjects, opts, result); err != nil {
 		return err
 	}
 	result.Migrations = blame.Migrations(w, result.Queries, p.Selection.Defaults.Off, opts.Policy)
@@ -82,13 +95,26 @@ func Check(ctx context.Context, builder *stage.Builder, p *project.Project, opts
 	if past != nil {
 		prependHistory(result, past)
 	}
-	result.Complete(p.Selection, p.Lock.Queries, judge.Scratch, judge.Live)
+	result.Complete(p.Selection, cmp.Or(p.Branch, p.Lock).Queries, judge.Scratch, judge.Live)
 	builder.Prune(ctx)
 
 	if opts.Policy.Update && len(result.Problems) == 0 {
 		return p.WriteLock(ctx, route, env, result)
 	}
 	return nil
+}
+
+// reconsider gathers more evidence on the subjects of which the lock and the walk disagree.
+func reconsider(ctx context.Context, builder *stage.Builder, p *project.Project, w *walk.Walk, subjects []planguard.Subject, opts Options, result *planguard.Result) error {
+	switch {
+	case opts.Policy.Update:
+		return nil
+	case p.Release == nil:
+		return blameLocked(ctx, builder, p, w, subjects, opts)
+	}
+	notes, err := holdToLock(ctx, builder, p, subjects, opts)
+	result.Notes = append(result.Notes, notes...)
+	return err
 }
 
 // conclude concludes the subjects on a walk's last stage, and says what they ran on.

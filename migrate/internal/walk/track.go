@@ -49,7 +49,7 @@ func Tracks(p *project.Project, r project.Route, resume bool) []*Track {
 		t := &Track{Probe: probe}
 		if b := p.Lock.Queries[probe.ID]; r.Locked && b != nil && b.Origin != judge.Captured {
 			if t.Baseline = b; resume {
-				t.resume(b.Origin == judge.Scratch && sameGenerator)
+				t.resume(p, b.Origin == judge.Scratch && sameGenerator)
 			}
 		}
 		tracks = append(tracks, t)
@@ -59,24 +59,17 @@ func Tracks(p *project.Project, r project.Route, resume bool) []*Track {
 
 // resume takes up the locked text. Its values are used again only if the rows
 // that they came from are made the same way.
-func (t *Track) resume(sameRows bool) {
+func (t *Track) resume(p *project.Project, sameRows bool) {
 	resumed := t
-	if b := t.Baseline; b.Hash != t.Probe.Hash {
-		old := query.FromSQL(b.SQL)
+	if t.Baseline.Hash != t.Probe.Hash {
+		old := p.LockedProbe(t.Probe.ID)
 		if old.Err != nil {
 			return
 		}
-		old.Name, old.Role, old.Settings = t.Probe.Name, b.Role, b.Settings
-		t.Locked = &Track{Probe: &query.Probe{Query: old, ID: t.Probe.ID, Hash: b.Hash}}
-		if resumed = t.Locked; b.Profile[0].Concealed {
-			// The lock holds just the values that the user gave.
-			resumed.Probe.Given = map[string]*string{}
-			for _, v := range b.Profile[0].Values {
-				resumed.Probe.Given[v.Name] = v.Text
-			}
-		}
+		t.Locked = &Track{Probe: old}
+		resumed = t.Locked
 	}
-	if sameRows && !t.Baseline.Profile[0].Concealed {
+	if first := t.Baseline.Profile.First(); sameRows && first != nil && !first.Concealed {
 		resumed.last = t.Baseline.Profile
 	}
 }

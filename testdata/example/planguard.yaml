@@ -1,0 +1,2 @@
+# The last migration stands for a pull request, though this repository has merged it.
+since: none
