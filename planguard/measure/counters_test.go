@@ -24,13 +24,11 @@ func TestReadsInAFailedExceptionBlockAreCounted(t *testing.T) {
 		outcomes := f.outcomes(opts, "SELECT n FROM other", "SELECT scans() FROM accounts WHERE id = 7", "SELECT misses()")
 
 		scan := outcomes[1].Profile[0].Access("entries")
-		require.NotNil(t, scan)
 		require.EqualValues(t, 5000, scan.HiddenRows)
 		require.Equal(t, []string{"accounts", "dear", "entries"}, outcomes[1].Relations)
 
 		miss := outcomes[2].Profile[0].Access("entries")
-		require.NotNil(t, miss, "only the index was read")
-		require.EqualValues(t, 1, miss.IndexScans)
+		require.EqualValues(t, 1, miss.IndexScans, "only the index was read")
 		require.NotContains(t, outcomes[2].Relations, "accounts", "an earlier query read it")
 	}
 }
@@ -40,11 +38,9 @@ func TestWritesInAFailedExceptionBlockAreCountedAndCleanedUp(t *testing.T) {
 	f.change(catching("touch() RETURNS trigger", "UPDATE entries SET cents = cents + 1", "NULL"),
 		"CREATE TRIGGER touch AFTER UPDATE ON accounts FOR EACH ROW EXECUTE FUNCTION touch()")
 	const state = "SELECT concat_ws(' ', pg_total_relation_size(oid), relallvisible) FROM pg_class WHERE relname = 'entries'"
-	f.change()
 	before := f.value(state)
 
 	a := f.measure("UPDATE accounts SET note = 'x' WHERE id = 7").Access("entries")
-	require.NotNil(t, a)
 	require.EqualValues(t, 5000, a.SeqRows)
 	require.EqualValues(t, 5000, a.Written)
 	require.Equal(t, before, f.value(state))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -97,6 +98,7 @@ type Database struct {
 	chooser   *values.Chooser
 	generated func(table uint32) bool
 	memo      *Memo
+	guard     guard
 	wrote     bool
 }
 
@@ -124,6 +126,7 @@ func Open(ctx context.Context, config *pgconn.Config, cat *pg.Catalog, opts Opti
 func (d *Database) Enter(cat *pg.Catalog, generated func(table uint32) bool, memo *Memo) {
 	d.catalog, d.generated, d.memo = cmp.Or(cat, d.catalog), generated, memo
 	d.chooser, d.wrote = values.New(d.catalog), false
+	d.resetGuard()
 }
 
 // Wrote reports whether a task has written, if only to roll back, since [Database.Enter].
@@ -143,10 +146,12 @@ func (d *Database) Version() (full string, major int) {
 }
 
 // Close ends the connections.
-func (d *Database) Close() {
+func (d *Database) Close() { closeSessions(append(d.sessions, d.guard.session)...) }
+
+func closeSessions(sessions ...*session) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	for _, s := range d.sessions {
+	for _, s := range sessions {
 		if s != nil {
 			_ = s.conn.Close(ctx) // the server cleans up after a connection that just drops
 			// An interrupted query is cancelled in the background, and must not outlive the program.
@@ -175,9 +180,13 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 		}
 	}
 
+	if err := d.prepareGuard(ctx); err != nil {
+		return nil, err
+	}
 	jobs := min(len(d.sessions), 1+len(tasks)/4)
-	if d.Conn().TxStatus() != 'I' {
-		jobs = 1 // the caller's transaction is visible to its own connection alone
+	// The caller's transaction is visible to its own connection alone.
+	if d.Conn().TxStatus() != 'I' || d.binds() {
+		jobs = 1
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	for job := range jobs {
@@ -235,25 +244,41 @@ func (d *Database) exclusive(t Task) bool {
 		return false
 	}
 	// Whether an advisory lock is granted depends on what runs beside the query.
-	return t.Kind == query.Write && d.mayWrite() || strings.Contains(strings.ToLower(t.SQL), "advisory")
+	return t.Kind == query.Write && d.mayWrite() || slices.ContainsFunc(query.Words(t.SQL), isAdvisoryLock)
+}
+
+func isAdvisoryLock(function string) bool {
+	return strings.HasPrefix(function, "pg_advisory_") || strings.HasPrefix(function, "pg_try_advisory_")
 }
 
 // session returns the job's connection, which is opened on first use.
-func (d *Database) session(ctx context.Context, job int) (*session, error) {
-	if d.sessions[job] != nil {
-		return d.sessions[job], nil
+func (d *Database) session(ctx context.Context, job int) (_ *session, err error) {
+	if d.sessions[job] == nil {
+		d.sessions[job], err = d.connect(ctx)
 	}
+	return d.sessions[job], err
+}
+
+func (d *Database) connect(ctx context.Context) (*session, error) {
 	conn, err := pgconn.ConnectConfig(ctx, d.config)
 	if err != nil {
 		return nil, err
 	}
-	d.sessions[job] = &session{db: d, conn: conn}
+	s := &session{db: d, conn: conn}
+	if err := prepareToCount(ctx, conn); err != nil {
+		closeSessions(s)
+		return nil, err
+	}
+	return s, nil
+}
+
+func prepareToCount(ctx context.Context, conn *pgconn.PgConn) error {
 	if _, err := conn.Prepare(ctx, countersStatement, countersSQL, nil); err != nil {
-		return nil, fmt.Errorf("prepare to count pages: %w", err)
+		return fmt.Errorf("prepare to count pages: %w", err)
 	}
 	counting, err := pg.Rows[struct{ On bool }](ctx, conn, `SELECT current_setting('track_counts')::bool AS "on"`)
 	if err == nil && !counting[0].On {
 		err = errors.New("the server has track_counts off, so it cannot count a query's pages; turn it on")
 	}
-	return d.sessions[job], err
+	return err
 }

@@ -122,3 +122,17 @@ func TestLiveAndScratchCountAlike(t *testing.T) {
 		require.Equal(t, f.measure(sql).Tables, f.outcomes(measure.Options{}, sql)[0].Profile[0].Tables, sql)
 	}
 }
+
+func TestOnlyAdvisoryLocksNeedTheDatabaseToThemselves(t *testing.T) {
+	f := newFixture(t)
+	for sql, alone := range map[string]bool{
+		"SELECT id AS advisory_id FROM accounts WHERE note = 'advisory' -- pg_advisory_lock": false,
+		"SELECT PG_TRY_ADVISORY_XACT_LOCK(id) FROM accounts WHERE id = 1":                    true,
+		`SELECT pg_catalog."pg_advisory_lock"(1)`:                                            true,
+	} {
+		db := f.open(measure.Options{Scratch: true})
+		_, err := db.Measure(t.Context(), probes(sql))
+		require.NoError(t, err)
+		require.Equal(t, alone, db.Wrote(), sql)
+	}
+}

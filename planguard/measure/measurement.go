@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/planguard/planguard/planguard/internal/digest"
+	"github.com/planguard/planguard/planguard/internal/policy"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
@@ -75,6 +76,8 @@ type Measurement struct {
 	Result *Digest
 	// Order is set on generated rows, for a query that takes the first rows in some order.
 	Order *Order
+	// Binding says how row-level security applied, if the query reached any. A lock does not keep it.
+	Binding *policy.Binding
 	// Tables is sorted by name.
 	Tables []Access
 	Plan   *plan.Plan

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/planguard/planguard/planguard/internal/policy"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/plan"
@@ -31,6 +32,8 @@ type attempt struct {
 	noDigest bool
 	// sweep asks for the counters of every relation, not only the locked ones.
 	sweep bool
+	// binding is set once it is settled how row-level security applies.
+	binding *policy.Binding
 }
 
 // run makes one attempt. This is the one place where a query is measured.
@@ -39,6 +42,9 @@ type attempt struct {
 // measured run then reuses the plan, so neither the planner's index probes nor
 // the first reads of catalogs and metapages count as its pages.
 func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
+	if at.binding == nil && len(s.db.guard.tables) > 0 {
+		return s.runGuarded(ctx, at)
+	}
 	prepare, execute, err := at.prepareAndExecute()
 	if err != nil {
 		return unusable("%v", err), nil

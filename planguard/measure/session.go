@@ -21,6 +21,8 @@ type session struct {
 	conn *pgconn.PgConn
 	// sequences holds the sequences' positions before the first write.
 	sequences map[uint32]pg.Sequence
+	// tainted is set once it has had the settings that policies read.
+	tainted bool
 }
 
 // errWrites says that a query which looks like a read has to be run as a write.
@@ -184,7 +186,7 @@ func (s *session) fitted(at attempt, types []uint32, kept []query.Value) []query
 func (s *session) request(at attempt, types []uint32) values.Request {
 	request := values.Request{
 		SQL: at.sql, Params: at.Params, Types: types, Given: at.Given,
-		Begin: "BEGIN READ ONLY; " + s.settingsSQL(at), Now: time.Now(),
+		Begin: s.beginLookup(at), Now: time.Now(),
 	}
 	if s.db.opts.Scratch {
 		request.Now = pin.Now()

@@ -44,7 +44,7 @@ func (s *session) transact(ctx context.Context, at attempt, body, after []statem
 	switch {
 	case s.conn.TxStatus() != 'I':
 		begin, end = "SAVEPOINT planguard_outer", "RELEASE planguard_outer"
-	case at.writable:
+	case at.writable || at.setsUp():
 		begin = "BEGIN READ WRITE"
 	}
 	body = slices.Concat([]statement{{sql: begin}, {sql: "SAVEPOINT planguard"}}, body)
@@ -133,7 +133,7 @@ func (s *session) configure(at attempt) []statement {
 	if at.Prelude != "" {
 		statements = append(statements, statement{sql: at.Prelude, undo: at.Epilogue})
 	}
-	return append(statements, statement{sql: s.settingsSQL(at)})
+	return append(append(statements, at.enter()...), statement{sql: s.settingsSQL(at)})
 }
 
 // pinned returns the settings that would make pages differ from run to run or

@@ -26,6 +26,8 @@ type Input struct {
 	// Generated reports whether the table with that label holds generated rows,
 	// which stand for a large table. It may be nil.
 	Generated func(table string) bool
+	// Secured lists the tables whose row-level security binds the query.
+	Secured []string
 	// Scratch is set for a plan from planguard's own database, where parallel
 	// workers and JIT are switched off.
 	Scratch bool
@@ -67,6 +69,7 @@ const (
 // Check returns what the rules find, the most severe first.
 func Check(in Input) []judge.Finding {
 	c := &checker{in: in, plan: breakdown.New(in.Plan, in.Catalog, in.Generated)}
+	c.plan.Secured = in.Secured
 	rules := changeRules()
 	if len(c.plan.Steps) > 0 {
 		var pages, rows int64

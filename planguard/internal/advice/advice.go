@@ -30,6 +30,8 @@ type Input struct {
 	// Generated reports whether the table with that label holds generated rows,
 	// which stand for a large table. It may be nil.
 	Generated func(table string) bool
+	// Secured lists the tables whose row-level security binds the query.
+	Secured []string
 }
 
 // HiddenScan sums the sequential scans of one table that happened inside
@@ -84,6 +86,7 @@ func newAdviser(in Input, s *breakdown.Plan) *adviser {
 // first, then by the work at stake.
 func Suggest(in Input) []Suggestion {
 	ad := newAdviser(in, breakdown.New(in.Plan, in.Catalog, in.Generated))
+	ad.breakdown.Secured = in.Secured
 	ad.restoreRemoved()
 	ad.adviseHiddenScans()
 

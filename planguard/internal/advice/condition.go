@@ -6,6 +6,7 @@ import (
 
 	"github.com/sqlc-dev/oliphant/ast"
 
+	"github.com/planguard/planguard/planguard/internal/plansql"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -39,6 +40,8 @@ type condition struct {
 	// fixed is set if the condition is the same at every execution, and so may
 	// be a partial index's predicate.
 	fixed bool
+	// leaks is set, and indexable is not, if row-level security keeps it from every index.
+	leaks bool
 }
 
 // maxConditions bounds the conditions, and the alternatives, that are weighed.
@@ -48,7 +51,7 @@ const maxConditions = 64
 func (t target) conditions(texts ...string) []condition {
 	var conds []condition
 	for _, text := range texts {
-		for _, expr := range conjuncts(text) {
+		for _, expr := range plansql.Conjuncts(text) {
 			if len(conds) < maxConditions {
 				conds = append(conds, t.condition(t.unqualify(expr)))
 			}
@@ -74,6 +77,9 @@ func (t target) condition(expr *ast.Node) condition {
 	c.key.OpClass = opclass
 	c.indexable = c.key.Column != "" || c.key.SQL != "" && t.indexable(c.expr)
 	c.fixed = c.fixed && c.indexable && c.sql != ""
+	if c.leaks = t.leaks(c); c.leaks {
+		c.indexable = false
+	}
 	return c
 }
 

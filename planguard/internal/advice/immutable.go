@@ -7,6 +7,7 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/planguard/planguard/planguard/internal/plansql"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -126,7 +127,7 @@ func suspectCall(expr *ast.Node) (name string, volatile bool) {
 		names := call.GetFuncname()
 		called := sqltext.LastName(names)
 		switch known := builtIns.Volatility(called); {
-		case known.Volatile || called == subplanCall:
+		case known.Volatile || called == plansql.SubplanCall:
 			name, volatile = called, true
 		case volatile, len(names) > 1 && oneOf(sqltext.LastName(names[:1]), "_planguard pg_catalog"):
 		case !known.Stable:

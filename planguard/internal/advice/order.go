@@ -7,6 +7,7 @@ import (
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"github.com/planguard/planguard/planguard/internal/breakdown"
+	"github.com/planguard/planguard/planguard/internal/plansql"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -59,7 +60,7 @@ func limited(sort *breakdown.Step) bool {
 
 // sortKeys returns a sort's keys if an index on the table can give them all.
 func (t target) sortKeys(sort *breakdown.Step) []key {
-	statements, err := sqltext.Parse("SELECT ORDER BY " + asSQL(strings.Join(sort.SortKey, ", ")))
+	statements, err := sqltext.Parse("SELECT ORDER BY " + plansql.AsSQL(strings.Join(sort.SortKey, ", ")))
 	if err != nil {
 		return nil
 	}
@@ -100,7 +101,7 @@ func (ad *adviser) minMaxArgs(a *breakdown.Access) []*ast.Node {
 	}
 	var output []*ast.Node
 	for _, text := range aggregate.Output {
-		output = append(output, conjuncts(text)...)
+		output = append(output, plansql.Conjuncts(text)...)
 	}
 	args := minMaxArgsOf(output)
 	if len(output) == 0 {

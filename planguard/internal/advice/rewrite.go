@@ -17,6 +17,10 @@ func (ad *adviser) rewrites(t target, a *breakdown.Access, conds []condition, re
 	for _, c := range conds {
 		var reason string
 		switch {
+		case c.leaks:
+			if !c.fixed && (result != needsIndex || ad.hasKey(t, c.key)) {
+				reason = t.leakAdvice(c)
+			}
 		case c.role == member && c.key.Column != "":
 			reason = ad.containmentAdvice(t, c)
 		case !slices.Contains([]role{equality, list, bound, prefix, search}, c.role):

@@ -19,6 +19,7 @@ type target struct {
 	table        *pg.Table // nil without a catalog
 	catalog      *pg.Catalog
 	queryText    *queryText
+	secured      bool     // row-level security binds the query in it
 	aliases      []string // by which a plan's expressions name it
 }
 
@@ -45,6 +46,7 @@ func (ad *adviser) scanned(a *breakdown.Access) target {
 			t = named
 		}
 	}
+	t.secured = slices.Contains(ad.breakdown.Secured, t.String())
 	t.aliases = []string{cmp.Or(scan.Alias, scan.Relation)}
 	if a.Top != scan {
 		t.aliases = append(t.aliases, plan.BaseAlias(scan.Alias))

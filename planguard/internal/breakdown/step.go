@@ -13,6 +13,8 @@ type Plan struct {
 	Steps    []*Step // parents before their children
 	Accesses []*Access
 	Catalog  *pg.Catalog // may be nil
+	// Secured lists the tables whose row-level security binds the statement. The caller sets it.
+	Secured []string
 	// Executed is false for an estimate; Timed is set when steps have times.
 	Executed, Timed bool
 
