@@ -18,6 +18,14 @@ func (v *view) accepted() []*planguard.QueryResult {
 
 func isAccepted(q *planguard.QueryResult) bool { return q.Accepted }
 
+// shownStatus is a query's status, but tells an accepted regression from a pass.
+func shownStatus(q *planguard.QueryResult) planguard.Status {
+	if q.Accepted {
+		return "accepted"
+	}
+	return q.Status
+}
+
 // acceptedBlame returns the harm for which a query would have failed.
 func acceptedBlame(q *planguard.QueryResult) []judge.Blame {
 	return slices.DeleteFunc(slices.Clone(q.Blame), func(b judge.Blame) bool { return !q.Accepted || !b.Accepted || b.HealedBy != 0 })

@@ -108,6 +108,8 @@ func (v *view) headline() string {
 	switch {
 	case v.Status() == planguard.Errored:
 		return "Not everything could be checked"
+	case v.Status() == planguard.Passed && len(v.accepted()) > 0:
+		return count(len(v.accepted()), "regression") + " accepted in the lock"
 	case v.Status() == planguard.Passed && len(v.where(passing)) == 0:
 		return "No query was judged"
 	case v.Status() == planguard.Passed:

@@ -57,8 +57,10 @@ type htmlQuery struct {
 }
 
 type htmlBlame struct {
-	Text      string `json:"text"`
-	Open      bool   `json:"open,omitempty"`
+	Text string `json:"text"`
+	Open bool   `json:"open,omitempty"`
+	// Current is set for harm that is under review: open, or accepted since the base.
+	Current   bool   `json:"current,omitempty"`
 	Column    int    `json:"column"`
 	Line      int    `json:"line,omitempty"`
 	Lines     int    `json:"lines,omitempty"`
@@ -92,7 +94,7 @@ type htmlNode struct {
 func newHTMLData(v *view) *htmlData {
 	d := &htmlData{view: v, Queries: []htmlQuery{}, Plans: [][]htmlNode{{}}, columnOf: map[int64]int{}, planOf: map[string]int{}}
 	d.addColumns()
-	for _, q := range slices.Concat(v.failures(), v.where(func(q *planguard.QueryResult) bool { return q.Status != planguard.Failed })) {
+	for _, q := range slices.Concat(v.failures(), v.accepted(), v.where(func(q *planguard.QueryResult) bool { return q.Status != planguard.Failed && !q.Accepted })) {
 		d.Queries = append(d.Queries, d.query(q))
 	}
 	return d
@@ -143,7 +145,7 @@ func (d *htmlData) addSteps(steps []*planguard.Migration) {
 
 func (d *htmlData) query(q *planguard.QueryResult) htmlQuery {
 	h := htmlQuery{
-		ID: oneLine(q.ID), Name: oneLine(q.Name), Place: oneLine(textfile.Place(q.File, q.Line)), Status: q.Status, Figure: shortFigure(q), SQL: source(q.SQL),
+		ID: oneLine(q.ID), Name: oneLine(q.Name), Place: oneLine(textfile.Place(q.File, q.Line)), Status: shownStatus(q), Figure: shortFigure(q), SQL: source(q.SQL),
 		Rows:    htmlRows(d.facts(q)),
 		Verdict: d.pair(q.Before, q.After, q.Changes),
 		Points:  d.points(q),
@@ -155,8 +157,9 @@ func (d *htmlData) query(q *planguard.QueryResult) htmlQuery {
 	}
 	for _, b := range q.Blame {
 		h.Blame = append(h.Blame, htmlBlame{
-			Text: oneLine(capital(d.blame(b))), Open: b.Open(), Column: d.blamedColumn(q, b),
-			Line: b.Line, Lines: lineCount(b.Statement), Statement: statement(b), Effect: oneLine(capital(b.Effect)),
+			Text: oneLine(capital(d.blame(b))), Open: b.Open(), Current: b.Open() || q.Accepted && b.HealedBy == 0 && d.blamedColumn(q, b) >= d.Base,
+			Column: d.blamedColumn(q, b),
+			Line:   b.Line, Lines: lineCount(b.Statement), Statement: statement(b), Effect: oneLine(capital(b.Effect)),
 		})
 	}
 	for _, s := range q.Advice {

@@ -2,6 +2,7 @@ package reports_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/reports"
 )
 
 // withHistory is the example under --all. The lock's figures are unlike any in the history.
@@ -125,6 +127,13 @@ func testHistory(t *testing.T, browser *rod.Browser) {
 		require.Contains(t, p.detail(), "Dropping the column region also dropped the index")
 	})
 
+	t.Run("an_accepted_regression_is_in_the_open", func(t *testing.T) {
+		p := openReport(t, browser, withAcceptance())
+		require.Equal(t, []string{"passed 1 regression accepted in the lock"}, p.texts("h1"))
+		require.Equal(t, "OrdersByCustomer at 00090_cleanup", p.selection())
+		require.Contains(t, p.detail(), "Verdict: accepted")
+	})
+
 	t.Run("filter", func(t *testing.T) {
 		p := openReport(t, browser, withHistory())
 		p.click("Wide", "00020_base")
@@ -187,4 +196,23 @@ func testHistory(t *testing.T, browser *rod.Browser) {
 			}
 		}
 	})
+}
+
+// withAcceptance is the example after its regression was accepted.
+func withAcceptance() *planguard.Result {
+	r := example()
+	r.Migrations[8].Status = planguard.Passed
+	q := &r.Queries[0]
+	q.Status, q.Accepted, q.Blame[0].Accepted, q.Blame[0].Reason = planguard.Passed, true, true, "it runs once a night"
+	slices.Reverse(r.Queries)
+	return r
+}
+
+func TestEveryFormatShowsAnAcceptedRegression(t *testing.T) {
+	for _, format := range reports.Formats() {
+		for _, part := range []string{"it runs once a night", "00090_cleanup.sql", "5 → 74"} {
+			require.Contains(t, render(t, format, withAcceptance()), part, format)
+		}
+	}
+	require.Contains(t, render(t, "text", withAcceptance()), "DROP INDEX CONCURRENTLY")
 }

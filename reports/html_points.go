@@ -45,7 +45,8 @@ func (d *htmlData) pointColumn(p *planguard.Point) int {
 // blamedColumn returns the column in which a culprit's harm shows.
 func (d *htmlData) blamedColumn(q *planguard.QueryResult, b judge.Blame) int {
 	// An edit to a locked migration does its harm at the base, not in the history.
-	if column, ok := d.columnOf[b.Version]; ok && (column > d.Base || b.Accepted) {
+	inHistory := b.Accepted && slices.ContainsFunc(q.Timeline, func(p planguard.Point) bool { return p.Version == b.Version && harmful(p.State) })
+	if column, ok := d.columnOf[b.Version]; ok && (column > d.Base || inHistory) {
 		return column
 	}
 	for i := range q.Timeline {

@@ -109,7 +109,7 @@ func (c *junitCase) settle(status planguard.Status, message, text string) {
 func (v *view) junitQuery(q *planguard.QueryResult) junitCase {
 	c := junitCase{Class: oneLine(q.File), Name: oneLine(q.Name), File: oneLine(q.File), Line: q.Line}
 	c.settle(q.Status, v.verdict(q), v.plainly(func(p *printer) {
-		p.blames(q.Blame)
+		p.blames(q)
 		p.rows(v.account(q, true))
 	}))
 	return c

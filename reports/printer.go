@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard"
 )
 
 const (
@@ -65,19 +65,20 @@ func (p *printer) rows(rows []row) {
 	}
 }
 
-// blames writes a query's culprits, with the statements of those that still count.
-func (p *printer) blames(blames []judge.Blame) {
-	for _, b := range blames {
+// blames writes a query's culprits, with the statements of those that still count or were just accepted.
+func (p *printer) blames(q *planguard.QueryResult) {
+	for _, b := range q.Blame {
+		quoted := b.Open() || q.Accepted && b.HealedBy == 0 || p.Verbose
 		t := warn
 		if b.Open() {
 			t = bad
 		}
 		p.line(indent, p.paint(t, p.blame(b)))
-		if sql := statement(b); sql != "" && (b.Open() || p.Verbose) {
+		if sql := statement(b); sql != "" && quoted {
 			deep := strings.Repeat(indent, 3)
 			p.hang(deep, len(deep), sql)
 		}
-		if b.Effect != "" && (b.Open() || p.Verbose) {
+		if b.Effect != "" && quoted {
 			p.line(indent, oneLine(b.Effect))
 		}
 	}

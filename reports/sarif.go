@@ -132,12 +132,15 @@ func (s *sarifReport) query(q *planguard.QueryResult) {
 			if b.Broke {
 				rule = ruleBroken
 			}
-			add(rule, "error", append([]row{{text: q.Name + " was " + s.blame(b)}}, story...), b.File, b.Line)
+			add(rule, "error", append([]row{{text: q.Name + " was " + s.blame(b)}, {text: b.Effect}}, story...), b.File, b.Line)
 		}
 		byFinding := slices.ContainsFunc(q.Findings, s.fails) && len(reasonRows(q.Reasons)) == 0
 		if len(blames) == 0 && !byFinding {
 			add(ruleRegression, "error", append([]row{{text: q.Name + " failed"}}, story...), "", 0)
 		}
+	}
+	for _, b := range acceptedBlame(q) {
+		add(ruleRegression, "note", append([]row{{text: q.Name + " was " + s.blame(b)}}, story...), b.File, b.Line)
 	}
 	for _, f := range q.Findings {
 		fixes := adviceRows(q, false)

@@ -153,12 +153,8 @@ func (t *textReport) title(name, where string, status planguard.Status) {
 func (t *textReport) queries(qs []*planguard.QueryResult) {
 	for _, q := range qs {
 		t.told[q] = true
-		status := q.Status
-		if q.Accepted {
-			status = "accepted"
-		}
-		t.title(q.Name, textfile.Place(q.File, q.Line), status)
-		t.blames(q.Blame)
+		t.title(q.Name, textfile.Place(q.File, q.Line), shownStatus(q))
+		t.blames(q)
 		rows := t.account(q, t.Verbose)
 		if t.comparing() && q.Before != nil && q.After != nil && !changed(q) {
 			rows = append(rows, row{label: "plan", text: "unchanged"})

@@ -65,7 +65,7 @@ function blameLine(blame) {
 const blamesAt = (query, column) => (query.blame ?? []).filter((b) => b.column === column);
 
 function verdictDetail(query) {
-  const failed = query.status === "failed";
+  const failed = query.status === "failed" || query.status === "accepted";
   return [
     el("div.heading", el("h2", query.name), pill(query.status), el("span.soft", query.place)),
     el("div.pair", el("div.stack", (query.blame ?? []).map(blameLine), rowList(query.rows)), fixBoxes(query)),
@@ -99,7 +99,7 @@ function cellDetail(query, index, reveal) {
   const [before, after] = column.file ? [`Before ${column.name}`, `After ${column.name}`] : ["Locked", `Plan ${when(index)}`];
   return [
     heading(point.mark || point.state, when(index)),
-    el("div.pair", el("div.stack", blames.map(blameLine), rowList(point.rows)), blames.some((b) => b.open) && fixBoxes(query)),
+    el("div.pair", el("div.stack", blames.map(blameLine), rowList(point.rows)), blames.some((b) => b.current) && fixBoxes(query)),
     planPair(point, before, after, harmful(point)),
     sources,
   ];

@@ -4,8 +4,8 @@
 
 const WIDE = 12;
 const ROW = 26;
-const MARKS = { failed: "✕", error: "!", inconclusive: "?", skipped: "–", new: "+", passed: "✓", worse: "▲", broken: "✕", healed: "▼", grew: "↑", gained: "↓", replanned: "◇" };
-const RANK = { failed: 0, error: 1, inconclusive: 3, new: 4, passed: 4, skipped: 5 };
+const MARKS = { failed: "✕", error: "!", inconclusive: "?", skipped: "–", new: "+", passed: "✓", accepted: "▲", worse: "▲", broken: "✕", healed: "▼", grew: "↑", gained: "↓", replanned: "◇" };
+const RANK = { failed: 0, error: 1, accepted: 1, inconclusive: 3, new: 4, passed: 4, skipped: 5 };
 
 const map = byId("map");
 const cursor = set(el("div"), { id: "cursor" });
@@ -22,8 +22,8 @@ let selected = { query: ranked[0], column: -1 };
 // The same as places in what is on show.
 const at = () => ({ row: queries.indexOf(selected.query), place: columns.indexOf(selected.column) });
 
-// home is the column that says most about a query: where it met the harm that fails it.
-const home = (query) => query.blame?.find((b) => b.open && b.column < data.columns.length)?.column ?? -1;
+// home is the column that says most about a query: where it met the harm under review.
+const home = (query) => query.blame?.find((b) => b.current && b.column < data.columns.length)?.column ?? -1;
 
 const filterWords = () => byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
 const hasAll = (text, words) => words.every((w) => text.includes(w));
