@@ -64,8 +64,13 @@ func (t target) sortKeys(sort *breakdown.Step) []key {
 	if err != nil {
 		return nil
 	}
+	return t.orderKeys(statements[0].GetSelectStmt().GetSortClause())
+}
+
+// orderKeys does the same for the items of an ORDER BY.
+func (t target) orderKeys(items []*ast.Node) []key {
 	var keys []key
-	for _, item := range statements[0].GetSelectStmt().GetSortClause() {
+	for _, item := range items {
 		by := item.GetSortBy()
 		k, ok := t.orderKey(t.unqualify(by.GetNode()))
 		if !ok || by.GetSortbyDir() == ast.SortByDir_SORTBY_USING {
@@ -111,13 +116,47 @@ func (ad *adviser) minMaxArgs(a *breakdown.Access) []*ast.Node {
 		}
 		args = ad.queryText.minMaxArgs(name)
 	}
-	// There is one table, so whatever qualifies a column names it.
-	for _, arg := range args {
-		for _, ref := range sqltext.Find[*ast.ColumnRef](arg) {
+	return unqualified(args)
+}
+
+// unqualified strips whatever qualifies the columns in expressions over one table.
+func unqualified(exprs []*ast.Node) []*ast.Node {
+	for _, expr := range exprs {
+		for _, ref := range sqltext.Find[*ast.ColumnRef](expr) {
 			ref.Fields = ref.Fields[len(ref.Fields)-1:]
 		}
 	}
-	return args
+	return exprs
+}
+
+// walksInOrder reports whether a scan follows an index until a LIMIT has enough
+// rows. The planner also computes min and max that way.
+func walksInOrder(a *breakdown.Access) bool {
+	return strings.HasPrefix(a.Scans[0].Type, "Index ") && limited(a.Top)
+}
+
+// walkedOrder returns the order for which a scan [walksInOrder], as far as the
+// query or the plan shows it. For a min or max it also returns the condition
+// that the planner adds, which is not the query's.
+func (ad *adviser) walkedOrder(t target, a *breakdown.Access) (order []key, added string) {
+	if !walksInOrder(a) {
+		return nil, ""
+	}
+	scan := a.Scans[0]
+	if limit := a.Top.Parent; limit.Relationship == "InitPlan" {
+		args := unqualified(ad.queryText.minMaxArgs(t.name))
+		for _, c := range t.conditions(scan.IndexCond) {
+			if c.role == flag && strings.HasSuffix(c.sql, " IS NOT NULL") {
+				args = []*ast.Node{c.expr}
+			}
+		}
+		if len(args) > 0 && !slices.ContainsFunc(args, func(arg *ast.Node) bool { return deparse(arg) != deparse(args[0]) }) {
+			if k, ok := t.orderKey(args[0]); ok {
+				return []key{k}, deparse(args[0]) + " IS NOT NULL"
+			}
+		}
+	}
+	return t.orderKeys(unqualified(ad.queryText.orderBy(t.name))), ""
 }
 
 // orders returns the orders in which an index should give a scan's rows, and

@@ -118,18 +118,32 @@ func (s *queryText) minMaxArgs(table string) []*ast.Node {
 	if lower := strings.ToLower(s.sql); !strings.Contains(lower, "min") && !strings.Contains(lower, "max") {
 		return nil
 	}
+	var args []*ast.Node
+	for _, sel := range s.selectsFrom(table) {
+		args = append(args, minMaxArgsOf(sel.GetTargetList())...)
+	}
+	return args
+}
+
+// orderBy returns the ORDER BY of the query's only SELECT from that table alone that has a LIMIT.
+func (s *queryText) orderBy(table string) []*ast.Node {
+	selects := slices.DeleteFunc(s.selectsFrom(table), func(sel *ast.SelectStmt) bool { return sel.GetLimitCount() == nil })
+	if len(selects) != 1 {
+		return nil
+	}
+	return selects[0].GetSortClause()
+}
+
+// selectsFrom returns the query's SELECTs that read that table alone, without GROUP BY.
+func (s *queryText) selectsFrom(table string) []*ast.SelectStmt {
 	statements, err := sqltext.Parse(s.sql)
 	if err != nil || len(statements) != 1 {
 		return nil
 	}
-	var args []*ast.Node
-	for _, sel := range sqltext.Find[*ast.SelectStmt](statements[0]) {
+	return slices.DeleteFunc(sqltext.Find[*ast.SelectStmt](statements[0]), func(sel *ast.SelectStmt) bool {
 		from := sel.GetFromClause()
-		if len(from) == 1 && from[0].GetRangeVar().GetRelname() == table && len(sel.GetGroupClause()) == 0 {
-			args = append(args, minMaxArgsOf(sel.GetTargetList())...)
-		}
-	}
-	return args
+		return len(from) != 1 || from[0].GetRangeVar().GetRelname() != table || len(sel.GetGroupClause()) > 0
+	})
 }
 
 // minMaxArgsOf returns the arguments of min and max in a list of expressions, or

@@ -71,7 +71,12 @@ func (ad *adviser) advise(a *breakdown.Access) outlook {
 			reason = fmt.Sprintf("%s rows of %s are %s; an index has them in order", breakdown.Count(a.Kept), t, saves)
 		}
 	} else if selective {
-		needs = t.needs(conds, nil, true)
+		// The new index must give the order that the one in use does.
+		order, added := ad.walkedOrder(t, a)
+		conds = slices.DeleteFunc(conds, func(c condition) bool { return added != "" && c.sql == added })
+		if needs = t.needs(conds, order, true); order == nil && walksInOrder(a) && ad.queryText.sql == "" {
+			reason += "; if the query needs the order of " + scan.Index + ", add its columns as the last keys"
+		}
 	}
 	if len(needs) == 0 && ad.joinWantsFewRows(a) {
 		join, _ := a.Join()
