@@ -56,7 +56,7 @@ type Migration struct {
 	File    string // its path in reports
 	// Text is the file's content, with LF line ends.
 	Text string
-	// Hash changes when the file is edited, in more than its white space.
+	// Hash changes when the file is edited, in more than its layout.
 	Hash string
 	Go   bool
 	// unusable says why the migration cannot be applied. It is reported only when its turn comes.
@@ -118,7 +118,7 @@ func (h *History) read(name string, version int64) (*Migration, error) {
 		}
 	}
 	m.Text = strings.ReplaceAll(string(data), "\r\n", "\n")
-	m.Hash = textfile.Hash(strings.Fields(m.Text))
+	m.Hash = hashText(m.Text)
 	return m, nil
 }
 

@@ -57,7 +57,7 @@ func (p *Project) Route(update bool, to int64) (Route, error) {
 		}
 	}
 	for _, was := range listed {
-		if _, ok := accepted[was.Version]; ok && (present[was.Version] == nil || present[was.Version].Hash != was.Hash) {
+		if _, ok := accepted[was.Version]; ok && (present[was.Version] == nil || !present[was.Version].Is(was.Hash, was.Up)) {
 			c := Edit{was, present[was.Version]}
 			if r.Edited = append(r.Edited, c); c.Now == nil || c.Now.UpHash() != was.Up {
 				r.Changed = append(r.Changed, c)
@@ -90,12 +90,12 @@ func (p *Project) Route(update bool, to int64) (Route, error) {
 func (p *Project) renumbered() []lock.Migration {
 	listed := slices.Clone(p.Lock.Migrations)
 	for i, was := range listed {
-		same := func(m *history.Migration) bool { return m.Hash == was.Hash }
+		same := func(m *history.Migration) bool { return m.Is(was.Hash, was.Up) }
 		if slices.ContainsFunc(p.History.Migrations, func(m *history.Migration) bool { return m.Version == was.Version && same(m) }) {
 			continue
 		}
 		for _, m := range p.History.Migrations {
-			if m.Text != "" && same(m) && !slices.ContainsFunc(listed, func(l lock.Migration) bool { return l.Version == m.Version && l.Hash == m.Hash }) {
+			if m.Text != "" && same(m) && !slices.ContainsFunc(listed, func(l lock.Migration) bool { return l.Version == m.Version && m.Is(l.Hash, l.Up) }) {
 				listed[i] = locked(m)
 				break
 			}
