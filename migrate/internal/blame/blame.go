@@ -92,6 +92,7 @@ func (b *blamer) name(c judge.Culprit) []judge.Blame {
 	if st := b.stages[c.Event]; st.Kind == stage.Step {
 		m := st.Migration()
 		blame.Version, blame.File = m.Version, m.File
+		clues.missPlanned(c.Before, st.Lost)
 		culprit := ""
 		if statement, ok := suspect(m, clues); ok {
 			culprit, blame.Line, blame.Statement = statement.Text, statement.Line, history.Excerpt(statement.Text+";")

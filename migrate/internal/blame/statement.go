@@ -60,19 +60,18 @@ func cluesOf(probe *query.Probe, before, after *measure.Measurement, refusal *me
 	}
 	harmed := judge.HarmedTables(before, after, limits)
 	for _, table := range harmed {
+		// A table that is new to the plan harms nothing until a view or a policy leads there.
+		if !slices.ContainsFunc(before.Tables, func(a measure.Access) bool { return a.Table == table }) && after.Access(table).Planned {
+			c.details.add(4, unqualified(table))
+			continue
+		}
 		c.objects.add(3, unqualified(table))
 		c.details.add(1, unqualified(table))
 	}
 	for _, b := range before.Tables {
 		for _, index := range before.Indexes(b.Table) {
 			if !slices.Contains(after.Indexes(b.Table), index) && (len(harmed) == 0 || slices.Contains(harmed, b.Table)) {
-				c.objects.add(8, index.Name)
-				c.details.add(6, index.Name)
-				spec, _ := pg.ParseIndex(index.Definition) // what cannot be read gives no clue
-				for _, key := range spec.Keys {
-					c.details.add(2, query.Words(key.SQL)...)
-				}
-				c.details.add(2, query.Words(strings.Join(slices.Concat(spec.Include, spec.Predicate), " "))...)
+				c.miss(index.Name, index.Definition)
 			}
 		}
 	}
@@ -84,6 +83,28 @@ func cluesOf(probe *query.Probe, before, after *measure.Measurement, refusal *me
 		}
 	}
 	return c
+}
+
+// miss adds the clues of an index that the query used and no longer does.
+func (c clues) miss(name, definition string) {
+	c.objects.add(8, name)
+	c.details.add(6, name)
+	spec, _ := pg.ParseIndex(definition) // what cannot be read gives no clue
+	for _, key := range spec.Keys {
+		c.details.add(2, query.Words(key.SQL)...)
+	}
+	c.details.add(2, query.Words(strings.Join(slices.Concat(spec.Include, spec.Predicate), " "))...)
+}
+
+// missPlanned adds the lost indexes that an estimate used. It has no counters, so only its plan names them.
+func (c clues) missPlanned(before *measure.Measurement, lost []judge.DroppedIndex) {
+	for n := range before.Plan.Nodes() {
+		for _, dropped := range lost {
+			if !before.Executed && dropped.Index.Name == n.Index {
+				c.miss(n.Index, dropped.Index.Definition)
+			}
+		}
+	}
 }
 
 // suspect returns the statement of a migration that fits the clues best, if

@@ -11,7 +11,7 @@ import (
 )
 
 // Targets names the objects that a statement creates or changes, and reports
-// whether it only adds something or changes rows.
+// whether it only adds something, renames a table or changes rows.
 func Targets(statement string) (names []string, adds bool) {
 	nodes, err := sqltext.Parse(statement)
 	if err != nil || len(nodes) != 1 {
@@ -32,6 +32,8 @@ func Targets(statement string) (names []string, adds bool) {
 		adds = !slices.ContainsFunc(node.AlterTableStmt.GetCmds(), func(cmd *ast.Node) bool {
 			return cmd.GetAlterTableCmd().GetSubtype() != ast.AlterTableType_AT_AddColumn
 		})
+	case *ast.Node_RenameStmt:
+		adds = node.RenameStmt.GetRenameType() == ast.ObjectType_OBJECT_TABLE
 	case *ast.Node_InsertStmt, *ast.Node_UpdateStmt, *ast.Node_DeleteStmt:
 		adds = true
 	}
