@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -128,7 +127,7 @@ func conclude(ctx context.Context, builder *stage.Builder, p *project.Project, w
 	if err := result.Conclude(ctx, review, subjects); err != nil {
 		return err
 	}
-	result.Notes = slices.Concat(result.Notes, bypassedPolicies(w), end.StatisticsNotes())
+	result.Notes = slices.Concat(result.Notes, uncheckedPolicies(w), end.StatisticsNotes())
 	for _, t := range end.Contents.Rows.Tables() {
 		result.Tables = append(result.Tables, planguard.Table{Name: t.Name, Rows: int64(t.Rows), Source: t.Source, Problem: t.Problem, Fix: t.Fix})
 	}
@@ -136,23 +135,20 @@ func conclude(ctx context.Context, builder *stage.Builder, p *project.Project, w
 	return nil
 }
 
-// bypassedPolicies says which tables' row-level security had no effect on the check.
-func bypassedPolicies(w *walk.Walk) []string {
-	bypassed := map[string]bool{}
+// uncheckedPolicies says which tables' own policies some query ran without.
+func uncheckedPolicies(w *walk.Walk) []string {
+	var tables []string
 	for _, track := range w.Tracks {
-		if m := track.Latest().Outcome.Profile.First(); m != nil && track.Probe.Role == "" {
-			for _, a := range m.Tables {
-				if t := w.End().Catalog.Labelled(a.Table); a.Planned && t != nil && t.RowSecurity {
-					bypassed[a.Table] = true
-				}
-			}
+		if m := track.Latest().Outcome.Profile.First(); m != nil && m.Binding != nil {
+			tables = append(tables, m.Binding.Unchecked...)
 		}
 	}
-	if len(bypassed) == 0 {
+	if len(tables) == 0 {
 		return nil
 	}
-	return []string{"The row-level security of " + strings.Join(slices.Sorted(maps.Keys(bypassed)), ", ") +
-		" is not checked, because the queries ran as the database's owner. Set role in planguard.yaml."}
+	slices.Sort(tables)
+	return []string{"The row-level security of " + strings.Join(slices.Compact(tables), ", ") + " is not checked in full: " +
+		"no role and settings were found for which the policies let every query through. Set role and settings in planguard.yaml."}
 }
 
 // leftovers returns the errors that a walk went on without: a failed step, or seeds that never loaded.
