@@ -187,8 +187,12 @@ func (t attempt) setsUp() bool { return t.binding != nil && t.binding.Setup != "
 
 // enter returns the statements that put a transaction under the attempt's binding.
 func (t attempt) enter() []statement {
-	if !t.setsUp() {
+	if t.binding == nil {
 		return nil
+	}
+	var statements []statement
+	if t.setsUp() {
+		statements = append(statements, statement{sql: t.binding.Setup})
 	}
 	settings := map[string]string{}
 	maps.Copy(settings, t.binding.Settings)
@@ -198,7 +202,7 @@ func (t attempt) enter() []statement {
 	if !t.writable {
 		settings["transaction_read_only"] = "on"
 	}
-	return []statement{{sql: t.binding.Setup}, {sql: pg.SetConfig(true, settings)}}
+	return append(statements, statement{sql: pg.SetConfig(true, settings)})
 }
 
 // beginLookup returns the script that opens a transaction to look up an attempt's values in.

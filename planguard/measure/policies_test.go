@@ -130,6 +130,13 @@ func TestPoliciesThatLetNoRowThroughStillKeepIndexesFromUse(t *testing.T) {
 	require.True(t, f.measure("INSERT INTO notes (tenant, title) VALUES (1, 'x') RETURNING id").Executed)
 }
 
+func TestAPolicyIsAppliedThoughFewRowsPassIt(t *testing.T) {
+	f := newTenantFixture(t)
+	scratchtest.Exec(t, f.conn, "DELETE FROM members WHERE tenant <> 33",
+		"CREATE POLICY p ON notes USING (tenant IN (SELECT tenant FROM members WHERE person = current_setting('app.person')::uuid))")
+	require.EqualValues(t, 5, f.guarded("SELECT * FROM notes")[0].Rows)
+}
+
 func TestAWriteThatThePoliciesRefuseIsNoError(t *testing.T) {
 	f := newTenantFixture(t)
 	scratchtest.Exec(t, f.conn, "CREATE POLICY p ON notes USING ("+byTenant+")")

@@ -44,24 +44,40 @@ func (s *search) solve(ctx context.Context, role string, u use) settings {
 	if u.found != "" {
 		rows = slices.Insert(rows, 0, u.found)
 	}
-	for _, target := range rows {
-		test := fmt.Sprintf("SELECT (%s) IS TRUE FROM jsonb_populate_record(NULL::%s, %s) AS %s",
-			condition, u.table.SQL(), sqltext.Literal(string(target)), sqltext.Ident(u.table.Name))
+	// attempt tries some values, and then those that they lead to.
+	attempt := func(test string, start func() []string) settings {
 		key := role + "\n" + s.request.Configure + "\n" + test
 		solution, known := s.solutions[key]
 		if !known {
-			values := target.values()
+			values := start()
 			solution = s.try(ctx, role, test, guesses(names, r.spellings(values)))
 			if solution == nil && len(names) > 0 && len(r.tables) > 0 {
 				solution = s.try(ctx, role, test, guesses(names, r.spellings(s.related(ctx, r, u.table, values))))
 			}
 			s.solutions[key] = solution
 		}
-		if solution != nil {
+		return solution
+	}
+	for _, target := range rows {
+		test := fmt.Sprintf("SELECT (%s) IS TRUE FROM jsonb_populate_record(NULL::%s, %s) AS %s",
+			condition, u.table.SQL(), sqltext.Literal(string(target)), sqltext.Ident(u.table.Name))
+		if solution := attempt(test, target.values); solution != nil {
 			return solution
 		}
 	}
-	return nil
+	// Few rows may have what the policies look up, such as a member. So start from there.
+	others := slices.DeleteFunc(slices.Clone(r.tables), func(t *pg.Table) bool { return t == u.table })
+	if len(others) == 0 {
+		return nil
+	}
+	return attempt("SELECT EXISTS (SELECT FROM "+u.table.SQL()+" WHERE "+condition+")", func() (values []string) {
+		for _, t := range others {
+			for _, found := range s.lookUp(ctx, r, t, "true", 1) {
+				values = append(values, found.values()...)
+			}
+		}
+		return values
+	})
 }
 
 // values returns the strings, numbers and booleans in a row, at any depth.
@@ -89,18 +105,12 @@ func (s *search) related(ctx context.Context, r *reach, own *pg.Table, values []
 	for range hops {
 		known := len(values)
 		for _, t := range r.tables {
-			columns := r.columns(t)
 			if t == own || len(keys) == 0 {
 				continue
 			}
-			names := make([]string, len(columns))
-			for i, c := range columns {
-				names[i] = sqltext.Ident(c.Name)
-			}
-			for _, name := range names {
-				sql := fmt.Sprintf("SELECT DISTINCT jsonb_build_array(%s)::text FROM %s WHERE %s::text = ANY (%s) ORDER BY 1 LIMIT %d",
-					strings.Join(names, ", "), t.SQL(), name, sqltext.Literal(sqltext.Array(keys)), rowsPerKey*len(keys))
-				for _, found := range ask[row](ctx, s, sql) {
+			for _, c := range r.columns(t) {
+				where := sqltext.Ident(c.Name) + "::text = ANY (" + sqltext.Literal(sqltext.Array(keys)) + ")"
+				for _, found := range s.lookUp(ctx, r, t, where, rowsPerKey*len(keys)) {
 					values = distinct(append(values, found.values()...))
 				}
 			}
@@ -108,6 +118,16 @@ func (s *search) related(ctx context.Context, r *reach, own *pg.Table, values []
 		keys = values[known:]
 	}
 	return values
+}
+
+// lookUp returns what the policies can see of the first few matching rows of a table that they read.
+func (s *search) lookUp(ctx context.Context, r *reach, t *pg.Table, where string, limit int) []row {
+	var names []string
+	for _, c := range r.columns(t) {
+		names = append(names, sqltext.Ident(c.Name))
+	}
+	return ask[row](ctx, s, fmt.Sprintf("SELECT DISTINCT jsonb_build_array(%s)::text FROM %s WHERE %s ORDER BY 1 LIMIT %d",
+		strings.Join(names, ", "), t.SQL(), where, limit))
 }
 
 // spellings returns what a setting may have to hold, likeliest first, to stand for one of the values.
