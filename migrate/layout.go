@@ -16,7 +16,7 @@ func (c Config) Layout() (Layout, error) {
 	if c.Located != nil {
 		return *c.Located, nil
 	}
-	given := Layout{Migrations: c.Migrations, Queries: c.Queries, Seeds: c.Seeds, Table: c.Table}
+	given := Layout{Migrations: c.Migrations, Queries: c.Queries, Seeds: c.Seeds, Table: c.Table}.Split(c.Dir)
 	if c.FS != nil && len(c.Queries) > 0 {
 		given.Migrations = cmp.Or(given.Migrations, "migrations")
 		return given, nil

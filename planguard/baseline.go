@@ -58,6 +58,7 @@ func NewBaseline(p *query.Probe, origin judge.Origin) *Baseline {
 // of those origins whose queries are gone from the selection, and makes a run
 // in which no query could be judged an error.
 func (r *Result) Complete(selection Selection, baselines map[string]*Baseline, origins ...judge.Origin) {
+	r.dropVariants()
 	present, faulty := map[string]bool{}, map[string]bool{}
 	for i := range r.Queries {
 		q := &r.Queries[i]

@@ -50,6 +50,9 @@ type CheckConfig struct {
 // Check judges captured plans, and queries on a live database, against their
 // baselines. Whatever goes wrong is reported in the Result.
 func Check(ctx context.Context, cfg CheckConfig) *Result {
+	if cfg.Database != nil && len(cfg.Selection.Go.Paths) == 0 {
+		cfg.Selection.Paths, cfg.Selection.Go = query.SplitPaths(cfg.Selection.Dir, cfg.Selection.Paths)
+	}
 	found := inputs.Gather(cfg.Selection.Dir, cfg.Selection.Paths, cfg.Stdin, cfg.Database != nil)
 	result := NewResult("check", cfg.Policy, cfg.Options)
 	result.Problems, result.Provenance.Inputs = found.Problems, found.Files
@@ -68,8 +71,12 @@ func Check(ctx context.Context, cfg CheckConfig) *Result {
 	review := Review{Dir: cfg.Selection.Dir, Policy: cfg.Policy}
 	_ = result.Conclude(ctx, review, captured) // only a database can fail it
 
-	probes := cfg.Selection.Probes(found.Queries, rules.Exists)
-	var err error
+	inGo, read, err := cfg.Selection.Go.Read(cfg.Selection.Dir)
+	if err != nil {
+		result.Problems = append(result.Problems, textfile.NewProblem(review.Dir, err))
+	}
+	probes, notes := query.Admit(cfg.Selection.Probes(append(found.Queries, inGo...), rules.Exists), cfg.Baselines, cfg.Policy.Update)
+	result.Notes, result.Provenance.Inputs, err = append(result.Notes, notes...), append(result.Provenance.Inputs, read...), nil
 	live := slices.ContainsFunc(probes, (*query.Probe).Runs)
 	if live {
 		err = cfg.checkLive(ctx, result, probes)

@@ -47,6 +47,7 @@ type Review struct {
 // Conclude adds the subjects' results to r: their verdicts, culprits, findings
 // and advice. With an error, which is the database's, it adds none.
 func (r *Result) Conclude(ctx context.Context, review Review, subjects []Subject) error {
+	weighDoubts(subjects)
 	all := make([]*conclusion, len(subjects))
 	for i, s := range subjects {
 		all[i] = newConclusion(review, s)
@@ -146,6 +147,7 @@ func (c *conclusion) finish() {
 	v := c.verdict
 	c.result = QueryResult{
 		ID: p.ID, Name: p.Name, File: p.File, Line: p.Line, SQL: p.SQL,
+		Call: p.Call, excused: v.Excused,
 		Accepted: v.Accepted && v.Status == Passed, Was: c.subject.Was,
 		Status: v.Status, Reasons: c.placedReasons(), Notes: append(ignoredSettings(p), v.Notes...),
 		Before: v.Decisive.Before, After: v.Decisive.After, Changes: v.Decisive.Changes,
@@ -196,12 +198,15 @@ func (c *conclusion) adviceInput() advice.Input {
 // placedReasons adds to the server's refusal its place in the query's file.
 func (c *conclusion) placedReasons() []judge.Reason {
 	reasons, p := c.verdict.Reasons, c.subject.Probe
+	if c.verdict.Excused {
+		reasons[0].Text = textfile.Place(p.File, p.Line) + ": does not run here: " + reasons[0].Text
+	}
 	if c.measured != nil || reasons[0].Kind != judge.KindError {
 		return reasons
 	}
 	events := c.subject.Evidence.Measured.Events
 	problem := textfile.Problem{File: p.File, Line: p.Line, Message: reasons[0].Text}
-	if line := events[len(events)-1].Outcome.Err.Line; line > 0 {
+	if line := events[len(events)-1].Outcome.Err.Line; line > 0 && p.SQLLine > 0 {
 		problem.Line = p.SQLLine + line - 1
 	}
 	reasons[0].Text = problem.String()

@@ -8,6 +8,7 @@ import (
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
+	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -115,7 +116,9 @@ type QueryResult struct {
 	ID, Name, File string
 	Line           int
 	SQL            string
-	Status         Status
+	// Call is set for a query from Go code.
+	Call   *query.Call
+	Status Status
 	// Accepted is set for a query that is worse, and passes because the lock has
 	// accepted that. Reasons and Blame are then those that it would fail with.
 	Accepted bool
@@ -142,6 +145,9 @@ type QueryResult struct {
 	// Baseline is what a lock would store for the query. It is nil when there is
 	// nothing to store.
 	Baseline *Baseline
+
+	// excused is set when it is skipped because it may not be meant to run.
+	excused bool
 }
 
 // Table says where a table's rows came from.
@@ -165,6 +171,9 @@ type Coverage struct {
 	Skipped      int `json:"skipped"`
 	// Errors counts the queries that did not run: broken ones too.
 	Errors int `json:"errors"`
+	// CallSites counts the calls in Go code that send SQL, and CallSitesChecked those with a variant that ran.
+	CallSites        int `json:"call_sites,omitempty"`
+	CallSitesChecked int `json:"call_sites_checked,omitempty"`
 }
 
 // Status sums up the run. An error outranks a failure.
@@ -192,6 +201,7 @@ func (r *Result) Count(status Status) int {
 // Coverage counts the run's queries by how far they were checked.
 func (r *Result) Coverage() Coverage {
 	var c Coverage
+	c.CallSitesChecked, c.CallSites = r.countCalls()
 	for i := range r.Queries {
 		switch q := &r.Queries[i]; {
 		case q.Status == Skipped:

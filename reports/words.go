@@ -142,9 +142,13 @@ func (v *view) totals() string {
 
 func (v *view) coverage() string {
 	c := v.Coverage()
-	return fmt.Sprintf("%s executed, %s estimated only, %s inconclusive, %s",
+	calls := ""
+	if c.CallSites > 0 {
+		calls = "; " + number(c.CallSitesChecked) + " of " + count(c.CallSites, "call site") + " in Go"
+	}
+	return fmt.Sprintf("%s executed, %s estimated only, %s inconclusive, %s%s",
 		number(c.Executed), number(c.Estimated), number(c.Inconclusive),
-		join(", ", number(c.Skipped)+" skipped", tally(c.Errors, "did not run")))
+		join(", ", number(c.Skipped)+" skipped", tally(c.Errors, "did not run")), calls)
 }
 
 // migrationName is the name of a migration's file, without its folder.

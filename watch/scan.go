@@ -64,6 +64,16 @@ func (s *scanner) scan(watch func(dir string)) []string {
 		s.walk(root, watch, files)
 	}
 
+	if s.config.Located != nil {
+		s.config.Located.Go.Walk(s.Dir, func(path string, folder bool) {
+			if folder {
+				watch(path)
+			} else {
+				s.add(path, files)
+			}
+		})
+	}
+
 	var changed []string
 	for path, now := range files {
 		was, known := s.files[path]

@@ -21,8 +21,9 @@ func newCheckCommand() *cobra.Command {
 		Long: `Without -d, reads EXPLAIN output from files, folders or standard input (-), in
 any of PostgreSQL's formats, bare or as psql, logs and Markdown wrap it.
 
-With -d, runs SQL files on that database, each in a READ ONLY transaction that
-is rolled back. Writes are only estimated, unless you give --allow-dml.`,
+With -d, runs SQL files, or the SQL in Go code, on that database, each query in a
+READ ONLY transaction that is rolled back. Writes are only estimated, unless you
+give --allow-dml.`,
 		Example: `  planguard check plans/ --fail-on high
   psql -c 'EXPLAIN (ANALYZE, BUFFERS) SELECT ...' | planguard check -
   planguard check -d postgres://app@staging/shop db/queries --lock staging.lock --update`,
@@ -46,16 +47,16 @@ is rolled back. Writes are only estimated, unless you give --allow-dml.`,
 // check returns a result even with an error.
 func (s *settings) check(ctx context.Context) (*planguard.Result, error) {
 	failed := &planguard.Result{Command: "check"}
-	var found []string
+	var project migrate.Layout
 	if len(s.Queries) == 0 {
 		if s.Server.URL == "" {
 			return failed, errors.New("name the plans to check, or give a database for the project's queries with -d")
 		}
-		project, err := migrate.FindQueries(".")
-		if err != nil {
+		var err error
+		if project, err = migrate.FindQueries("."); err != nil {
 			return failed, err
 		}
-		s.Queries, found = project.Queries, project.Found
+		s.Queries = project.Queries
 	}
 	locked, path, err := lock.Open(".", s.Lock, s.Update)
 	if err != nil {
@@ -66,7 +67,8 @@ func (s *settings) check(ctx context.Context) (*planguard.Result, error) {
 	defer finish()
 	cfg := planguard.CheckConfig{
 		Selection: planguard.Selection{
-			Dir: ".", Root: textfile.Absolute(path, ".."), Paths: s.Queries, Whole: !s.Partial, Defaults: s.Defaults, PerQuery: s.PerQuery,
+			Dir: ".", Root: textfile.Absolute(path, ".."), Paths: s.Queries, Go: project.Go,
+			Whole: !s.Partial, Defaults: s.Defaults, PerQuery: s.PerQuery,
 		},
 		Policy: s.Policy(), Prove: s.Prove, Stdin: os.Stdin, Baselines: locked.Queries,
 		Options: planguard.Options{Timeout: s.Timeout, Jobs: s.Jobs, NoAnalyze: s.NoAnalyze, AllowDML: s.allowDML, Progress: progress},
@@ -79,7 +81,7 @@ func (s *settings) check(ctx context.Context) (*planguard.Result, error) {
 		cfg.Database = &config.Config
 	}
 	result := planguard.Check(ctx, cfg)
-	result.Found, result.Provenance.Inputs = found, append(result.Provenance.Inputs, locked.Source...)
+	result.Found, result.Provenance.Inputs = project.Found, append(result.Provenance.Inputs, locked.Source...)
 	if s.Update && len(result.Problems) == 0 {
 		if err := lock.Update(ctx, path, func(f *lock.File) { f.Accept(result) }); err != nil {
 			return result, err

@@ -67,7 +67,7 @@ func configText(found migrate.Layout) string {
 		Queries    []string
 		Seeds      string `yaml:",omitempty"`
 		Table      string `yaml:"goose_table,omitempty"`
-	}{found.Migrations, found.Queries, found.Seeds, found.Table})
+	}{found.Migrations, slices.Concat(found.Queries, found.Go.Paths), found.Seeds, found.Table})
 	beside := reports.Clean(strings.ReplaceAll(path.Dir(found.Migrations), "\n", " "))
 	return "# planguard's settings. Any flag can be a key here; flags and PLANGUARD_* variables win.\n" + string(paths) + `
 # setup: ` + path.Join(beside, "setup.sql") + `   # roles, extensions and tables that goose does not make

@@ -44,6 +44,10 @@ func Decide(e Evidence, policy Policy) Verdict {
 	v = decideHistory(e.Measured, policy)
 	if refusal := e.Measured.last().Err; refusal != nil {
 		v.decideRefusal(e, refusal)
+		v.excuse(e)
+		return v
+	}
+	if v.excuse(e); v.Excused {
 		return v
 	}
 	switch e.Origin {

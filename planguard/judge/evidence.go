@@ -21,6 +21,7 @@ type Evidence struct {
 	// Skip is the reason for which the query was left out, and Fault the reason
 	// for which it could not be tried. With either, nothing else counts.
 	Skip, Fault string
+	Doubt       Doubt
 
 	// Measured is what the query did. It has at least one event.
 	Measured History

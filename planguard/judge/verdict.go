@@ -38,6 +38,8 @@ type Verdict struct {
 	// Rebased is set when the query is worse on this server than in a foreign
 	// baseline before anything has happened to it, which fails nothing.
 	Rebased bool
+	// Excused is set when the query is skipped in place of an error, because of its [Doubt].
+	Excused bool
 	// Accepted is set when the query passes only because the lock has accepted its regression. Reasons then say how it is worse.
 	Accepted bool
 }

@@ -7,6 +7,9 @@
 // numbered from $1, as the server takes it, with its [Kind] and the [Options]
 // from its "-- planguard:" comments.
 //
+// The source [GoFiles] takes the statements from Go code, each with its [Call], and
+// [Admit] keeps them from a project that is locked without them.
+//
 // A fault belongs to one query, in its Err, and never costs the others. Only
 // what planguard itself cannot make sense of is a fault: the server is the
 // judge of the SQL.

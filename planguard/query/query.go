@@ -22,9 +22,14 @@ type Query struct {
 	// sqlc's macros expanded, no trailing semicolon.
 	// It starts at the first keyword and keeps the file's lines.
 	SQL     string
-	SQLLine int     // on which SQL starts
+	SQLLine int     // on which SQL starts; 0 if the file does not hold it line for line
 	Params  []Param // Params[0] is $1
 	Kind    Kind
+	// Call is set for a statement from Go code. The server expands its * each time
+	// it runs, whereas sqlc expands that of a .sql file when it generates code.
+	Call *Call
+	// Doubtful is set if the program may never send this text to this database.
+	Doubtful bool
 	Options
 	// Err is set when the statement cannot be used. It names the file and line.
 	// SQL, Params and Kind may then be empty.

@@ -44,6 +44,7 @@ type Selection struct {
 	// Root is the folder that IDs are relative to: the lock's.
 	Root  string
 	Paths []string
+	Go    GoFiles
 	// Whole is set when Paths stand for all of the project's queries, so that a
 	// deleted file is missed even if it was listed by name.
 	Whole bool
@@ -61,7 +62,9 @@ func (s Selection) Probes(queries []Query, isRule func(id string) bool) []*Probe
 	var probes []*Probe
 	for _, q := range queries {
 		id := s.id(q.File, q.Name)
-		q = q.withDefaults(s.options(q))
+		base := s.options(q)
+		base.Cases = q.ownValues(base.Cases)
+		q = q.withDefaults(base)
 		cases := q.Cases
 		if len(cases) == 0 {
 			cases = []Case{{}}
@@ -89,7 +92,23 @@ func (s Selection) Probe(q Query) *Probe {
 }
 
 func (s Selection) options(q Query) Options {
-	return s.Defaults.Merge(s.PerQuery[q.File]).Merge(s.PerQuery[q.Name]).Merge(s.PerQuery[s.id(q.File, q.Name)])
+	options := s.Defaults
+	for _, key := range s.keys(q, q.Name) {
+		options = options.Merge(s.PerQuery[key])
+	}
+	return options
+}
+
+// keys returns what PerQuery may call a query, the most general first.
+func (s Selection) keys(q Query, name string) []string {
+	names, keys := []string{name}, []string{q.File}
+	if q.Call != nil {
+		names = []string{q.Call.Func, q.Call.Name, name}
+	}
+	for _, name := range names {
+		keys = append(keys, name, s.id(q.File, name))
+	}
+	return keys
 }
 
 func (s Selection) id(file, name string) string {
@@ -125,7 +144,10 @@ func (p *Probe) checkOptions(isRule func(string) bool) error {
 // Covers returns the file of the query with that ID, relative to Dir, and reports
 // whether the selection would hold the query if it still existed.
 func (s Selection) Covers(id string) (file string, covered bool) {
-	absolute := textfile.Absolute(s.Root, id[:max(strings.LastIndexByte(id, '#'), 0)])
+	absolute := textfile.Absolute(s.Root, fileOf(id))
+	if isGo(absolute) {
+		return textfile.Relative(s.Dir, absolute), s.Whole || s.Go.selector(s.Dir)(absolute)
+	}
 	_, err := os.Stat(absolute)
 	covered = s.Whole && errors.Is(err, fs.ErrNotExist) || slices.ContainsFunc(s.Paths, func(path string) bool {
 		path = textfile.Absolute(s.Dir, path)
@@ -146,9 +168,9 @@ func (s Selection) Unused(probes []*Probe) []string {
 	unused := maps.Clone(s.PerQuery)
 	for _, p := range probes {
 		name, _, _ := strings.Cut(p.Name, "/")
-		delete(unused, p.File)
-		delete(unused, name)
-		delete(unused, s.id(p.File, name))
+		for _, key := range s.keys(p.Query, name) {
+			delete(unused, key)
+		}
 	}
 	return sortedKeys(unused)
 }

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // byConvention returns the database for a goose folder that sqlc says nothing
@@ -20,7 +22,7 @@ func (p *project) byConvention(migrations string) database {
 		whole = p.sqlDirs[i]
 	}
 	if whole != "" && (p.inSqlc(whole) || slices.ContainsFunc(p.sqlDirs, func(dir string) bool {
-		return within(whole, dir) && namesOtherEngine(strings.TrimPrefix(dir, whole))
+		return within(whole, dir) && pg.NamesOtherEngine(strings.TrimPrefix(dir, whole))
 	})) {
 		whole = ""
 	}
@@ -31,7 +33,7 @@ func (p *project) byConvention(migrations string) database {
 	for _, dir := range p.sqlDirs {
 		near, loose := owners[dir]
 		mine := migrations == "" || len(near) == 0 || slices.Contains(near, migrations)
-		if loose && mine && (!namesOtherEngine(dir) || namesOtherEngine(migrations)) && (whole == "" || !within(whole, dir)) {
+		if loose && mine && (!pg.NamesOtherEngine(dir) || pg.NamesOtherEngine(migrations)) && (whole == "" || !within(whole, dir)) {
 			db.queries, db.querySource = append(db.queries, p.withoutSubfolders(dir)), `files with "-- name:" comments`
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/joho/godotenv"
 
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -33,7 +34,7 @@ func (p *project) readEnvironment(l *Layout, getenv func(string) string) error {
 
 	dir, dirSource, inFile := lookUp("GOOSE_MIGRATION_DIR")
 	table, tableSource, _ := lookUp("GOOSE_TABLE")
-	if driver, source, _ := lookUp("GOOSE_DRIVER"); otherEngine(driver) {
+	if driver, source, _ := lookUp("GOOSE_DRIVER"); pg.NamesOtherEngine(driver) {
 		if dir != "" || table != "" {
 			l.notef("left out: goose's variables (%s is not PostgreSQL)", source)
 		}
@@ -56,14 +57,4 @@ func (p *project) readEnvironment(l *Layout, getenv func(string) string) error {
 		l.notef("version table: %s (from %s)", table, tableSource)
 	}
 	return nil
-}
-
-// otherEngine reports whether the word names a database that is not PostgreSQL.
-func otherEngine(word string) bool {
-	switch strings.ToLower(word) {
-	case "mysql", "mariadb", "tidb", "sqlite", "sqlite3", "turso", "libsql", "mssql", "sqlserver", "azuresql",
-		"clickhouse", "vertica", "ydb", "starrocks", "spanner", "duckdb":
-		return true
-	}
-	return false
 }

@@ -6,22 +6,25 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/planguard/planguard/planguard/query"
 )
 
 // Layout says where one database's files are. The paths that this package
 // finds are relative to the project's folder and have forward slashes.
 type Layout struct {
-	Migrations string   // the folder of goose files
-	Queries    []string // files, folders and globs
-	Seeds      string   // a folder; "" for none
-	Table      string   // goose's version table; "" for its default
-	Found      []string // a short sentence for each discovery
+	Migrations string        // the folder of goose files
+	Queries    []string      // files, folders and globs
+	Go         query.GoFiles // the code whose SQL is checked
+	Seeds      string        // a folder; "" for none
+	Table      string        // goose's version table; "" for its default
+	Found      []string      // a short sentence for each discovery
 }
 
 // The ways in which a project can lack what planguard needs.
 var (
 	ErrNoMigrations = errors.New("no folder of goose migrations found; name it with --migrations DIR")
-	ErrNoQueries    = errors.New(`no queries found in an sqlc config, in files with "-- name:" comments or in a queries folder; give their paths as arguments`)
+	ErrNoQueries    = errors.New(`no queries found in an sqlc config, in files with "-- name:" comments, in a queries folder or in Go code; give their paths as arguments`)
 	ErrAmbiguous    = errors.New("this project has several databases")
 )
 
@@ -36,7 +39,7 @@ func Discover(dir string, given Layout, getenv func(string) string) (Layout, err
 	if err := p.readEnvironment(&l, getenv); err != nil {
 		return given, err
 	}
-	if l.Migrations == "" || len(l.Queries) == 0 {
+	if l.Migrations == "" || l.lacksQueries() {
 		if err := p.findDatabases(); err != nil {
 			return given, err
 		}
@@ -47,7 +50,7 @@ func Discover(dir string, given Layout, getenv func(string) string) (Layout, err
 		p.fill(&l, db)
 	}
 	p.findSeeds(&l)
-	if len(l.Queries) == 0 {
+	if l.lacksQueries() {
 		return l, ErrNoQueries
 	}
 	return l, nil
@@ -92,7 +95,7 @@ func Databases(dir string, getenv func(string) string) ([]Layout, error) {
 }
 
 // Queries finds the queries in dir, whether or not it has migrations. It sets
-// only Queries and Found.
+// only Queries, Go and Found.
 func Queries(dir string) (Layout, error) {
 	p, err := newProject(dir)
 	if err != nil {
@@ -112,10 +115,15 @@ func Queries(dir string) (Layout, error) {
 		}
 		return Layout{}, fmt.Errorf("%w; give the query paths of one:\n  %s", ErrAmbiguous, strings.Join(choices, "\n  "))
 	}
-	if len(sets[0].queries) == 0 {
+	l := Layout{Migrations: sets[0].migrations, Queries: sets[0].queries}
+	if len(l.Queries) > 0 {
+		l.Found = []string{sets[0].queriesFound()}
+	}
+	if p.findCode(&l); l.lacksQueries() {
 		return Layout{}, ErrNoQueries
 	}
-	return Layout{Queries: sets[0].queries, Found: []string{sets[0].queriesFound()}}, nil
+	l.Migrations = ""
+	return l, nil
 }
 
 func (l Layout) clone() Layout {
@@ -159,6 +167,8 @@ func (p *project) choose(l Layout) (database, error) {
 		queries := "no queries found"
 		if len(db.queries) > 0 {
 			queries = "queries: " + abbreviate(db.queries)
+		} else if len(p.goDirs) > 0 {
+			queries = "the SQL in Go code"
 		}
 		choices = append(choices, fmt.Sprintf("--migrations %s    # %s", shellWords(db.migrations), queries))
 	}
@@ -172,7 +182,8 @@ func (p *project) fill(l *Layout, db database) {
 		l.Migrations = db.migrations
 		l.notef("migrations: %s (%s)", db.migrations, db.source)
 	}
-	if len(l.Queries) == 0 && len(db.queries) > 0 {
+	search := l.lacksQueries()
+	if search && len(db.queries) > 0 {
 		l.Queries = db.queries
 		l.Found = append(l.Found, db.queriesFound())
 		for _, other := range p.withoutGoose {
@@ -180,6 +191,9 @@ func (p *project) fill(l *Layout, db database) {
 				l.notef("left out: %s (queries for a schema that is not in goose files)", abbreviate(other.queries))
 			}
 		}
+	}
+	if search {
+		p.findCode(l)
 	}
 	if len(p.emptyConfigs) > 0 {
 		l.notef(`left out: %s (no entries under "sql" or "packages")`, abbreviate(p.emptyConfigs))

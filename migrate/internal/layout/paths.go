@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -113,13 +112,6 @@ func nearest(folders []string, to string) []string {
 		}
 	}
 	return best
-}
-
-// namesOtherEngine reports whether the path names a database other than PostgreSQL.
-func namesOtherEngine(dir string) bool {
-	return slices.ContainsFunc(strings.FieldsFunc(dir, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
-	}), otherEngine)
 }
 
 func without(paths, unwanted []string) []string {

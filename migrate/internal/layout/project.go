@@ -7,16 +7,19 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // project is a folder and, after [project.findDatabases], what it holds.
 type project struct {
 	root string // absolute
 
-	// What search finds, each list sorted.
+	// What search finds, sorted.
 	sqlcConfigs []string
 	gooseDirs   []string // folders of migrations
 	sqlDirs     []string // other folders with .sql files
+	goDirs      []string // folders with Go code other than migrations, in no order
 
 	entries       []entry // of all the sqlc configs
 	emptyConfigs  []string
@@ -116,7 +119,7 @@ func (p *project) findDatabases() error {
 func likelyMigrations(folders []string) []string {
 	kept := slices.DeleteFunc(slices.Clone(folders), func(dir string) bool {
 		name := strings.ToLower(path.Base(dir))
-		return name == "seeds" || name == "seed" || namesOtherEngine(dir)
+		return name == "seeds" || name == "seed" || pg.NamesOtherEngine(dir)
 	})
 	if len(kept) == 0 {
 		return folders

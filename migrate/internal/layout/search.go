@@ -46,7 +46,14 @@ func (p *project) search() {
 		if dir != "." && hidden(path.Base(dir)) {
 			return // may hold configs, as .configs does, but otherwise caches
 		}
-		if p.isGoose(dir, entries) {
+		isGoose := p.isGoose(dir, entries)
+		if slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+			name := e.Name()
+			return path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") && (!isGoose || name[0] > '9')
+		}) {
+			record(&p.goDirs, dir)
+		}
+		if isGoose {
 			record(&p.gooseDirs, dir)
 		} else if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() && query.IsSQL(e.Name()) }) {
 			record(&p.sqlDirs, dir)

@@ -41,5 +41,5 @@ func (p *Project) Gaps() []string {
 			gaps = append(gaps, fmt.Sprintf("%s (%s): %s.", probe.Name, probe.File, why))
 		}
 	}
-	return append(gaps, fmt.Sprintf("SQL that your program builds at run time; only the %d queries in these files are read.", len(p.Probes)))
+	return append(gaps, fmt.Sprintf("SQL that a query builder or an ORM makes at run time; only these %d queries are read.", len(p.Probes)))
 }

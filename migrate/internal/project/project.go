@@ -92,8 +92,12 @@ func Load(cfg Config) (*Project, error) {
 
 	p.Selection = cfg.Selection
 	p.Selection.Dir, p.Selection.Root, p.Selection.Paths = p.Dir, textfile.Absolute(p.LockPath, ".."), p.Layout.Queries
+	p.Selection.Go = p.Layout.Go
 	if err := p.readQueries(); err != nil {
 		return nil, err
+	}
+	if p.Probes, p.notes = query.Admit(p.Probes, p.Lock.Queries, cfg.Update); len(p.Probes) == 0 && len(p.Layout.Queries) == 0 {
+		return nil, layout.ErrNoQueries
 	} else if len(p.Probes) == 0 {
 		return nil, fmt.Errorf("no queries in %s", strings.Join(p.Layout.Queries, ", "))
 	}
@@ -103,7 +107,7 @@ func Load(cfg Config) (*Project, error) {
 
 // sources lists where the project's queries come from.
 func (p *Project) sources() []query.Source {
-	return []query.Source{query.SQLFiles(p.Layout.Queries)}
+	return []query.Source{query.SQLFiles(p.Layout.Queries), p.Layout.Go}
 }
 
 func (p *Project) readQueries() error {

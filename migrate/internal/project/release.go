@@ -190,9 +190,19 @@ func (p *Project) readRelease(dir string, sameSources bool) (*Release, error) {
 		}
 		was.Layout.Queries, was.Probes = paths, nil
 		was.Selection.Dir, was.Selection.Root, was.Selection.Paths = dir, filepath.Dir(lockFile), paths
+		was.Layout.Go.Paths = nil
+		for _, name := range p.Layout.Go.Paths {
+			name, excluded := strings.CutPrefix(name, "!")
+			if name = textfile.Relative(p.Dir, strings.TrimSuffix(name, "...")); excluded {
+				was.Layout.Go.Paths = append(was.Layout.Go.Paths, "!"+name)
+			} else if exists(name) {
+				was.Layout.Go.Paths = append(was.Layout.Go.Paths, name)
+			}
+		}
 		if err := was.readQueries(); err != nil {
 			return nil, err
 		}
+		was.Probes, _ = query.Admit(was.Probes, p.Lock.Queries, p.config.Update)
 	}
 	r.Probes = was.Probes
 	return r, nil
