@@ -3,6 +3,7 @@ package judge
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/pg"
@@ -73,6 +74,8 @@ func (p Policy) forbids(f Finding) bool { return f.Severity.Reaches(p.FailOn) }
 
 func (v *Verdict) set(status Status, reason Reason) { v.Status, v.Reasons = status, []Reason{reason} }
 
+const noWorse = "the plan changed and is no worse"
+
 // fail fails the query for one more reason. An error outranks that.
 func (v *Verdict) fail(reason Reason, culprits ...Culprit) {
 	switch v.Status {
@@ -83,6 +86,7 @@ func (v *Verdict) fail(reason Reason, culprits ...Culprit) {
 	default:
 		v.set(Failed, reason)
 	}
+	v.Notes = slices.DeleteFunc(v.Notes, func(note string) bool { return strings.HasPrefix(note, noWorse) })
 	v.Culprits = append(v.Culprits, culprits...)
 }
 
@@ -113,7 +117,7 @@ func decideHistory(h History, policy Policy) Verdict {
 		v.Decisive.Changes = plan.Diff(c.Before.Plan, c.After.Plan)
 	}
 	if c.replanned {
-		note := "the plan changed and is no worse"
+		note := noWorse
 		if changes := v.Decisive.Changes; len(changes) > 0 {
 			note += fmt.Sprintf(" (%s: %s → %s)", changes[0].Subject, changes[0].Before, changes[0].After)
 		}
