@@ -134,7 +134,7 @@ func (c *conclusion) finish() {
 	p, e, policy := c.subject.Probe, c.subject.Evidence, c.review.Policy
 	in := c.adviceInput()
 	e.Findings = rules.Check(rules.Input{
-		Off: p.Off, Plan: in.Plan, Catalog: e.Catalog, Generated: in.Generated, Scratch: e.Catalog != nil, Hidden: in.Hidden,
+		Off: p.Off, Plan: in.Plan, Catalog: e.Catalog, Generated: in.Generated, Secured: in.Secured, Scratch: e.Catalog != nil, Hidden: in.Hidden,
 		Pages: cmp.Or(c.measured, &measure.Measurement{}).Pages, Limits: policy.Limits,
 		Before: c.verdict.Decisive.Before, After: c.measured, Generic: c.generic,
 		Harms: c.harms(slices.Concat(c.verdict.Culprits, c.verdict.ChangedResults)), Unanalyzed: c.subject.Unanalyzed,
@@ -149,7 +149,7 @@ func (c *conclusion) finish() {
 		ID: p.ID, Name: p.Name, File: p.File, Line: p.Line, SQL: p.SQL,
 		Call: p.Call, excused: v.Excused,
 		Accepted: v.Accepted && v.Status == Passed, Was: c.subject.Was,
-		Status: v.Status, Reasons: c.placedReasons(), Notes: append(ignoredSettings(p), v.Notes...),
+		Status: v.Status, Reasons: c.placedReasons(), Notes: slices.Concat(ignoredSettings(p), v.Notes, c.chosenRole()),
 		Before: v.Decisive.Before, After: v.Decisive.After, Changes: v.Decisive.Changes,
 		Blame: c.blame(), Findings: e.Findings, Timeline: c.timeline(), Timing: c.subject.Timing,
 	}
@@ -177,6 +177,9 @@ func (c *conclusion) adviceInput() advice.Input {
 	in := advice.Input{
 		Plan: m.Plan, SQL: c.subject.Probe.SQL, Catalog: cat, Regressed: c.verdict.Status == Failed || c.verdict.Accepted,
 		Generated: func(table string) bool { return m.Access(table).Generated },
+	}
+	if m.Binding != nil {
+		in.Secured = m.Binding.Bound
 	}
 	for _, a := range m.Tables {
 		if a.HiddenRows > 0 {
@@ -211,6 +214,14 @@ func (c *conclusion) placedReasons() []judge.Reason {
 	}
 	reasons[0].Text = problem.String()
 	return reasons
+}
+
+// chosenRole says, of a query that failed under row-level security, whom planguard ran it as.
+func (c *conclusion) chosenRole() []string {
+	if c.verdict.Status != Failed || c.measured == nil || c.measured.Binding == nil {
+		return nil
+	}
+	return c.measured.Binding.Notes()
 }
 
 func ignoredSettings(p *query.Probe) (notes []string) {
