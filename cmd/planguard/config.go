@@ -65,7 +65,7 @@ func (s *settings) readConfig(flags *pflag.FlagSet) error {
 		// Every key is checked, also those that this command has no use for.
 		known := pflag.NewFlagSet("", pflag.ContinueOnError)
 		group(&settings{}, known)
-		known.VisitAll(func(flag *pflag.Flag) { keys[strings.ReplaceAll(flag.Name, "-", "_")] = c.flag(flag, flags) })
+		known.VisitAll(func(flag *pflag.Flag) { keys[keyOf(flag)] = c.flag(flag, flags) })
 	}
 	keys["update"] = func(n *yaml.Node) error {
 		return c.errorf(n, "update is a flag only: in the config it would accept every regression")
@@ -174,7 +174,7 @@ func (c configFile) flag(known *pflag.Flag, flags *pflag.FlagSet) reader {
 		if err := known.Value.Set(value); err != nil {
 			return c.errorf(n, "%s cannot be %q: %s", known.Name, value, cmp.Or(errors.Unwrap(err), err))
 		}
-		if own := flags.Lookup(known.Name); own != nil && !own.Changed {
+		if own := flags.Lookup(known.Name); own != nil && !own.Changed && keyOf(own) == keyOf(known) {
 			return own.Value.Set(value)
 		}
 		return nil

@@ -28,7 +28,7 @@ type TB interface {
 }
 
 // Check runs [migrate.Check], and fails the test with the text report unless
-// the run passed. It honours PLANGUARD_UPDATE, and PLANGUARD_DATABASE_URL and
+// the run passed. It honours PLANGUARD_UPDATE, and PLANGUARD_SERVER_URL and
 // PLANGUARD_POSTGRES where cfg chooses no server. It does not read planguard.yaml.
 func Check(t TB, cfg migrate.Config) *planguard.Result {
 	t.Helper()
@@ -36,7 +36,7 @@ func Check(t TB, cfg migrate.Config) *planguard.Result {
 		cfg.Update = true
 	}
 	if cfg.Server.URL == "" && cfg.Server.Postgres == "" {
-		cfg.Server.URL, cfg.Server.Postgres = os.Getenv("PLANGUARD_DATABASE_URL"), os.Getenv("PLANGUARD_POSTGRES")
+		cfg.Server.URL, cfg.Server.Postgres = os.Getenv("PLANGUARD_SERVER_URL"), os.Getenv("PLANGUARD_POSTGRES")
 	}
 	result := migrate.Check(t.Context(), cfg)
 	result.Accept = "run this test with PLANGUARD_UPDATE=1"

@@ -41,6 +41,9 @@ func ParseURL(text string) (*pgx.ConnConfig, error) {
 			return nil, malformed
 		}
 	}
+	if err := takeClientOptions(&config.Config); err != nil {
+		return nil, errors.New("the database URL cannot be used: " + err.Error())
+	}
 	return config, nil
 }
 

@@ -88,13 +88,8 @@ func isUtility(first sqltext.Token) bool {
 func outlivesRollback(function string) bool {
 	switch function {
 	case "pg_advisory_lock", "pg_advisory_lock_shared", "pg_try_advisory_lock", "pg_try_advisory_lock_shared",
-		"setval", "dblink", "dblink_exec", "dblink_connect", "dblink_send_query", "lo_export",
-		"pg_cancel_backend", "pg_terminate_backend", "pg_reload_conf", "pg_rotate_logfile", "pg_promote",
-		"pg_switch_wal", "pg_create_restore_point", "pg_backup_start", "pg_backup_stop",
-		"pg_wal_replay_pause", "pg_wal_replay_resume", "pg_stat_statements_reset", "pg_logical_emit_message",
-		"pg_logical_slot_get_changes", "pg_logical_slot_get_binary_changes", "pg_replication_slot_advance":
+		"setval", "pg_logical_emit_message":
 		return true
 	}
-	return strings.HasPrefix(function, "pg_stat_reset") ||
-		strings.HasPrefix(function, "pg_") && strings.HasSuffix(function, "_replication_slot")
+	return strings.HasPrefix(function, "pg_stat_reset") || sqltext.ActsOnServer(function)
 }

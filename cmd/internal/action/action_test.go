@@ -207,6 +207,9 @@ func TestInputsBecomeArguments(t *testing.T) {
 	require.Equal(t, []string{"--timeout", "5s", "--seeds=$HOME x", "--lock=a b;c", "--fail-on=high", "--strict", "--", "a.sql", "my plans", "$(id)", "-x"}, j.call.Args[3:])
 	require.Subset(t, j.call.Env, []string{"PLANGUARD_DATABASE_URL=postgres://u:secret@db/x", "KEPT=yes"})
 	require.NotRegexp(t, "INPUT_|GITHUB_TOKEN|"+githubtest.Token, strings.Join(j.call.Env, "\n"))
+
+	j = run(t, githubtest.New(t), 0, "report", "INPUT_DATABASE_URL=postgres://u@db/x")
+	require.Contains(t, j.call.Env, "PLANGUARD_SERVER_URL=postgres://u@db/x")
 }
 
 func TestWhatGivesNoVerdictIsAnError(t *testing.T) {

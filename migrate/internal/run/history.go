@@ -23,7 +23,7 @@ func checkHistory(ctx context.Context, builder *stage.Builder, p *project.Projec
 	policy := opts.Policy
 	policy.Update, policy.FailOn = false, ""
 	past := &planguard.Result{Migrations: blame.Migrations(w, nil, p.Selection.Defaults.Off, policy)}
-	return past, past.Conclude(ctx, planguard.Review{Dir: p.Dir, Policy: policy}, blame.Subjects(p, w, project.Drift{}, policy.Limits))
+	return past, past.Conclude(ctx, planguard.Review{Dir: p.Dir, Policy: policy, Private: len(p.Seeds) > 0}, blame.Subjects(p, w, project.Drift{}, policy.Limits))
 }
 
 // prependHistory puts the history before what the result holds. The lock has

@@ -111,10 +111,17 @@ func (a *admin) nextSnapshotName() string {
 //
 // Its collation is ICU's en-US, the one language-aware collation that every
 // system has under one name. "C" is the last resort: under it a plain index
-// serves LIKE 'a%', which it does not in a typical production database.
+// serves LIKE 'a%', which it does not in a typical production database. Trigrams
+// and text search take their letters from LC_CTYPE even so, where "C" knows only ASCII.
 func (a *admin) createEmpty(ctx context.Context, options string) error {
 	create := "CREATE DATABASE " + sqltext.Ident(a.working) + " TEMPLATE template0 ENCODING 'UTF8' " + options
-	err := a.exec(ctx, create+" LOCALE_PROVIDER icu ICU_LOCALE 'en-US' LOCALE 'C'")
+	var err error
+	for _, ctype := range []string{"C.UTF-8", "en_US.UTF-8", "en-US", "C"} {
+		err = a.exec(ctx, create+" LOCALE_PROVIDER icu ICU_LOCALE 'en-US' LC_COLLATE 'C' LC_CTYPE "+sqltext.Literal(ctype))
+		if !pg.Code(err).In(pg.WrongObjectType, "22023") { // no such locale, or not for UTF8
+			break
+		}
+	}
 	for _, locale := range []string{"en_US.UTF-8", "C.UTF-8", "C"} {
 		if !pg.Code(err).In(pg.FeatureNotSupported, pg.WrongObjectType) { // no ICU, or no such locale
 			break

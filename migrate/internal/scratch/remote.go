@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/migrate/internal/scratch/internal/install"
 	"github.com/planguard/planguard/planguard/pg"
@@ -167,9 +168,13 @@ func (r *remote) dropWorking(ctx context.Context, keep roleNames) error {
 	return r.restoreRoles(ctx, keep)
 }
 
-// execInWorking runs statements in a session that has proved to be in the working
-// database; behind a proxy, the name asked for need not be the one reached.
 func (r *remote) execInWorking(ctx context.Context, statements ...string) error {
+	return r.inWorking(ctx, func(conn *pgconn.PgConn) error { return pg.Exec(ctx, conn, statements...) })
+}
+
+// inWorking calls use with a session that has proved to be in the working
+// database; behind a proxy, the name asked for need not be the one reached.
+func (r *remote) inWorking(ctx context.Context, use func(*pgconn.PgConn) error) error {
 	conn, err := pgx.ConnectConfig(ctx, r.session)
 	if err != nil {
 		return err
@@ -182,7 +187,7 @@ func (r *remote) execInWorking(ctx context.Context, statements ...string) error 
 	if reached != r.admin.working {
 		return fmt.Errorf("a connection to the scratch database reached the database %s instead; connect to the server directly, not through a proxy", sqltext.Ident(reached))
 	}
-	return pg.Exec(ctx, conn.PgConn(), statements...)
+	return use(conn.PgConn())
 }
 
 // holdAutovacuum sets each table's own option, since autovacuum has no switch

@@ -10,13 +10,15 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/migrate/internal/scratch/internal/serverwide"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
-const usePrivate = "run without -d (or PLANGUARD_DATABASE_URL) to use a private server"
+const usePrivate = "run without -d (or PLANGUARD_SERVER_URL) to use a private server"
 
 // roles tracks the roles that this run makes on a user's server, where they are
 // shared with every other database.
@@ -48,7 +50,11 @@ func roleKey(name string) int64 {
 }
 
 func (r *remote) guard(ctx context.Context, sql string) error {
-	effects, err := serverwide.Effects(sql)
+	routines, err := r.routines(ctx)
+	if err != nil {
+		return err
+	}
+	effects, err := serverwide.Effects(sql, routines)
 	if err != nil {
 		return textfile.Errorf("", 0, "this cannot be read (%v), so it is not safe to run on your server; %s", err, usePrivate)
 	}
@@ -67,6 +73,9 @@ func (r *remote) guard(ctx context.Context, sql string) error {
 		if err != nil {
 			return err
 		}
+		if e.Routine != "" {
+			e.Statement += " in " + e.Routine + "()"
+		}
 		if reason != "" {
 			return textfile.Errorf("", textfile.LineAt(sql, e.Offset), "%s %s; %s", e.Statement, reason, usePrivate)
 		}
@@ -76,6 +85,54 @@ func (r *remote) guard(ctx context.Context, sql string) error {
 	}
 	for _, name := range created {
 		r.roles.expected[name] = true
+	}
+	return nil
+}
+
+// routines returns those of the working database that belong to no extension.
+func (r *remote) routines(ctx context.Context) (serverwide.Routines, error) {
+	routines := serverwide.Routines{}
+	return routines, r.inWorking(ctx, func(conn *pgconn.PgConn) error {
+		rows, err := pg.Rows[struct{ Name, Definition string }](ctx, conn, `
+			SELECT proname AS name, pg_catalog.pg_get_functiondef(p.oid) AS definition FROM pg_catalog.pg_proc p
+			WHERE p.oid >= 16384 AND prokind IN ('f', 'p') AND NOT EXISTS (
+			    SELECT FROM pg_catalog.pg_depend WHERE classid = p.tableoid AND objid = p.oid AND deptype = 'e')`)
+		for _, row := range rows {
+			routines[row.Name] = append(routines[row.Name], row.Definition)
+		}
+		return err
+	})
+}
+
+// Join lets the sessions take any of the named roles that the migrations have
+// created. On a user's server, who may create a role need not be able to become it.
+func (s *Server) Join(ctx context.Context, roles []string) error {
+	if s.remote == nil || len(roles) == 0 {
+		return nil
+	}
+	return s.do(ctx, func() error { return s.remote.join(ctx, roles, s.version.Major) })
+}
+
+func (r *remote) join(ctx context.Context, names []string, major int) error {
+	ours, err := r.ourRoles(ctx)
+	if err != nil {
+		return err
+	}
+	privilege, options := "SET", " WITH SET true, INHERIT false"
+	if major < 16 {
+		privilege, options = "MEMBER", ""
+	}
+	for oid, name := range ours {
+		if !slices.Contains(names, name) {
+			continue
+		}
+		able, err := queryValue[bool](ctx, r.admin, "SELECT pg_has_role($1::oid, $2::text)", oid, privilege)
+		if err == nil && !able {
+			err = r.admin.exec(ctx, "GRANT "+sqltext.Ident(name)+" TO CURRENT_USER"+options)
+		}
+		if err != nil {
+			return fmt.Errorf("become the role %s: %w", sqltext.Ident(name), err)
+		}
 	}
 	return nil
 }

@@ -58,10 +58,14 @@ func TestGuard(t *testing.T) {
 	host, url := usersServer(t)
 	migrate(t, host, "CREATE ROLE existing")
 	server := started(t, scratch.Config{URL: url})
-	migrate(t, server, "CREATE ROLE ours")
+	migrate(t, server, "CREATE ROLE ours", "CREATE FUNCTION lock_out() RETURNS void LANGUAGE sql AS 'ALTER ROLE existing NOLOGIN'",
+		"ALTER FUNCTION lock_out() RENAME TO tidy")
 
 	for sql, cause := range map[string]string{
 		"ALTER SYSTEM SET jit = off":                                 "ALTER SYSTEM would change your server",
+		"SELECT tidy()":                                              "ALTER ROLE in tidy() would change the role existing",
+		"SELECT pg_create_physical_replication_slot('s')":            "pg_create_physical_replication_slot() would change your server",
+		"UPDATE pg_database SET datconnlimit = 5":                    "UPDATE of pg_database would change your server",
 		"drop role existing":                                         "DROP ROLE would change the role existing",
 		"GRANT existing TO ours":                                     "GRANT would change the role existing",
 		"CREATE ROLE existing; ALTER ROLE existing LOGIN":            "ALTER ROLE would change the role existing",
@@ -80,6 +84,15 @@ func TestGuard(t *testing.T) {
 	migrate(t, server,
 		"ALTER ROLE ours LOGIN; GRANT ours TO existing; CREATE ROLE fresh; ALTER ROLE fresh SET jit = off; DROP ROLE fresh",
 		"DO $$ BEGIN IF EXISTS (SELECT FROM pg_roles WHERE rolname = 'absent') THEN ALTER ROLE absent REPLICATION; END IF; END $$")
+}
+
+func TestLettersBeyondASCII(t *testing.T) {
+	t.Parallel()
+	bothKinds(t, func(t *testing.T, server *scratch.Server) {
+		migrate(t, server, "CREATE EXTENSION pg_trgm")
+		require.Equal(t, "7", ask(t, server.Config(), "SELECT cardinality(show_trgm('Привет'))::text"))
+		require.Equal(t, "'привет':1", ask(t, server.Config(), "SELECT to_tsvector('simple', 'Привет')::text"))
+	})
 }
 
 func TestTwoRunsShareAServer(t *testing.T) {

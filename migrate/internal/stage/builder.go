@@ -76,7 +76,9 @@ func (b *Builder) Major() int { return b.server.Version().Major }
 
 // Server describes the server for a report.
 func (b *Builder) Server() string {
-	if b.server.Private() {
+	if v := b.server.Version(); v.Shortfall != "" {
+		return "PostgreSQL " + v.Full + ", private server (not the lock's version: " + v.Shortfall + ")"
+	} else if b.server.Private() {
 		return "PostgreSQL " + b.server.Version().Full + ", private server"
 	}
 	return "PostgreSQL " + b.server.Version().Full + ", scratch database"

@@ -20,6 +20,20 @@ const snapshotBudget = 3 << 30
 
 // Open returns a Database on the stage, which is rebuilt if need be.
 func (b *Builder) Open(ctx context.Context, st *Stage) (*measure.Database, error) {
+	db, err := b.open(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	var roles []string
+	for _, probe := range b.project.Probes {
+		if probe.Role != "" {
+			roles = append(roles, probe.Role)
+		}
+	}
+	return db, b.server.Join(ctx, roles)
+}
+
+func (b *Builder) open(ctx context.Context, st *Stage) (*measure.Database, error) {
 	if b.opened == st {
 		return b.db, nil
 	}

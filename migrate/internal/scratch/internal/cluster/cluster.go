@@ -35,8 +35,10 @@ var ErrDied = errors.New("the private PostgreSQL server died")
 // Cluster is a data folder and the server that may be running on it. Only
 // [Cluster.Died] may be called beside another method.
 type Cluster struct {
-	Folder     *Folder
-	programs   install.Installation
+	Folder   *Folder
+	programs install.Installation
+	// closedBin is where the programs are installed, if the server's account cannot go there.
+	closedBin  string
 	supervisor *supervisor
 	server     atomic.Pointer[process]
 }
@@ -253,8 +255,12 @@ func (c *Cluster) Close() error {
 
 // prepare starts the supervisor, and makes sure that the server's account can run the programs.
 func (c *Cluster) prepare() (err error) {
+	given := c.programs.Bin
 	if c.programs.Bin, err = c.Folder.account.runnableBin(c.programs.Bin, filepath.Join(c.Folder.Dir, "programs")); err != nil {
 		return err
+	}
+	if c.programs.Bin != given {
+		c.closedBin = given
 	}
 	if c.supervisor == nil {
 		c.supervisor, err = newSupervisor()
@@ -292,6 +298,10 @@ func watch(started *os.Process, wait func() error) *process {
 func (c *Cluster) logPath() string { return filepath.Join(c.Folder.Dir, "log") }
 
 func (c *Cluster) failure(what string, cause error) error {
+	if c.closedBin != "" {
+		return fmt.Errorf("%s %w\nPostgreSQL does not run as root, and the account that runs it cannot enter %s, so a copy was used. "+
+			"If the log speaks of permissions, install PostgreSQL elsewhere, as under /opt, or run planguard as another user", what, c.withLog(cause), c.closedBin)
+	}
 	return fmt.Errorf("%s %w", what, c.withLog(cause))
 }
 

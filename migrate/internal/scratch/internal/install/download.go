@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,24 @@ func (f Finder) download(ctx context.Context, major int) (Installation, error) {
 		return Installation{}, fmt.Errorf("the downloaded build is of no use here (%w)", err)
 	}
 	return installation, nil
+}
+
+// downloadOr returns the preferred major, if there is one and it can be downloaded, or else spare.
+func (f Finder) downloadOr(ctx context.Context, prefer int, spare Installation) (Installation, error) {
+	if prefer == 0 {
+		return spare, nil
+	}
+	installation, err := f.download(ctx, prefer)
+	if err == nil || ctx.Err() != nil {
+		return installation, cmp.Or(ctx.Err(), err)
+	}
+	// The cause may be long and differ from run to run, so only the log has it.
+	if errors.Unwrap(err) != nil {
+		f.Log(fmt.Sprintf("PostgreSQL %d is not installed, and %v", prefer, err))
+		err = errors.New("its download failed")
+	}
+	spare.Shortfall = fmt.Sprintf("%d is not installed, and %v", prefer, err)
+	return spare, nil
 }
 
 // prepare clears away what killed downloads left in dir, and reports whether

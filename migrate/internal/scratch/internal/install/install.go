@@ -29,6 +29,8 @@ type Installation struct {
 	Bin     string
 	Major   int
 	Version string // such as "18.6"
+	// Shortfall says why this is not the preferred major, if that could not be had.
+	Shortfall string
 }
 
 // Program returns the path of one of the installation's programs.
@@ -63,7 +65,8 @@ type Finder struct {
 }
 
 // Find returns the installation that want names, as a major version or a
-// folder. With no want it returns the preferred major, or else the newest.
+// folder. With no want it returns the preferred major, downloaded if need be,
+// or else the newest.
 func (f Finder) Find(ctx context.Context, want string, prefer int) (Installation, error) {
 	major, err := strconv.Atoi(want)
 	switch {
@@ -80,7 +83,7 @@ func (f Finder) Find(ctx context.Context, want string, prefer int) (Installation
 		return found[at], nil
 	}
 	if major == 0 && len(found) > 0 {
-		return slices.MaxFunc(found, func(a, b Installation) int { return a.Major - b.Major }), nil
+		return f.downloadOr(ctx, prefer, slices.MaxFunc(found, func(a, b Installation) int { return a.Major - b.Major }))
 	}
 	if major == 0 {
 		major = newestKnown

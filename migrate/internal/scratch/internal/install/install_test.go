@@ -56,13 +56,13 @@ func TestChoice(t *testing.T) {
 		prefer int
 		Installation
 	}{
-		{"", 0, Installation{app, 18, "18beta1"}},
-		{"", 15, Installation{debian, 15, "15.18"}},
-		{"", 14, Installation{app, 18, "18beta1"}},
-		{"17", 15, Installation{brew, 17, "17.1"}},
-		{"16", 0, Installation{linked, 16, "16.9"}},
-		{rhel, 15, Installation{rhel, 16, "16.2"}},
-		{filepath.Dir(rhel), 0, Installation{rhel, 16, "16.2"}},
+		{"", 0, Installation{app, 18, "18beta1", ""}},
+		{"", 15, Installation{debian, 15, "15.18", ""}},
+		{"", 14, Installation{app, 18, "18beta1", "14 is not installed, and planguard has no download of it"}},
+		{"17", 15, Installation{brew, 17, "17.1", ""}},
+		{"16", 0, Installation{linked, 16, "16.9", ""}},
+		{rhel, 15, Installation{rhel, 16, "16.2", ""}},
+		{filepath.Dir(rhel), 0, Installation{rhel, 16, "16.2", ""}},
 	} {
 		got, err := f.Find(t.Context(), c.want, c.prefer)
 		require.NoError(t, err)
@@ -96,7 +96,7 @@ func TestNoDownload(t *testing.T) {
 
 func TestDownloadHappensOnce(t *testing.T) {
 	var messages []string
-	f := finder(t)
+	f := finder(t, fake(t, t.TempDir(), "15.2"))
 	f.Log = func(message string) { messages = append(messages, message) }
 	f.Provider = func(dir string) embedded.BinaryProvider {
 		return embedded.ProviderFunc(func(_ context.Context, r embedded.BinaryRequest) (*embedded.Installation, error) {
@@ -115,6 +115,7 @@ func TestDownloadHappensOnce(t *testing.T) {
 	require.Contains(t, messages[0], "downloading PostgreSQL 16.")
 
 	f.NoDownload, f.Cache = false, filepath.Join(first.Bin, "postgres", "not a folder")
+	f.Folders = finder(t).Folders
 	spare, err := f.Find(t.Context(), "", 0)
 	require.NoError(t, err)
 	require.Equal(t, newestKnown, spare.Major)
@@ -139,5 +140,14 @@ func TestFailedDownloads(t *testing.T) {
 		require.ErrorContains(t, err, cause)
 		require.ErrorContains(t, err, "install postgresql")
 		require.Empty(t, expand(f.Cache, "*/*/*"), "nothing is unpacked")
+
+		// With another major at hand the run goes on, and knows what it lacks.
+		var logged string
+		f.Folders, f.Log = finder(t, fake(t, t.TempDir(), "16.4")).Folders, func(message string) { logged = message }
+		spare, err := f.Find(t.Context(), "", 18)
+		require.NoError(t, err)
+		require.Equal(t, 16, spare.Major)
+		require.Equal(t, "18 is not installed, and its download failed", spare.Shortfall)
+		require.Contains(t, logged, cause)
 	}
 }

@@ -8,33 +8,6 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// routine returns the name of the function or procedure that s defines, or "".
-func (s statement) routine() string {
-	if !s.is(0, "create") || !s.is(1, "function", "procedure") && !s.is(3, "function", "procedure") {
-		return ""
-	}
-	return s[s.find("(")-1].Word()
-}
-
-// calls returns the effects of the routines that s runs, and forgets those routines.
-func (s statement) calls(routines map[string][]Effect) []Effect {
-	if len(routines) == 0 || s.is(0, "grant", "revoke", "comment", "alter", "drop", "create") {
-		return nil
-	}
-	var effects []Effect
-	for i, t := range s {
-		if s.is(i+1, "(") {
-			effects = append(effects, routines[t.Word()]...)
-			delete(routines, t.Word())
-		}
-		if s.is(0, "do") && isString(t) {
-			body, _ := sqltext.Code(value(t))
-			effects = append(effects, statement(body).calls(routines)...)
-		}
-	}
-	return effects
-}
-
 // withoutControlFlow returns a PL/pgSQL statement without the BEGIN, IF … THEN and LOOP
 // that lead up to it.
 func (s statement) withoutControlFlow() statement {
@@ -72,14 +45,14 @@ func (s statement) afterCondition() int {
 }
 
 // block reads the body of DO or a routine. One that does not scan is in another language.
-func (s statement) block() []Effect {
+func (s statement) block(routines Routines) []Effect {
 	var effects []Effect
 	for _, t := range s {
 		if !isString(t) {
 			continue
 		}
 		body := value(t)
-		found, _ := scan(body, scope{procedural: true})
+		found, _ := scan(body, scope{procedural: true, routines: routines})
 		// Quoting moves the offsets, but not the lines.
 		read, at := 0, 0
 		for _, e := range found {
@@ -97,13 +70,14 @@ func (s statement) block() []Effect {
 }
 
 // dynamic reads the SQL that a statement builds from strings.
-func (s statement) dynamic() []Effect {
+func (s statement) dynamic(routines Routines) []Effect {
 	var effects []Effect
 	for i, t := range s {
 		if !isString(t) || s.is(i-1, "||") {
 			continue
 		}
 		text, in := s[i:].template()
+		in.routines = routines
 		found, _ := scan(text, in)
 		for _, e := range found {
 			e.Offset = t.Start

@@ -1,8 +1,8 @@
 // Package serverwide finds the statements in SQL text that change something outside
 // the database they run in.
 //
-// It reads tokens, so it sees into DO blocks, routines that the same text defines
-// and calls, and the strings that they EXECUTE. It guards against accidents; it
+// It reads tokens, so it sees into DO blocks, the routines that the text
+// calls, and the strings that they EXECUTE. It guards against accidents; it
 // is not a sandbox.
 package serverwide
 
@@ -28,18 +28,23 @@ type Effect struct {
 	Kind      Kind
 	Statement string // its first words, such as "ALTER SYSTEM"
 	Role      string // "" if the text does not spell it out
-	Offset    int    // of the statement, or of the string that holds it
+	Routine   string // the function or procedure that holds the statement, if any
+	Offset    int    // of the statement, or of the string or call that leads to it
 }
 
-// Effects returns the effects of sql in order. It fails only if sql is not a
-// series of tokens.
-func Effects(sql string) ([]Effect, error) { return scan(sql, scope{}) }
+// Effects returns the effects of sql in order, on a database that has those
+// routines, which it uses up. It fails only if sql is not a series of tokens.
+func Effects(sql string, existing Routines) ([]Effect, error) {
+	return scan(sql, scope{routines: existing})
+}
 
 // scope is where a piece of text was found.
 type scope struct {
 	procedural bool // in the body of a DO block or a routine
 	// current has the offsets of the placeholders that stand for current_database().
 	current []int
+	// routines are those that exist and have not been read yet.
+	routines Routines
 }
 
 func scan(sql string, in scope) ([]Effect, error) {
@@ -48,20 +53,21 @@ func scan(sql string, in scope) ([]Effect, error) {
 		return nil, err
 	}
 	var effects []Effect
-	uncalled := map[string][]Effect{} // of the routines that the text has defined
 	for len(tokens) > 0 {
-		s := statement(tokens)
-		s = s[:s.find(";")]
-		tokens = tokens[min(len(s)+1, len(tokens)):]
-		if name := s.routine(); name != "" {
-			if found := s.block(); len(found) > 0 {
-				uncalled[name] = found
-			}
-			continue
-		}
-		effects = append(effects, s.calls(uncalled)...)
+		whole := statement(tokens)
+		whole = whole[:whole.find(";")]
+		tokens = tokens[min(len(whole)+1, len(tokens)):]
+		s := whole
 		if in.procedural {
 			s = s.withoutControlFlow()
+		}
+		effects = append(effects, whole[:len(whole)-len(s)].calls(in.routines)...)
+		if name := s.routine(); name != "" {
+			in.routines[name] = append(in.routines[name], sql[s[0].Start:s[len(s)-1].End])
+			continue
+		}
+		if !s.onlyNames() {
+			effects = append(append(effects, s.calls(in.routines)...), s.catalogWrites()...)
 		}
 		effects = append(effects, s.effects(in)...)
 	}
@@ -88,9 +94,9 @@ func (s statement) find(words ...string) int {
 func (s statement) effects(in scope) []Effect {
 	switch {
 	case s.is(0, "do"):
-		return s.block()
+		return s.block(in.routines)
 	case in.procedural && (s.is(0, "execute", "declare") || s.is(1, "=") || s.find(":=") < len(s)):
-		return s.dynamic()
+		return s.dynamic(in.routines)
 	case s.is(1, "user") && s.is(2, "mapping") && s.is(3, "for", "if"):
 		return nil
 	case s.is(0, "create", "alter", "drop") && s.is(1, "role", "user", "group") && len(s) > 2:

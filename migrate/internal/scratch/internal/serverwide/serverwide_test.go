@@ -16,7 +16,7 @@ import (
 // and a changed one as ~name.
 func describe(t *testing.T, sql string) string {
 	t.Helper()
-	effects, err := serverwide.Effects(sql)
+	effects, err := serverwide.Effects(sql, serverwide.Routines{})
 	require.NoError(t, err)
 	var parts []string
 	for _, e := range effects {
@@ -61,7 +61,13 @@ func TestStatementsWhereverTheyStand(t *testing.T) {
 		"INSERT INTO notes VALUES ('; ALTER SYSTEM RESET ALL')": "",
 		"COPY (SELECT * FROM program) TO STDOUT":                "",
 		"COPY t FROM '/file'":                                   "",
-		"SET ROLE a":                                            "",
+		"SELECT pg_catalog.pg_drop_replication_slot('s')":       "pg_drop_replication_slot()",
+		"SELECT pg_reload_conf()":                               "pg_reload_conf()",
+		"UPDATE pg_catalog.pg_database SET datconnlimit = 1":    "UPDATE of pg_database",
+		"WITH d AS (DELETE FROM ONLY pg_authid) SELECT 1":       "DELETE of pg_authid",
+		"GRANT EXECUTE ON FUNCTION pg_reload_conf() TO a":       "",
+		"UPDATE t SET n = (SELECT count(*) FROM pg_database)":   "",
+		"SET ROLE a": "",
 	} {
 		quoted := strings.ReplaceAll(sql, "'", "''")
 		for _, text := range []string{
@@ -105,9 +111,26 @@ func TestComputedStatements(t *testing.T) {
 	}
 }
 
+func TestRoutinesCountWhereTheyAreUsed(t *testing.T) {
+	const defined = `CREATE FUNCTION lock_out() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ALTER ROLE a NOLOGIN; PERFORM lock_out(); END $$;
+		CREATE FUNCTION wrapper() RETURNS int LANGUAGE sql RETURN lock_out();`
+	for use, want := range map[string]string{
+		"SELECT wrapper()":                                               "~a",
+		"CREATE TABLE t AS SELECT public.wrapper()":                      "~a",
+		"ALTER TABLE t ADD c int DEFAULT wrapper()":                      "~a",
+		"CREATE TRIGGER g AFTER INSERT ON t EXECUTE FUNCTION lock_out()": "~a",
+		"DO $$ BEGIN IF wrapper() > 0 THEN DROP TABLE t; END IF; END $$": "~a",
+		"DO $$ BEGIN EXECUTE 'SELECT wrapper()'; END $$":                 "~a",
+		"DROP FUNCTION wrapper(), lock_out()":                            "",
+		"ALTER FUNCTION wrapper() OWNER TO b":                            "",
+	} {
+		require.Equal(t, want, describe(t, defined+use), use)
+	}
+}
+
 func TestLines(t *testing.T) {
 	sql := "SELECT 'é';\nDROP ROLE a;\nDO '\nBEGIN\n  PERFORM ''x'';\n  DROP ROLE b;\n  EXECUTE\n    ''DROP ROLE c'';\nEND'"
-	effects, err := serverwide.Effects(sql)
+	effects, err := serverwide.Effects(sql, serverwide.Routines{})
 	require.NoError(t, err)
 	var got []string
 	for _, e := range effects {
@@ -126,7 +149,7 @@ func TestAnyTokensAreRead(t *testing.T) {
 			sql.WriteString(words[random.IntN(len(words))] + " ")
 		}
 		for _, text := range []string{sql.String(), "DO $x$ " + sql.String() + "$x$"} {
-			effects, _ := serverwide.Effects(text)
+			effects, _ := serverwide.Effects(text, serverwide.Routines{})
 			for _, e := range effects {
 				require.Less(t, e.Offset, len(text), text)
 			}
