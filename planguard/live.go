@@ -76,7 +76,11 @@ func measureLive(ctx context.Context, db *measure.Database, subjects []*Subject)
 			tasks[i].Last = e.Outcome.Profile
 		}
 	}
-	return db.Measure(ctx, tasks)
+	outcomes, err := db.Measure(ctx, tasks)
+	if err != nil {
+		return nil, err
+	}
+	return outcomes, planReadings(ctx, db, tasks, outcomes)
 }
 
 // liveEvidence describes a query's outcome as one event since its baseline, which may be nil.

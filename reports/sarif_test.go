@@ -29,7 +29,7 @@ func spot(l *sarif.Location) string {
 func fingerprints(run *sarif.Run) []any {
 	var prints []any
 	for _, result := range run.Results {
-		prints = append(prints, result.PartialFingerprints["primaryLocationLineHash"])
+		prints = append(prints, result.PartialFingerprints["planguard/v1"])
 	}
 	return prints
 }
@@ -84,6 +84,7 @@ func TestSARIFMeetsGitHubsRequirements(t *testing.T) {
 		require.NotEmpty(t, *result.Message.Text)
 		region := result.Locations[0].PhysicalLocation.Region
 		require.Positive(t, min(*region.StartLine, *region.EndLine, *region.StartColumn, *region.EndColumn))
+		require.NotContains(t, result.PartialFingerprints, "primaryLocationLineHash", "the upload computes it")
 		seen[fingerprints(run)[i]] = true
 	}
 	require.Len(t, seen, len(run.Results))

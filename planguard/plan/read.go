@@ -54,7 +54,7 @@ func read(text string) ([]*Plan, error) {
 	if strings.Count(text, "\n") > maxLines {
 		return nil, textfile.Errorf("", 0, "longer than the limit of %d lines", maxLines)
 	}
-	lines, err := unquote(unframe(splitLines(text)))
+	lines, err := unquote(unframe(unnumber(unfence(splitLines(text)))))
 	if err != nil {
 		return nil, err
 	}

@@ -113,13 +113,25 @@ func nameIn(t sqltext.Token) string {
 // The scanner joins the @ of "a=@id" to the operator before it.
 func (r *rewriter) atSign(i int) int {
 	t, name := r.code[i], r.at(i+1)
-	if !strings.HasSuffix(t.Text, "@") || name.Start != t.End || name.Word() == "" ||
-		slices.Contains([]string{"<@", "@@", "^@", "@-@"}, t.Text) {
+	if !strings.HasSuffix(t.Text, "@") || name.Word() == "" || slices.Contains([]string{"<@", "@@", "^@", "@-@"}, t.Text) {
+		return i
+	}
+	// sqlc takes "@ id" for a parameter too. Between two operands it is an operator, as ltree's is.
+	if name.Start != t.End && (t.Text == "@" && !r.operandDue(i) || r.at(i+2).Text == "(" || name.Kind == ast.Token_CASE) {
 		return i
 	}
 	r.named(t.End-1, name.End, name, false)
 	r.isName[i+1] = true
 	return i + 1
+}
+
+// operandDue reports whether an operand must start at i.
+func (r *rewriter) operandDue(i int) bool {
+	before := r.at(i - 1)
+	if before.Keyword && !r.isName[i-1] {
+		return slices.Contains(strings.Fields("select distinct where having on and or not case when then else like ilike between by from limit offset returning zone"), before.Word())
+	}
+	return before.Kind == ast.Token_Op || before.Text != "" && strings.Trim(before.Text, "([,=<>!+-*/%^") == ""
 }
 
 // colon handles the colon at i and returns the last token that it used.
@@ -147,13 +159,17 @@ func (r *rewriter) macro(i int) (int, error) {
 	first, macro, end := r.code[i], r.code[i+2].Word(), i+5
 	switch macro {
 	case "arg", "narg", "slice":
-		if nameIn(r.at(i+4)) == "" || r.at(end).Text != ")" {
+		name := r.at(i + 4)
+		for ; name.Word() != "" && r.at(end).Text == "." && r.at(end+1).Word() != ""; end += 2 {
+			name = sqltext.Token{Kind: ast.Token_IDENT, Text: sqltext.Ident(name.Word() + "." + r.at(end+1).Word())}
+		}
+		if nameIn(name) == "" || r.at(end).Text != ")" {
 			return i, r.src.errorf(first, "sqlc.%s takes one name, as in sqlc.%[1]s(id)", macro)
 		}
 		if macro == "slice" {
 			r.slice(i, end)
 		}
-		r.named(first.Start, r.code[end].End, r.code[i+4], macro == "narg")
+		r.named(first.Start, r.code[end].End, name, macro == "narg")
 	case "embed":
 		table := r.at(i + 4).Text
 		if r.at(i+4).Kind == ast.Token_SCONST {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -37,7 +38,7 @@ func Parse(file, text string) []Query {
 		} else {
 			lines[q.Name] = q.Line
 		}
-		queries = append(queries, q)
+		queries = append(append(queries, q), src.unnamed(q, sec)...)
 	}
 	return queries
 }
@@ -114,6 +115,22 @@ func (src *fileText) query(sec section) Query {
 	return q
 }
 
+// unnamed returns, as skipped, the statements that follow q under a name in sqlc's style.
+func (src *fileText) unnamed(q Query, sec section) []Query {
+	statements := sqltext.SplitTokens(sec.tokens)
+	if sec.header == nil || !sec.header.suffix || q.Err != nil || len(statements) < 2 {
+		return nil
+	}
+	var extra []Query
+	for i, code := range statements[1:] {
+		line := src.line(code[0].Start)
+		e := Query{Name: q.Name + "." + strconv.Itoa(i+2), File: q.File, Line: line, SQLLine: line, SQL: src.text[code[0].Start:code[len(code)-1].End]}
+		e.Skip = `sqlc leaves out a statement that has no "-- name:" comment of its own`
+		extra = append(extra, e)
+	}
+	return extra
+}
+
 // invisible reports a character that looks like a space or like nothing, and
 // that the server would take as part of a name. They come with pasted text.
 func (src *fileText) invisible(tokens []sqltext.Token) error {
@@ -146,7 +163,7 @@ func (src *fileText) statement(q *Query, sec section, statements [][]sqltext.Tok
 	if err := src.invisible(sec.tokens); err != nil {
 		return err
 	}
-	if len(statements) > 1 {
+	if len(statements) > 1 && (sec.header == nil || !sec.header.suffix) {
 		switch {
 		case !slices.ContainsFunc(statements, func(s []sqltext.Token) bool { return !isUtility(s[0]) }):
 			q.SQL, q.Kind = src.text[code[0].Start:end.End], Utility

@@ -84,7 +84,7 @@ func TestSections(t *testing.T) {
 		"two words":        {"-- name: A B :one\nSELECT 1", []string{`A B! q.sql:1: a query's name is one word, as in "-- name: GetUser :one"`}},
 		"same name":        {a + "SELECT 1;\n" + a + "SELECT 2", []string{"A: SELECT 1", "A! q.sql:3: the name A is already used on line 1"}},
 		"two under a name": {
-			a + "SELECT 1;\nCOMMIT;" + b + "SELECT 2",
+			"-- name: A\nSELECT 1;\nCOMMIT;" + b + "SELECT 2",
 			[]string{`A! q.sql:3: a second statement under the name A; give it a "-- name:" comment of its own`, "B: SELECT 2"},
 		},
 		"two unnamed": {"SELECT 1;\n\nSELECT 2;", []string{`q! q.sql:3: several statements with no name; put a "-- name: X" comment above each`}},
@@ -106,7 +106,8 @@ func TestParameters(t *testing.T) {
 		{`@userID, @USERID, SQLC . ARG ( "Big" ), :'it'`, "$1, $1, $2, $3", "userID Big it"},
 		{"a=@id, b<>@id, c->>@k, d||@k, 1-@n", "a=$1, b<>$1, c->>$2, d||$2, 1-$3", "id k n"},
 		{"a@>@x, a<@@x, a@@@x, a @> @x", "a@>$1, a<@$1, a@@$1, a @> $1", "x"},
-		{"a@>b, a<@b, a@@to_tsquery(b), a^@b, @ a, @-@a", "a@>b, a<@b, a@@to_tsquery(b), a^@b, @ a, @-@a", ""},
+		{"a@>b, a<@b, a@@to_tsquery(b), a^@b, path @ a, @ f(a), @-@a", "a@>b, a<@b, a@@to_tsquery(b), a^@b, path @ a, @ f(a), @-@a", ""},
+		{"a = @ a, a=@ b, sqlc.arg(t.c) LIMIT @ n", "a = $1, a=$2, $3 LIMIT $4", "a b t.c n"},
 		{"1 LIMIT sqlc.arg(limit)OFFSET@offset", "1 LIMIT $1 OFFSET $2", "limit offset"},
 		{"a::int, :a::text[], @b :: int, f(x := :c, y=>:c)", "a::int, $1::text[], $2 :: int, f(x := $3, y=>$3)", "a b c"},
 		{"a[1:n], a[i:j], a[:n], a[f(1):n], a[value:n]", "a[1:n], a[i:j], a[:n], a[f(1):n], a[value:n]", ""},

@@ -72,10 +72,7 @@ func (p *project) readConfig(file string) ([]entry, error) {
 			config:   file,
 			postgres: item.Engine == "" || strings.HasPrefix(strings.ToLower(strings.TrimSpace(item.Engine)), "postgres"),
 			schema:   resolve(item.Schema),
-			queries:  resolve(item.Queries),
-		}
-		for i, q := range e.queries {
-			e.queries[i] = p.withoutSubfolders(q) // sqlc does not look into subfolders
+			queries:  p.queryPaths(resolve(item.Queries)),
 		}
 		e.goose = p.gooseFolders(e.schema)
 		entries = append(entries, e)

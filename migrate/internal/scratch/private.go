@@ -27,7 +27,7 @@ const (
 	copyFiles  = "STRATEGY file_copy"
 
 	// cacheFormat changes whenever older entries must not be loaded.
-	cacheFormat     = 1
+	cacheFormat     = 2
 	cacheMaxBytes   = 2 << 30
 	cacheMaxEntries = 24
 	// initialFile, in the data folder, holds the shared state that Reset returns to.
@@ -79,7 +79,7 @@ func openPrivate(ctx context.Context, config Config) (_ *Server, err error) {
 	}
 	p.admin = newAdmin(session, "postgres", config.Log)
 	p.admin.config.RuntimeParams["role"] = "none"
-	return &Server{version: Version{programs.Major, programs.Version}, session: session, admin: p.admin, private: p, host: p}, nil
+	return &Server{version: Version{programs.Major, programs.Version, programs.Shortfall}, session: session, admin: p.admin, private: p, host: p}, nil
 }
 
 // sessionConfig returns connection settings on which no PG* variable has any

@@ -29,7 +29,7 @@ type Config struct {
 	URL string
 	// Postgres is a major version, or a bin folder or its parent.
 	Postgres string
-	// PreferMajor is used if it is installed and Postgres is empty.
+	// PreferMajor is used if Postgres is empty, and it is installed or can be downloaded.
 	PreferMajor int
 	// CacheDir defaults to planguard's folder in the user's cache.
 	CacheDir string
@@ -46,6 +46,8 @@ type Config struct {
 type Version struct {
 	Major int
 	Full  string // such as "18.6"
+	// Shortfall says why this is not the preferred major, if that could not be had.
+	Shortfall string
 }
 
 // Server holds the working database. Its methods are safe for concurrent use.
