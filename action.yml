@@ -42,7 +42,7 @@ inputs:
     description: Tells this check's comment from others on the same pull request. The default is the command and the working directory.
     default: ""
   upload-sarif:
-    description: Upload the results to code scanning. It needs the permission security-events write.
+    description: Upload the results to code scanning. It needs the permission security-events write, and in a private repository actions read.
     default: "false"
   version:
     description: A tag, branch or full commit of the Action's repository to build, in place of the Action's own.

@@ -23,6 +23,10 @@ const (
 	ruleInconclusive = "inconclusive"
 )
 
+// fingerprintKey names our fingerprint. GitHub's upload adds its own,
+// primaryLocationLineHash, and warns of each result that has another.
+const fingerprintKey = "planguard/v1"
+
 // maxDescription is GitHub's limit on a rule's descriptions.
 const maxDescription = 1024
 
@@ -132,7 +136,7 @@ func (s *sarifReport) query(q *planguard.QueryResult) {
 			if b.Broke {
 				rule = ruleBroken
 			}
-			add(rule, "error", append([]row{{text: q.Name + " was " + s.blame(b)}, {text: b.Effect}}, story...), b.File, b.Line)
+			add(rule, "error", slices.Concat([]row{{text: q.Name + " was " + s.blame(b)}, {text: b.Effect}}, story, s.fellows(q, b)), b.File, b.Line)
 		}
 		byFinding := slices.ContainsFunc(q.Findings, s.fails) && len(reasonRows(q.Reasons)) == 0
 		if len(blames) == 0 && !byFinding {
@@ -149,6 +153,21 @@ func (s *sarifReport) query(q *planguard.QueryResult) {
 		}
 		add(f.Rule, s.level(f), append([]row{{text: q.Name + ": " + f.Message}}, fixes...), f.File, f.Line)
 	}
+}
+
+// fellows names the other queries that a statement harmed. Code scanning may show
+// the results of one rule on one line as a single alert.
+func (s *sarifReport) fellows(q *planguard.QueryResult, b judge.Blame) []row {
+	var names []string
+	for _, other := range s.with(planguard.Failed) {
+		if other != q && slices.ContainsFunc(open(other), func(o judge.Blame) bool { return o.File == b.File && o.Line == b.Line }) {
+			names = append(names, other.Name)
+		}
+	}
+	if b.File == "" || len(names) == 0 {
+		return nil
+	}
+	return []row{{label: "also harms", text: clip(oneLine(strings.Join(names, ", ")), maxDescription)}}
 }
 
 // problems makes a result of each error that has a place. Code scanning takes
@@ -176,7 +195,7 @@ func (s *sarifReport) add(rule, level string, rows []row, at *sarif.Location, id
 	s.seen[hash]++
 	result := s.run.CreateResultForRule(rule).WithLevel(level).WithMessage(sarifMessage(rows))
 	result.AddLocation(at)
-	return result.WithPartialFingerPrints(map[string]any{"primaryLocationLineHash": fmt.Sprintf("%s:%d", hash, s.seen[hash])})
+	return result.WithPartialFingerPrints(map[string]any{fingerprintKey: fmt.Sprintf("%s:%d", hash, s.seen[hash])})
 }
 
 func sarifMessage(rows []row) *sarif.Message {

@@ -90,6 +90,8 @@ func projectFlags(s *settings, f *pflag.FlagSet) {
 
 func serverFlags(s *settings, f *pflag.FlagSet) {
 	f.StringVarP(&s.Server.URL, "database-url", "d", "", "create, then drop, the scratch database on the server at `URL` (default: a private server)")
+	// The variable and the key of this flag's name may be set for production, to read it.
+	f.Lookup("database-url").Annotations = map[string][]string{settingName: {"server-url"}}
 	f.StringVar(&s.Server.Postgres, "postgres", "", "the private server's binaries: a `MAJOR` version or a folder (default: the lock's, else the newest)")
 }
 
@@ -108,6 +110,18 @@ func liveFlags(s *settings, f *pflag.FlagSet) {
 func watchFlags(s *settings, f *pflag.FlagSet) {
 	f.DurationVar(&s.poll, "poll", 0, "scan for changes every `DURATION`, on file systems without events")
 	f.Lookup("poll").NoOptDefVal = "500ms"
+}
+
+// settingName annotates a flag whose variable and config key have another name than itself.
+const settingName = "setting"
+
+// keyOf returns a flag's key in the config file. Its variable is that in capitals, after PLANGUARD_.
+func keyOf(flag *pflag.Flag) string {
+	name := flag.Name
+	if other := flag.Annotations[settingName]; other != nil {
+		name = other[0]
+	}
+	return strings.ReplaceAll(name, "-", "_")
 }
 
 // newSettings adds flags to a command. The function that it returns gives the
@@ -135,7 +149,7 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 		s := register(flags)
 		var faults []error
 		flags.VisitAll(func(flag *pflag.Flag) {
-			variable := "PLANGUARD_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+			variable := "PLANGUARD_" + strings.ToUpper(keyOf(flag))
 			if given := cmd.Flags().Lookup(flag.Name); given.Changed {
 				faults = append(faults, flags.Set(flag.Name, given.Value.String()))
 			} else if value := os.Getenv(variable); value != "" && flag.Name != "update" {
@@ -158,6 +172,9 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 		}
 		s.Limits, s.command = &s.limits, commandLine(cmd, cmd.Name(), args, func(string) bool { return true })
 		s.Server.Log = func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "planguard:", message) }
+		if own := flags.Lookup("database-url"); own != nil && keyOf(own) == "server_url" && s.Server.URL == "" && os.Getenv("PLANGUARD_DATABASE_URL") != "" {
+			s.Server.Log("PLANGUARD_DATABASE_URL is only ever read, so a private server is used; PLANGUARD_SERVER_URL names one for scratch databases")
+		}
 		if err := s.validate(flags); err != nil {
 			return nil, err
 		}

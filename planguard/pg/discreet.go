@@ -11,12 +11,14 @@ import (
 // where the value would start. Valued says that the statement's text holds such values too.
 func Discreet(err *pgconn.PgError, valued bool) string {
 	code := SQLState(err.Code)
-	aboutText := err.Position > 0 && !valued || err.InternalPosition > 0 && !strings.Contains(err.Where, " at EXECUTE")
+	// The statement that a function builds may hold values.
+	built := strings.Contains(err.Where, " at EXECUTE") || strings.Contains(err.Where, " over EXECUTE")
+	aboutText := !built && (err.InternalPosition > 0 || err.Position > 0 && (!valued || code.In("42P01", "42804", "42883")))
 	switch {
 	case strings.HasPrefix(err.Routine, "exec_stmt_"), code.In("P0", "38", "39", "XX"):
 		// A function or an extension chose the words.
-	case code.In("23", "21", "25", "2B", "2F", "40", "54", "55", "57", "42501", "42703", "42P07", "42701", "42710", "0A"),
-		code.In("42", "3F") && (aboutText || err.Position > 0 && code.In("42P01", "42804", "42883")):
+	case code.In("23", "21", "25", "2B", "2F", "40", "54", "55", "57", "42501", "42P07", "42701", "42710"),
+		code.In("42703", "0A") && !built, code.In("42", "3F") && aboutText:
 		return Message(err, code.In("2B"))
 	default:
 		end := strings.IndexFunc(err.Message, func(r rune) bool { return !strings.ContainsRune(" /-", r) && (r < 'a' || r > 'z') })

@@ -90,8 +90,10 @@ func childEnvironment(env environment, in inputs) []string {
 		return strings.HasPrefix(name, "INPUT_") || strings.HasPrefix(name, "ACTIONS_") ||
 			name == "GITHUB_TOKEN" || name == "GH_TOKEN" || in.token != "" && value == in.token
 	})
-	if in.databaseURL != "" {
+	if in.databaseURL != "" && in.command == "check" {
 		child = append(child, "PLANGUARD_DATABASE_URL="+in.databaseURL)
+	} else if in.databaseURL != "" {
+		child = append(child, "PLANGUARD_SERVER_URL="+in.databaseURL)
 	}
 	return child
 }

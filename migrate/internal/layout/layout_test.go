@@ -54,8 +54,8 @@ func TestDiscover(t *testing.T) {
 			"pkg/db/m | pkg/db/q", "migrations: pkg/db/m (from pkg/sqlc.yml)",
 		},
 		"JSON from Windows": {
-			files{"sqlc.json": "\uFEFF{\r\n\t\"sql\": [{\r\n\t\t\"schema\": [\"m/*.sql\"],\"queries\":[\"a.sql\", \"q/**\"]}]}", "m/1_a.sql": goose},
-			"m | a.sql q/**", "queries: a.sql, q/** (from sqlc.json)",
+			files{"sqlc.json": "\uFEFF{\r\n\t\"sql\": [{\r\n\t\t\"schema\": [\"m/*.sql\"],\"queries\":[\"a.sql\", \"q/**\"]}]}", "m/1_a.sql": goose, "q/b.sql": named},
+			"m | a.sql q/*", "queries: a.sql, q/* (from sqlc.json)",
 		},
 		"anchors in a hidden folder": {
 			files{".configs/sqlc.yaml": "sql:\n- &d {engine: postgresql, schema: ../m, queries: ../a}\n- <<: *d\n  queries: ../b", "m/1_a.sql": goose},

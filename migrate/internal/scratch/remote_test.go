@@ -87,7 +87,6 @@ func TestGuard(t *testing.T) {
 }
 
 func TestLettersBeyondASCII(t *testing.T) {
-	t.Parallel()
 	bothKinds(t, func(t *testing.T, server *scratch.Server) {
 		migrate(t, server, "CREATE EXTENSION pg_trgm")
 		require.Equal(t, "7", ask(t, server.Config(), "SELECT cardinality(show_trgm('Привет'))::text"))

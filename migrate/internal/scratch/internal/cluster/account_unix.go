@@ -3,7 +3,6 @@
 package cluster
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -85,7 +84,7 @@ func (a account) canPass(dir string) bool {
 
 // runnableBin returns a folder from which the account can run the programs in bin.
 // An installation that is closed to it, as under root's home, is mirrored at
-// copyDir; PostgreSQL finds its other files relative to its programs.
+// copyDir.
 func (a account) runnableBin(bin, copyDir string) (string, error) {
 	if a.canEnter(bin) {
 		return bin, nil
@@ -110,38 +109,12 @@ func (a account) runnableBin(bin, copyDir string) (string, error) {
 	})
 	mirrored := filepath.Join(copyDir, filepath.Base(bin))
 	if err == nil {
-		err = relocateZones(prefix, mirrored)
+		err = relocate(prefix, mirrored)
 	}
 	if err != nil {
 		return bin, fmt.Errorf("%s is closed to the account %s, and could not be copied for it: %w", bin, a.name, err)
 	}
 	return mirrored, nil
-}
-
-// zonesLink leads to a mirrored installation's time zones from the data and the
-// socket folder, where the programs run. It is shorter than any path it replaces.
-const zonesLink = "../zoneinfo"
-
-// relocateZones makes the mirrored programs in bin read the mirror's time zones.
-// conda's build has the path of its own compiled in, under prefix.
-func relocateZones(prefix, bin string) error {
-	compiled := []byte(prefix + "/share/zoneinfo\x00")
-	relative := append([]byte(zonesLink), make([]byte, len(compiled)-len(zonesLink))...)
-	for _, name := range []string{"postgres", "initdb"} {
-		path := filepath.Join(bin, name)
-		program, err := os.ReadFile(path)
-		if err != nil || !bytes.Contains(program, compiled) {
-			continue // a program that cannot be read says so when it is run
-		}
-		// It may be a hard link to the original.
-		if err := os.Remove(path); err != nil {
-			return err
-		}
-		if err := writeProgram(path, bytes.NewReader(bytes.ReplaceAll(program, compiled, relative))); err != nil {
-			return err
-		}
-	}
-	return os.Symlink(filepath.Join(bin, "../share/zoneinfo"), filepath.Join(bin, "..", zonesLink))
 }
 
 // mirror makes to a version of from that everyone can read.
