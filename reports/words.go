@@ -51,7 +51,7 @@ func growth[N int64 | float64](before, after N) string {
 }
 
 // work names the figure by which two measurements compare, and gives it: pages,
-// or the estimated cost where a side was not executed. Either may be nil.
+// or the estimated cost where a side has none counted. Either may be nil.
 func work(before, after *measure.Measurement) (label, text string) {
 	switch {
 	case after == nil:
@@ -61,7 +61,11 @@ func work(before, after *measure.Measurement) (label, text string) {
 	case before == nil || before.TimedOut:
 		before = after
 	}
-	if before.Executed && after.Executed {
+	// A plan that was captured without BUFFERS has read tables, and shows no pages.
+	counted := func(m *measure.Measurement) bool {
+		return m.Executed && (m.Pages > 0 || !slices.ContainsFunc(m.Tables, func(a measure.Access) bool { return a.RowsRead() > 0 }))
+	}
+	if counted(before) && counted(after) {
 		return "pages", growth(before.Pages, after.Pages)
 	}
 	return "cost", growth(before.Cost, after.Cost)
