@@ -156,7 +156,8 @@ func (f *frame) opaque(c callee, results []field) value {
 			s = f.derive(on, part{name: c.name + "(" + key.s}, key.s, results[0].typ)
 		}
 	}
-	s.built = s.built || slices.Contains([]string{"tosql", "mustsql", "buildwithflavor", "build", "sql"}, strings.ToLower(c.name))
+	s.built = s.built || strings.EqualFold(c.name, "ToSQL") || c.name == "MustSql" ||
+		(strings.HasPrefix(c.name, "Build") || c.name == "Sql") && f.in.file.mentions("/go-sqlbuilder", "/go-jet/")
 	values := tuple{s}
 	for i, result := range results[1:] {
 		values = append(values, f.derive(s, part{at: token.Pos(i + 1)}, c.name, result.typ))
@@ -379,6 +380,14 @@ func (f *frame) builtin(name string, e *ast.CallExpr) value {
 	return nil
 }
 
+// holdsArguments reports whether a symbol is a list of a statement's arguments.
+// To guess its length would be to give a new parameter the number of another.
+func (r *reader) holdsArguments(s *symbol) bool {
+	item := r.underlying(r.element(s.typ))
+	_, abstract := item.expr.(*ast.InterfaceType)
+	return abstract || r.spelling(item) == "any"
+}
+
 func (f *frame) appended(e *ast.CallExpr) value {
 	c := callee{call: e}
 	for _, arg := range e.Args {
@@ -389,6 +398,9 @@ func (f *frame) appended(e *ast.CallExpr) value {
 			t = f.concat(t, f.str(arg))
 		}
 		return t
+	}
+	if s, ok := c.args[0].(*symbol); ok && f.holdsArguments(s) {
+		return f.unknown(e, s.typ, s)
 	}
 	items := slices.Concat(f.items(c.args[0], e), f.spread(c, 1))
 	if len(items) > maxItems {

@@ -405,7 +405,7 @@ func (x *run) arithmetic(a value, op token.Token, b value, at ast.Expr) value {
 		return x.concat(x.str(a), x.str(b))
 	}
 	operand := func(v value) (int, bool) {
-		if l, ok := v.(length); ok {
+		if l, ok := v.(length); ok && !x.holdsArguments(l.of) {
 			return x.size(l.of), true
 		}
 		n, ok := v.(number)

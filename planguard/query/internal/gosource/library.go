@@ -20,6 +20,9 @@ func (x *run) str(v value) text {
 	case bool:
 		return text{s: strconv.FormatBool(v)}
 	case length:
+		if x.holdsArguments(v.of) {
+			return text{s: hole(numberHole, v.of)}
+		}
 		return text{s: strconv.Itoa(x.size(v.of))}
 	case *symbol:
 		// A symbol that was checked against a list of words is one of them.

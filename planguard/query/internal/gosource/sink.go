@@ -128,8 +128,9 @@ func (f *frame) send(c callee) {
 	default:
 		return
 	}
-	h.certain = f.isDatabase(c) || looksLikeDatabase(c.call, f.in.file)
-	if head := f.head(h.text.s); h.certain || isStatement(h.text) || head != nil && head.owner != nil && f.spelling(head.typ) == "string" {
+	head := f.head(h.text.s)
+	h.certain = f.isDatabase(c) || looksLikeDatabase(c.call, f.in.file) || head != nil && head.built
+	if h.certain || isStatement(h.text) || head != nil && head.owner != nil && f.spelling(head.typ) == "string" {
 		f.hits = append(f.hits, h)
 	}
 }
