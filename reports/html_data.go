@@ -215,7 +215,10 @@ func (d *htmlData) plan(m *measure.Measurement, branches []branch) int {
 		case !b.Executed():
 			n.Figures = "never executed"
 		default:
-			n.Figures = join(" · ", count(int64(b.Rows()), "row"), tally(int(b.Removed()), "discarded"), loops(b.ActualLoops), count(b.Pages(), "page"))
+			n.Figures = join(" · ", count(int64(b.Rows()), "row"), tally(int(b.Removed()), "discarded"), loops(b.ActualLoops))
+			if m.Plan.Pages() > 0 { // otherwise it was captured without BUFFERS
+				n.Figures += " · " + count(b.Pages(), "page")
+			}
 			n.Own = float64(b.OwnPages())
 		}
 		nodes = append(nodes, n)

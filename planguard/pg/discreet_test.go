@@ -13,7 +13,9 @@ func TestDiscreetQuotesNoRow(t *testing.T) {
 	t.Parallel()
 	conn := scratchtest.Connect(t, scratchtest.URL(t))
 	scratchtest.Exec(t, conn, "CREATE TABLE t (s text PRIMARY KEY, n int8); INSERT INTO t VALUES ('secret', 4111000000)")
-	block := func(body string) string { return "DO $$ DECLARE v text := (SELECT s FROM t); BEGIN " + body + "; END $$" }
+	block := func(body string) string {
+		return "DO $$ DECLARE v text := (SELECT s FROM t); BEGIN " + body + "; END $$"
+	}
 	for sql, kept := range map[string]string{
 		"SELECT s::int FROM t":                           "invalid input syntax for type integer",
 		"SELECT n::text::int FROM t":                     "22003",
