@@ -37,5 +37,5 @@ func Compare(ctx context.Context, cfg Config, base, target Server) *planguard.Re
 	if err != nil {
 		result.Problems = append(result.Problems, textfile.NewProblem(cfg.Dir, err))
 	}
-	return result
+	return withoutSecrets(result, sides[0].Project)
 }

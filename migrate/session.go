@@ -3,6 +3,8 @@ package migrate
 import (
 	"context"
 
+	"github.com/planguard/planguard/migrate/internal/project"
+	"github.com/planguard/planguard/migrate/internal/retext"
 	"github.com/planguard/planguard/migrate/internal/run"
 	"github.com/planguard/planguard/migrate/internal/stage"
 	"github.com/planguard/planguard/planguard"
@@ -43,6 +45,18 @@ func (s *Session) Check(ctx context.Context, cfg Config) *planguard.Result {
 	}
 	if err != nil {
 		result.Problems = append(result.Problems, textfile.NewProblem(cfg.Dir, s.builder.Abandon(ctx, err)))
+	}
+	return withoutSecrets(result, p)
+}
+
+// withoutSecrets hides the values of the migrations' variables wherever they have
+// got to in a result. The project is nil if it could not be read.
+func withoutSecrets(result *planguard.Result, p *project.Project) *planguard.Result {
+	if p == nil {
+		return result
+	}
+	if secrets := p.Secrets(); secrets.Any() {
+		return retext.Map(result, secrets.Hide)
 	}
 	return result
 }

@@ -28,6 +28,7 @@ type Catalog struct {
 	RoleSettings map[string]map[string]string
 	// Volatile holds the names of the volatile functions.
 	Volatile map[string]bool
+	Clock    Clock
 
 	byOID  map[uint32]*Table
 	byName map[string][]*Table

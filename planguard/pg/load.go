@@ -39,6 +39,9 @@ func Load(ctx context.Context, conn *pgconn.PgConn) (*Catalog, error) {
 	if c.RoleSettings, err = roleSettings(ctx, conn); err != nil {
 		return nil, fmt.Errorf("read the roles' settings: %w", err)
 	}
+	if c.Clock, err = ReadClock(ctx, conn); err != nil {
+		return nil, err
+	}
 	c.Volatile = make(map[string]bool, len(functions))
 	for _, name := range functions {
 		c.Volatile[name] = true

@@ -6,75 +6,126 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"strings"
 	"sync"
 	"testing/fstest"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/database"
 
+	"github.com/planguard/planguard/migrate/internal/clock"
 	"github.com/planguard/planguard/migrate/internal/scratch"
-	"github.com/planguard/planguard/planguard/pin"
-	"github.com/planguard/planguard/planguard/sqltext"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
-// Prelude returns the SQL that an empty database needs before the first migration.
-func (h *History) Prelude() string {
-	return pin.Schema() + "; CREATE SCHEMA IF NOT EXISTS " + sqltext.Ident(h.schema)
+// Session applies migrations as one run of the goose command does: as they are
+// written, on the real clock, and all over one connection.
+type Session struct {
+	history *History
+	server  *scratch.Server
+	db      *sql.DB
+	began   []time.Time
 }
 
-// Apply runs one migration on the server's working database, in a session of
-// its own that has ended when Apply returns. A failure is a [*textfile.Error];
-// the server's own error, if there is one, is in its chain.
-func (h *History) Apply(ctx context.Context, server *scratch.Server, m *Migration) error {
+// Begin starts a Session on the server's working database. It has the settings
+// that [Session.Settings] returned for an earlier one.
+func (h *History) Begin(server *scratch.Server, settings string) *Session {
+	config := server.Config()
+	config.RuntimeParams[clock.Migrating] = "on"
+	// A migration's DISCARD ALL or DEALLOCATE would break a statement cache.
+	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
+	return &Session{history: h, server: server, db: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		return pg.Exec(ctx, conn.PgConn(), settings)
+	}))}
+}
+
+// Close ends the session's connections.
+func (s *Session) Close() { _ = s.db.Close() } // the server cleans up after a connection that just drops
+
+// Apply runs one migration. A failure is a [*textfile.Error]; the server's own
+// error, if there is one, is in its chain.
+func (s *Session) Apply(ctx context.Context, m *Migration) error {
 	if m.unusable != nil {
 		return m.unusable
 	}
-	if m.Go && len(h.source.Command) > 0 {
-		return h.runCommand(ctx, server, m)
+	if m.Go && len(s.history.source.Command) > 0 {
+		return s.history.runCommand(ctx, s.server, m)
 	}
-	if err := server.Guard(m.Up()); err != nil {
+	if err := s.server.Guard(m.Up()); err != nil {
+		return InFile(m.File, err)
+	}
+	if _, err := s.db.ExecContext(ctx, "SELECT pg_catalog.setseed(0)"); err != nil {
 		return InFile(m.File, err)
 	}
 	files := fstest.MapFS{}
 	if !m.Go {
-		files[m.Name] = &fstest.MapFile{Data: []byte(pin.Rewrite(m.Text))}
+		files[m.Name] = &fstest.MapFile{Data: []byte(m.withEmptyDown())}
 	}
 	var log statementLog
-	provider, err := h.provider(server.Config(), files, &log)
+	provider, err := s.history.provider(s.db, files, &log, &s.began)
 	if err != nil {
 		return &textfile.Error{File: m.File, Err: err}
 	}
-	defer provider.Close()
+	defer m.variables.export()()
 	if _, err := provider.ApplyVersion(ctx, m.Version, true); err != nil {
-		return m.failure(server, err, log.statements)
+		return m.failure(s.server, err, log.statements)
 	}
 	return nil
+}
+
+// Transactions returns what now() was in each migration since the last call.
+func (s *Session) Transactions() []time.Time {
+	began := s.began
+	s.began = nil
+	return began
+}
+
+// Settings returns the SQL that gives another session what the migrations
+// have SET in this one, since goose carries that from each file into the next.
+func (s *Session) Settings(ctx context.Context) (string, error) {
+	var script sql.NullString
+	err := s.db.QueryRowContext(ctx, `
+		SELECT string_agg(format('SELECT pg_catalog.set_config(%L, %L, false)', name, current_setting(name)), ';' ORDER BY turn, name)
+		FROM (SELECT name, 1 FROM pg_catalog.pg_settings
+		      WHERE source = 'session' AND name NOT IN ('transaction_isolation', 'transaction_read_only', 'transaction_deferrable')
+		      UNION ALL SELECT 'session_authorization', 2 WHERE session_user <> $1
+		      UNION ALL SELECT 'role', 3 WHERE current_user <> session_user) s (name, turn)`, s.server.Config().User).Scan(&script)
+	return script.String, err
+}
+
+// withEmptyDown returns the file with only the annotations of its Down section.
+// On its way up the goose command reads no more of it, whereas a Provider would.
+func (m *Migration) withEmptyDown() string {
+	var text strings.Builder
+	up := m.Up()
+	text.WriteString(up)
+	for line := range strings.Lines(m.Text[len(up):]) {
+		if strings.HasPrefix(strings.TrimSpace(line), "--") {
+			text.WriteString(line)
+		}
+	}
+	return text.String()
 }
 
 // registry guards goose's registered migrations, which NewProvider writes to.
 var registry sync.Mutex
 
-// provider returns a goose Provider over files, with a pool of its own. With a
-// nil config it can only list migrations.
-func (h *History) provider(config *pgx.ConnConfig, files fs.FS, log *statementLog) (*goose.Provider, error) {
-	if config == nil {
-		config = &pgx.ConnConfig{}
+// provider returns a goose Provider over files, which notes when its transactions began.
+func (h *History) provider(db *sql.DB, files fs.FS, log *statementLog, began *[]time.Time) (*goose.Provider, error) {
+	store, err := database.NewStore(goose.DialectPostgres, h.table.written)
+	if err != nil {
+		return nil, fmt.Errorf("goose: %w", err)
 	}
-	// A migration's DISCARD ALL or DEALLOCATE would break a statement cache.
-	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
-	db := sql.OpenDB(stdlib.GetConnector(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, "SELECT setseed(0)")
-		return err
-	})))
 	registry.Lock()
 	defer registry.Unlock()
-	provider, err := goose.NewProvider(goose.DialectPostgres, db, files,
-		goose.WithTableName(h.schema+"."+h.table), goose.WithGoMigrations(h.source.Go...),
+	provider, err := goose.NewProvider(goose.DialectCustom, db, files,
+		goose.WithStore(versionStore{store, began}), goose.WithGoMigrations(h.source.Go...),
 		goose.WithVerbose(log != nil), goose.WithSlog(slog.New(log)))
 	if err != nil {
-		_ = db.Close() // it has no connection yet
 		return nil, fmt.Errorf("goose: %w", err)
 	}
 	return provider, nil

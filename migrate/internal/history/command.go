@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/planguard/planguard/migrate/internal/clock"
 	"github.com/planguard/planguard/migrate/internal/scratch"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/textfile"
@@ -24,6 +25,11 @@ type Command []string
 // runCommand applies a Go migration through the configured command.
 func (h *History) runCommand(ctx context.Context, server *scratch.Server, m *Migration) error {
 	url, env := server.Env()
+	for i, variable := range env {
+		if strings.HasPrefix(variable, "PGOPTIONS=") {
+			env[i] += " -c " + clock.Migrating + "=on"
+		}
+	}
 	version := strconv.FormatInt(m.Version, 10)
 	args := make([]string, len(h.source.Command))
 	for i, arg := range h.source.Command {
@@ -50,7 +56,7 @@ func (h *History) runCommand(ctx context.Context, server *scratch.Server, m *Mig
 		return err
 	}
 	defer conn.Close(ctx)
-	applied, err := pg.Rows[struct{}](ctx, conn, "SELECT FROM "+h.schema+"."+h.table+" WHERE version_id = $1", version)
+	applied, err := pg.Rows[struct{}](ctx, conn, "SELECT FROM "+h.table.written+" WHERE version_id = $1", version)
 	if err != nil || len(applied) == 0 {
 		return textfile.Errorf(m.File, 0, "migrate_command succeeded, but %s on the scratch database does not list version %d; "+
 			"it must migrate {url} up to {version}", h.Table(), m.Version)

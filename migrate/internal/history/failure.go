@@ -53,12 +53,13 @@ func (m *Migration) failure(server *scratch.Server, err error, started []string)
 	if pgErr != nil {
 		f.Message = pg.Message(pgErr, true) + hint(server, pgErr)
 	}
-	for _, variable := range m.variables() {
-		// A short value is no secret, and would match all over the message.
-		if name, value, _ := strings.Cut(variable, "="); len(value) >= 4 {
-			f.Message = strings.ReplaceAll(f.Message, value, "${"+name+"}")
+	if _, recording := errors.AsType[recordingError](err); recording {
+		f.Message, started = "goose cannot record this migration: "+f.Message, nil
+		if pg.Code(err) == pg.UndefinedTable {
+			f.Message += ". Put search_path back at the file's end, or give the version table with its schema, to goose and with --goose-table"
 		}
 	}
+	f.Message = m.variables.secrets().Hide(f.Message)
 	if len(started) == 0 {
 		return &textfile.Error{File: m.File, Err: f}
 	}
@@ -104,7 +105,7 @@ func (m *Migration) parseFailure(err error) error {
 		return &textfile.Error{File: m.File, Err: err}
 	}
 	cause = strings.TrimPrefix(strings.TrimPrefix(cause, m.Name+": "), "failed to parse migration: ")
-	cause, _, _ = strings.Cut(cause, ", see http")
+	cause, _, _ = strings.Cut(m.variables.secrets().Hide(cause), ", see http")
 	line := 0
 	if at := strings.IndexByte(cause, '"'); at >= 0 {
 		quoted, _ := strconv.QuotedPrefix(cause[at:])
@@ -113,7 +114,7 @@ func (m *Migration) parseFailure(err error) error {
 		if offset := strings.Index(m.Text, text); offset >= 0 && text != "" {
 			line = textfile.LineAt(m.Text, offset)
 		}
-		if len(m.variables()) > 0 && quoted != "" {
+		if len(m.variables) > 0 && quoted != "" {
 			cause = strings.Replace(cause, quoted, "(not shown)", 1)
 		}
 	}

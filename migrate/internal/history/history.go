@@ -8,17 +8,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
 	"testing/fstest"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
-	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/query"
-	"github.com/planguard/planguard/planguard/sqltext"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -34,7 +33,7 @@ type Source struct {
 	Go []*goose.Migration
 	// Command applies Go migrations that are not compiled in. See [Command].
 	Command Command
-	// WorkDir is the folder in which Command runs.
+	// WorkDir is the folder in which Command runs, and where .env may be.
 	WorkDir string
 }
 
@@ -42,11 +41,11 @@ type Source struct {
 type History struct {
 	// Migrations are sorted by version.
 	Migrations []*Migration
-	// Ignored lists the SQL files that goose does not take for migrations.
+	// Ignored lists the SQL files that goose passes over, such as 1_a.SQL.
 	Ignored []string
 
-	source        Source
-	schema, table string
+	source Source
+	table  versionTable
 }
 
 // Migration is one goose migration.
@@ -61,14 +60,17 @@ type Migration struct {
 	Go   bool
 	// unusable says why the migration cannot be applied. It is reported only when its turn comes.
 	unusable error
+	// variables is nil unless the file uses ENVSUB.
+	variables variables
 }
 
 // Load reads the migrations. It makes no connection.
 func Load(source Source) (*History, error) {
-	h := &History{source: source}
-	if err := h.nameTable(); err != nil {
+	table, err := parseVersionTable(source.Table)
+	if err != nil {
 		return nil, err
 	}
+	h := &History{source: source, table: table}
 	entries, err := fs.ReadDir(source.FS, ".")
 	if err != nil {
 		return nil, textfile.Errorf(source.Dir, 0, "cannot read the migrations: %w", cmp.Or(errors.Unwrap(err), err))
@@ -79,6 +81,9 @@ func Load(source Source) (*History, error) {
 		version, err := goose.NumericComponent(name)
 		switch {
 		case entry.IsDir() || strings.HasSuffix(name, "_test.go"):
+		case err != nil && path.Ext(name) == ".sql" && !strings.HasPrefix(name, "."):
+			return nil, textfile.Errorf(path.Join(source.Dir, name), 0,
+				"goose refuses a folder that holds this file; name it like 00001_name.sql, or move it elsewhere")
 		case err != nil:
 			if strings.EqualFold(path.Ext(name), ".sql") && !strings.HasPrefix(name, ".") {
 				h.Ignored = append(h.Ignored, path.Join(source.Dir, name))
@@ -99,6 +104,7 @@ func Load(source Source) (*History, error) {
 		return nil, textfile.Errorf(source.Dir, 0, "holds no goose migrations, which are named like 00001_name.sql")
 	}
 	slices.SortFunc(h.Migrations, func(a, b *Migration) int { return cmp.Compare(a.Version, b.Version) })
+	h.readVariables()
 	return h, nil
 }
 
@@ -126,11 +132,12 @@ func (h *History) read(name string, version int64) (*Migration, error) {
 // that there is a way to run every Go file.
 func (h *History) addRegistered(byVersion map[int64]*Migration) error {
 	registered := map[int64]bool{}
-	provider, err := h.provider(nil, fstest.MapFS{}, nil)
+	db := stdlib.OpenDB(pgx.ConnConfig{}) // listing makes no connection
+	defer db.Close()
+	provider, err := h.provider(db, fstest.MapFS{}, nil, nil)
 	if err != nil && !errors.Is(err, goose.ErrNoMigrations) {
 		return err
 	} else if err == nil {
-		defer provider.Close()
 		for _, source := range provider.ListSources() {
 			registered[source.Version] = true
 			if byVersion[source.Version] == nil {
@@ -151,40 +158,8 @@ func (h *History) addRegistered(byVersion map[int64]*Migration) error {
 	return nil
 }
 
-// nameTable splits the version table's name. goose puts it into SQL as it is.
-func (h *History) nameTable() error {
-	name := cmp.Or(h.source.Table, goose.DefaultTablename)
-	schema, table, qualified := strings.Cut(strings.ToLower(name), ".")
-	if !qualified {
-		// A migration may empty the search path, as pg_dump's output does.
-		schema, table = "public", schema
-	}
-	if sqltext.Ident(schema) != schema || strings.Trim(table, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" || table == "" {
-		return fmt.Errorf("goose's version table cannot be named %q; use letters, digits and underscores", name)
-	}
-	h.schema, h.table = schema, table
-	return nil
-}
-
-// Table returns the label of goose's version table.
-func (h *History) Table() string { return pg.Label(h.schema, h.table) }
-
 // Key returns a hash of everything that decides what the migration does.
-func (m *Migration) Key() string { return textfile.Hash(m.Name, m.Text, m.variables()) }
-
-// variables returns the environment variables that ENVSUB may put into the
-// migration, as NAME=value.
-func (m *Migration) variables() []string {
-	if !strings.Contains(strings.ToUpper(m.Text), "ENVSUB") {
-		return nil
-	}
-	used := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return !strings.Contains(m.Text, "$"+name) && !strings.Contains(m.Text, "${"+name)
-	})
-	slices.Sort(used)
-	return used
-}
+func (m *Migration) Key() string { return textfile.Hash(m.Name, m.Text, m.variables) }
 
 // UpHash changes only when what the migration does changes: not with its
 // comments or its Down section.
@@ -203,8 +178,7 @@ func (m *Migration) Up() string {
 	}
 	end := 0
 	for line := range strings.Lines(m.Text) {
-		if words := strings.Fields(strings.TrimPrefix(line, "--")); strings.HasPrefix(line, "--") &&
-			len(words) == 2 && words[0] == "+goose" && strings.EqualFold(words[1], "down") {
+		if annotation(line) == "down" {
 			break
 		}
 		end += len(line)

@@ -39,19 +39,20 @@ func load(t *testing.T, s history.Source) *history.History {
 }
 
 func TestLoad(t *testing.T) {
-	h := load(t, source("10_b.sql", up, "9_a.sql", "-- +goose Up\r\nSELECT 1;\r\n-- +goose Down\r\nSELECT 2;\r\n", "schema.sql", "", "3_a_test.go", ""))
+	h := load(t, source("10_b.sql", up, "9_a.sql", "-- +goose Up\r\nSELECT 1;\r\n-- +goose Down\r\nSELECT 2;\r\n", "4_a.SQL", "", "3_a_test.go", ""))
 	require.Len(t, h.Migrations, 2)
 	require.Equal(t, "db/9_a.sql", h.Migrations[0].File)
 	require.Equal(t, up+"SELECT 1;\n", h.Migrations[0].Up())
 	require.EqualValues(t, 10, h.Migrations[1].Version)
-	require.Equal(t, []string{"db/schema.sql"}, h.Ignored)
+	require.Equal(t, []string{"db/4_a.SQL"}, h.Ignored)
 	require.Equal(t, "goose_db_version", h.Table())
 
 	badTable := source("1_a.sql", up)
 	badTable.Table = "my versions"
 	for message, s := range map[string]history.Source{
 		"01_a.sql has version 1 too":    source("01_a.sql", up, "1_b.sql", up),
-		"holds no goose migrations":     source("schema.sql", ""),
+		"holds no goose migrations":     source("notes.txt", ""),
+		"db/2-b.sql: goose refuses":     source("1_a.sql", up, "2-b.sql", up),
 		`cannot be named "my versions"`: badTable,
 	} {
 		_, err := history.Load(s)
@@ -76,11 +77,11 @@ func TestHashes(t *testing.T) {
 		require.Equal(t, c.sameUp, read(c.text).UpHash() == original.UpHash(), name)
 	}
 
-	substituted := read(up + "-- +goose ENVSUB ON\nSELECT '${HISTORY_TEST}';\n")
+	const substituted = up + "-- +goose ENVSUB ON\nSELECT '${HISTORY_TEST}';\n"
 	t.Setenv("HISTORY_TEST", "one")
-	key := substituted.Key()
+	key := read(substituted).Key()
 	t.Setenv("HISTORY_TEST", "two")
-	require.NotEqual(t, key, substituted.Key())
+	require.NotEqual(t, key, read(substituted).Key())
 }
 
 func TestApply(t *testing.T) {
@@ -90,25 +91,28 @@ func TestApply(t *testing.T) {
 	conn, err := pgconn.ConnectConfig(t.Context(), &server.Config().Config)
 	require.NoError(t, err)
 	defer conn.Close(t.Context())
-	scratchtest.Exec(t, conn, load(t, source("1_a.sql", up)).Prelude())
+	scratchtest.Exec(t, conn, pg.StandIns())
 
 	t.Run("sql_and_go", func(t *testing.T) {
-		s := source("1_a.sql", up+"CREATE TABLE events AS SELECT now() AS at;\n")
+		s := source("1_a.sql", up+"CREATE TABLE events AS SELECT now() = CURRENT_TIMESTAMP AS one;\n")
 		s.Go = []*goose.Migration{goose.NewGoMigration(2, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
-			_, err := tx.ExecContext(ctx, "ALTER TABLE events ADD note text DEFAULT 'from Go'")
+			_, err := tx.ExecContext(ctx, "ALTER TABLE events ADD note text DEFAULT 'from Go', ADD agrees bool DEFAULT now() = CURRENT_TIMESTAMP")
 			return err
 		}}, nil)}
 		h := load(t, s)
+		session := h.Begin(server, "")
+		defer session.Close()
 		for _, m := range h.Migrations {
-			require.NoError(t, h.Apply(t.Context(), server, m))
+			require.NoError(t, session.Apply(t.Context(), m))
 		}
 		type event struct {
-			At, Note string
-			Version  int
+			One, Agrees bool
+			Note        string
+			Version     int
 		}
-		rows, err := pg.Rows[event](t.Context(), conn, "SELECT at::text, note, (SELECT max(version_id) FROM goose_db_version) AS version FROM events")
+		rows, err := pg.Rows[event](t.Context(), conn, "SELECT one, agrees, note, (SELECT max(version_id) FROM goose_db_version) AS version FROM events")
 		require.NoError(t, err)
-		require.Equal(t, []event{{"2026-01-15 12:00:00+00", "from Go", 2}}, rows, "the clock is pinned")
+		require.Equal(t, []event{{true, true, "from Go", 2}}, rows, "every migration has one clock")
 	})
 
 	t.Setenv("HISTORY_TEST", "hidden_value")
@@ -127,18 +131,21 @@ func TestApply(t *testing.T) {
 			file: "3_a.sql", text: up + "-- +goose ENVSUB ON\nTABLE ${HISTORY_TEST};\n",
 			line: 3, message: `relation "${HISTORY_TEST}" does not exist`, code: pg.UndefinedTable,
 		},
-		"needs_no_transaction": {file: "3_a.sql", text: up + "VACUUM;\n", line: 2, message: "-- +goose NO TRANSACTION", code: "25001"},
-		"missing_semicolon":    {file: "3_a.sql", text: up + "SELECT 1;\nSELECT 2\n", line: 3, message: "no semicolon ends a line"},
-		"byte_order_mark":      {file: "3_a.sql", text: "\xef\xbb\xbf" + up, line: 1, message: "byte order mark"},
-		"go_without_a_command": {file: "3_a.go", message: "set migrate_command"},
-		"command_fails":        {file: "3_a.go", command: history.Command{"go", "version-{version}"}, message: "version-3"},
-		"command_does_nothing": {file: "3_a.go", command: history.Command{"go", "version"}, message: "does not list version 3"},
+		"version_table_out_of_reach": {file: "3_a.sql", text: up + "SET search_path = '';\n", message: "Put search_path back", code: pg.UndefinedTable},
+		"needs_no_transaction":       {file: "3_a.sql", text: up + "VACUUM;\n", line: 2, message: "-- +goose NO TRANSACTION", code: "25001"},
+		"missing_semicolon":          {file: "3_a.sql", text: up + "SELECT 1;\nSELECT 2\n", line: 3, message: "no semicolon ends a line"},
+		"byte_order_mark":            {file: "3_a.sql", text: "\xef\xbb\xbf" + up, line: 1, message: "byte order mark"},
+		"go_without_a_command":       {file: "3_a.go", message: "set migrate_command"},
+		"command_fails":              {file: "3_a.go", command: history.Command{"go", "version-{version}"}, message: "version-3"},
+		"command_does_nothing":       {file: "3_a.go", command: history.Command{"go", "version"}, message: "does not list version 3"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := source(c.file, c.text)
 			s.Command = c.command
 			h := load(t, s)
-			err := h.Apply(t.Context(), server, h.Migrations[0])
+			session := h.Begin(server, "")
+			defer session.Close()
+			err := session.Apply(t.Context(), h.Migrations[0])
 			require.ErrorContains(t, err, c.message)
 			require.NotContains(t, err.Error(), "hidden_value")
 			require.Equal(t, c.code, pg.Code(err))

@@ -15,7 +15,6 @@ import (
 	"github.com/planguard/planguard/migrate/internal/populate"
 	"github.com/planguard/planguard/migrate/scratchtest"
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -51,7 +50,7 @@ func openAs(t testing.TB, owner bool, schema ...string) *database {
 	db.conn, err = db.connect(context.Background())
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = db.conn.Close(context.Background()) })
-	scratchtest.Exec(t, db.conn, pin.Schema())
+	scratchtest.Exec(t, db.conn, pg.StandIns())
 	db.exec(schema...)
 	return db
 }
@@ -59,7 +58,7 @@ func openAs(t testing.TB, owner bool, schema ...string) *database {
 func (db *database) exec(scripts ...string) {
 	db.t.Helper()
 	for _, sql := range scripts {
-		scratchtest.Exec(db.t, db.conn, pin.Rewrite(sql))
+		scratchtest.Exec(db.t, db.conn, sql)
 	}
 }
 
@@ -88,7 +87,7 @@ func (db *database) fill(scripts ...string) []string {
 // text returns the first value of a query's first row, as a superuser sees it.
 func (db *database) text(sql string) string {
 	db.t.Helper()
-	result := db.admin.ExecParams(context.Background(), pin.Rewrite(sql), nil, nil, nil, nil).Read()
+	result := db.admin.ExecParams(context.Background(), sql, nil, nil, nil, nil).Read()
 	require.NoError(db.t, result.Err, sql)
 	require.NotEmpty(db.t, result.Rows, sql)
 	return string(result.Rows[0][0])

@@ -21,11 +21,13 @@ type statement struct {
 // data after COPY FROM STDIN.
 type script struct {
 	statements []statement
+	plain      bool // the file runs as it is, and not within one transaction
 	inside     bool // the file has begun a transaction of its own and not ended it
 }
 
-func splitScript(file, text string) ([]statement, error) {
-	s := &script{}
+func splitScript(file, text string) ([]statement, error) { return new(script).split(file, text) }
+
+func (s *script) split(file, text string) ([]statement, error) {
 	text += "\n"
 	start, startLine := 0, 1 // of the SQL not yet cut
 	down, copying := false, false
@@ -39,14 +41,14 @@ func splitScript(file, text string) ([]statement, error) {
 		case down:
 			down = annotation != "up"
 		case annotation == "envsub on":
-			return nil, textfile.Errorf(file, number, "seeds cannot use ENVSUB: rows must not depend on the environment")
+			return nil, textfile.Errorf(file, number, "seeds and the setup file cannot use ENVSUB: rows must not depend on the environment")
 		case annotation == "down" && !endsInQuote(text[start:at]):
 			s.cut(text[start:at], startLine)
 			down = true
 		case strings.HasPrefix(trimmed, `\`) && !endsInQuote(text[start:at]):
 			s.cut(text[start:at], startLine)
 			if !harmlessCommand(trimmed) {
-				return nil, textfile.Errorf(file, number, "seeds cannot use psql's %s command", strings.Fields(line)[0])
+				return nil, textfile.Errorf(file, number, "seeds and the setup file cannot use psql's %s command", strings.Fields(line)[0])
 			}
 		case copying && strings.Contains(line, ";") && endsInCopy(text[start:next]):
 			s.cut(text[start:next], startLine)
@@ -135,6 +137,12 @@ func (s *script) adapt(sql string) string {
 	words := leadingWords(sql, 5)
 	inside := s.inside
 	switch {
+	case words[0] == "set" && words[1] == "transaction_timeout": // older servers do not know it
+	// A dump of a whole database holds goose's own table too.
+	case (words[0] == "copy" || words[0] == "insert") && slices.Contains(words, "goose_db_version"):
+	case slices.Contains(words, "setval") && strings.Contains(sql, "goose_db_version_id_seq"):
+	case s.plain:
+		return sql
 	case words[0] == "begin", words[0] == "start":
 		if s.inside = true; !inside {
 			return "SAVEPOINT planguard_seed"
@@ -148,11 +156,7 @@ func (s *script) adapt(sql string) string {
 			return "ROLLBACK TO planguard_seed"
 		}
 	case words[0] == "vacuum", words[0] == "prepare" && words[1] == "transaction":
-	case words[0] == "set" && words[1] == "transaction_timeout": // older servers do not know it
 	case words[0] == "set" && words[1] == "transaction":
-	// A dump of a whole database holds goose's own table too.
-	case (words[0] == "copy" || words[0] == "insert") && slices.Contains(words, "goose_db_version"):
-	case slices.Contains(words, "setval") && strings.Contains(sql, "goose_db_version_id_seq"):
 	default:
 		return sql
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -108,16 +107,14 @@ func (s Seed) load(ctx context.Context, conn *pgconn.PgConn, statements []statem
 	if err != nil {
 		return nil, s.locate(0, err)
 	}
+	clock, err := pg.ReadClock(ctx, conn)
+	if err != nil {
+		return nil, s.locate(0, err)
+	}
 	for _, st := range statements {
-		sql := pin.Rewrite(st.sql)
-		if st.copies {
-			_, err = conn.CopyFrom(ctx, strings.NewReader(st.data), sql)
-		} else {
-			// The extended protocol takes one statement only, so none can hide a COMMIT.
-			_, err = conn.ExecParams(ctx, sql, nil, nil, nil, nil).Close()
-		}
-		if err != nil {
-			return nil, s.locate(st.line+linesInto(sql, err), err)
+		st.sql = clock.Pin(st.sql)
+		if err := s.exec(ctx, conn, st); err != nil {
+			return nil, err
 		}
 	}
 	if err := pg.Exec(ctx, conn, append([]string{"SET CONSTRAINTS ALL IMMEDIATE", "RESET SESSION AUTHORIZATION", "RESET ALL"}, restore...)...); err != nil {
@@ -146,6 +143,37 @@ func (s Seed) load(ctx context.Context, conn *pgconn.PgConn, statements []statem
 		return nil, s.locate(0, err)
 	}
 	return tables, s.locate(0, pg.Exec(ctx, conn, "COMMIT"))
+}
+
+// RunPlain runs the file as psql would, stopping at the first error: unchanged, and
+// with each statement in a transaction of its own unless the file begins one.
+func (s Seed) RunPlain(ctx context.Context, conn *pgconn.PgConn) error {
+	statements, err := (&script{plain: true}).split(s.File, s.SQL)
+	if err != nil {
+		return err
+	}
+	if err := pg.Exec(ctx, conn, resetRandom); err != nil {
+		return s.locate(0, err)
+	}
+	for _, st := range statements {
+		if err := s.exec(ctx, conn, st); err != nil {
+			return err
+		}
+	}
+	if conn.TxStatus() != 'I' {
+		return textfile.Errorf(s.File, 0, "it begins a transaction and does not commit it")
+	}
+	return nil
+}
+
+func (s Seed) exec(ctx context.Context, conn *pgconn.PgConn, st statement) (err error) {
+	if st.copies {
+		_, err = conn.CopyFrom(ctx, strings.NewReader(st.data), st.sql)
+	} else {
+		// The extended protocol takes one statement only, so none can hide a COMMIT.
+		_, err = conn.ExecParams(ctx, st.sql, nil, nil, nil, nil).Close()
+	}
+	return s.locate(st.line+linesInto(st.sql, err), err)
 }
 
 func (s Seed) locate(line int, err error) error {

@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/pin"
 )
 
 // maxAttempts bounds, at about five seconds, the wait for other transactions to end.
@@ -198,7 +197,7 @@ func analyzeSQL(root relation, tree []relation, columns []string) []string {
 	var before, after []string
 	for _, r := range tree {
 		if r.Column != "" && (target > defaultTarget || r.Tuned) {
-			name := fmt.Sprintf("%s.sample_%d", pin.SchemaName, r.OID)
+			name := fmt.Sprintf("%s.sample_%d", pg.OwnSchema, r.OID)
 			before = append(before, fmt.Sprintf("CREATE STATISTICS %s ON (%s IS NULL) FROM %s", name, r.Column, r.Name),
 				fmt.Sprintf("ALTER STATISTICS %s SET STATISTICS %d", name, target))
 			after = append(after, "DROP STATISTICS "+name)

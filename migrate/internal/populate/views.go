@@ -11,7 +11,6 @@ import (
 
 	"github.com/planguard/planguard/migrate/internal/populate/internal/synth"
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/pin"
 )
 
 // refreshLimit stops a view that multiplies generated rows without end.
@@ -47,7 +46,7 @@ func (f *filler) refreshViews(ctx context.Context) error {
 	}
 	var views []view
 	err := f.withSession(ctx, func(conn *pgconn.PgConn) (err error) {
-		views, err = pg.Rows[view](ctx, conn, viewsSQL, pin.SchemaName)
+		views, err = pg.Rows[view](ctx, conn, viewsSQL, pg.OwnSchema)
 		return err
 	})
 	if err != nil {
@@ -104,7 +103,7 @@ func (f *filler) refresh(ctx context.Context, t *table, stale bool) error {
 func refreshFailure(ctx context.Context, err error) string {
 	var refusal *pgconn.PgError
 	if ctx.Err() == nil && errors.As(err, &refusal) && (synth.Refusal(refusal) != nil || pg.Code(err) == pg.QueryCanceled) {
-		return pin.Restore(refusal.Message)
+		return pg.Unpin(refusal.Message)
 	}
 	return ""
 }

@@ -8,14 +8,26 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/sqlc-dev/oliphant/ast"
 
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 //go:embed signatures.sql
 var signaturesSQL string
+
+// otherCatalogsSQL writes the part of signatures.sql for the catalogs that it does
+// not name. Whatever they hold counts as able to change any query, so a kind of
+// object that planguard has never heard of cannot be skipped. Comments,
+// dependencies and statistics say nothing that is not seen elsewhere.
+const otherCatalogsSQL = `
+	SELECT string_agg(format('UNION ALL SELECT 0, xmin FROM pg_catalog.%I', relname), ' ') FROM pg_class
+	WHERE oid < 16384 AND relkind = 'r' AND relnamespace = 'pg_catalog'::regnamespace AND has_table_privilege(oid, 'SELECT')
+	  AND relname <> ALL (string_to_array(translate($1, E'\n)', '  '), ' '))
+	  AND relname NOT IN ('pg_description', 'pg_shdescription', 'pg_shdepend', 'pg_statistic', 'pg_statistic_ext_data', 'pg_authid')`
 
 // signature changes whenever an object's definition or rows do. Kind is a
 // relkind, or a word for what is no relation.
@@ -24,6 +36,7 @@ type signature struct {
 	Name, Kind string
 	Definition int64
 	Sampling   int64
+	RowType    int64
 	File       int64
 	Writes     int64
 }
@@ -32,7 +45,11 @@ type signature struct {
 func (s signature) stores() bool { return len(s.Kind) == 1 && s.Kind != "S" }
 
 func readSignatures(ctx context.Context, conn *pgconn.PgConn) (map[uint32]signature, error) {
-	rows, err := pg.Rows[signature](ctx, conn, signaturesSQL)
+	others, err := pg.Rows[string](ctx, conn, otherCatalogsSQL, signaturesSQL)
+	var rows []signature
+	if err == nil {
+		rows, err = pg.Rows[signature](ctx, conn, strings.Replace(signaturesSQL, "{others}", others[0], 1), pg.OwnSchema)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("see what the migration changed: %w", err)
 	}
@@ -57,8 +74,11 @@ type effect struct {
 }
 
 // touched lists the relations that a migration changed: in any way, in their
-// rows, and in how their statistics are taken.
-type touched struct{ changed, rewritten, resampled []uint32 }
+// rows, and in how their statistics are taken. Reshaped names those whose row type changed.
+type touched struct {
+	changed, rewritten, resampled []uint32
+	reshaped                      []string
+}
 
 // difference compares the signatures before and after a migration.
 func difference(before, after map[uint32]signature) (e effect, t touched) {
@@ -67,6 +87,9 @@ func difference(before, after map[uint32]signature) (e effect, t touched) {
 		if now := after[oid]; now != was {
 			t.changed = append(t.changed, oid)
 			e.names[was.Name] = true
+			if was.stores() && now.RowType != was.RowType {
+				t.reshaped = append(t.reshaped, was.Name, now.Name)
+			}
 			// A query's outcome lists only the tables and views that it uses.
 			e.everything = e.everything || oid == 0 || !was.stores() && now.Definition != was.Definition
 		}
@@ -78,6 +101,9 @@ func difference(before, after map[uint32]signature) (e effect, t touched) {
 			// What is new changes no query that runs, unless it may be taken for something old.
 			e.everything = e.everything || now.Kind == "overload"
 			e.declares = e.declares || len(now.Kind) > 1
+			if now.stores() {
+				t.reshaped = append(t.reshaped, now.Name) // it may hide a type, or be one that was missing
+			}
 		}
 		if now != was {
 			e.names[now.Name] = true
@@ -92,6 +118,39 @@ func difference(before, after map[uint32]signature) (e effect, t touched) {
 	delete(e.names, "")
 	slices.Sort(t.changed)
 	return e, t
+}
+
+// rowTypeUsersSQL lists the tables whose triggers may use one of the named relations
+// as a type. An empty name stands for anything else that may: a column, a view, or
+// a function that queries call.
+const rowTypeUsersSQL = `
+	WITH used AS (
+	    SELECT d.classid, d.objid FROM pg_type t JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid IN (t.oid, t.typarray)
+	    WHERE t.typname = ANY ($1::name[]) AND t.typrelid <> 0 AND d.deptype = 'n'
+	    UNION
+	    SELECT 'pg_proc'::regclass::oid, oid FROM pg_proc
+	    WHERE oid >= 16384 AND probin IS NULL AND pronamespace NOT IN ('pg_catalog'::regnamespace, $2::regnamespace) AND EXISTS (
+	        SELECT FROM unnest($1::text[]) name WHERE CASE WHEN strpos(lower(prosrc), lower(name)) > 0 THEN
+	            name !~ '^\w+$' OR prosrc ~* ('\m' || name || '\M') END))
+	SELECT coalesce(c.relname, '') FROM used
+	LEFT JOIN pg_proc p ON classid = 'pg_proc'::regclass AND p.oid = objid
+	LEFT JOIN pg_trigger g ON g.tgfoid = p.oid
+	LEFT JOIN pg_class c ON c.oid = g.tgrelid
+	WHERE p.prorettype IS DISTINCT FROM 'trigger'::regtype OR g.oid IS NOT NULL`
+
+// followRowTypes adds to the effect what uses a reshaped table as a type. That takes no lock on the table, so no outcome lists it.
+func (e *effect) followRowTypes(ctx context.Context, conn *pgconn.PgConn, t touched) error {
+	if e.everything || len(t.reshaped) == 0 {
+		return nil
+	}
+	names := slices.DeleteFunc(t.reshaped, func(name string) bool { return name == "" })
+	users, err := pg.Rows[string](ctx, conn, rowTypeUsersSQL, sqltext.Array(names), pg.OwnSchema)
+	for _, name := range users {
+		if e.everything = e.everything || name == ""; name != "" {
+			e.names[name] = true
+		}
+	}
+	return err
 }
 
 // namedIn reports whether the SQL may name something that changed.
@@ -121,5 +180,17 @@ func (st *Stage) Affects(p *query.Probe, last measure.Outcome) bool {
 	case last.Profile[0].Refusal != nil && (!last.Profile[0].TimedOut || p.Kind == query.Write):
 		return true // its estimate did not show what its triggers and functions use
 	}
-	return slices.ContainsFunc(last.Relations, func(name string) bool { return e.names[name] })
+	return slices.ContainsFunc(last.Relations, func(name string) bool { return e.names[name] }) || e.reachedBy(p.SQL)
+}
+
+// reachedBy reports whether the SQL may use something that changed without locking
+// it: as a type, by a name in a string, or by reading the catalogs.
+func (e effect) reachedBy(sql string) bool {
+	lower := strings.ToLower(sql)
+	if strings.Contains(lower, "pg_") || strings.Contains(lower, "information_schema") {
+		return true
+	}
+	return e.namedIn(sql) && slices.ContainsFunc(slices.Collect(sqltext.Tokens(sql)), func(t sqltext.Token) bool {
+		return e.names[t.Word()] || t.Kind == ast.Token_SCONST && e.namedIn(t.Text)
+	})
 }

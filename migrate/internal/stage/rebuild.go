@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/planguard/planguard/migrate/internal/clock"
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/migrate/internal/populate"
 	"github.com/planguard/planguard/planguard/pg"
@@ -67,6 +68,16 @@ func (b *Builder) rebuild(ctx context.Context, st *Stage) error {
 		st.Contents = Contents{}
 		cached = ok && json.Unmarshal(meta, &st.Contents) == nil
 	}
+	if cached && st.Contents.Clock.Moves() {
+		err := b.withConn(ctx, func(conn *pgconn.PgConn) error {
+			now, err := clock.Real(ctx, conn)
+			cached = !st.Contents.outdated(now)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
 	if !cached {
 		if err := b.migrateAndFill(ctx, st); err != nil {
 			return err
@@ -94,33 +105,13 @@ func (b *Builder) migrateAndFill(ctx context.Context, st *Stage) error {
 		return err
 	}
 	st.Contents = Contents{Rows: &populate.State{}, Waiting: map[string]textfile.Problem{}}
-	err := b.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
-		if st.Contents.Settings, err = pg.PlannerSettings(ctx, conn); err == nil {
-			_, err = conn.Exec(ctx, b.project.History.Prelude()).ReadAll()
-		}
+	if err := b.deploy(ctx, st); err != nil {
 		return err
-	})
-	if err != nil {
-		return fmt.Errorf("prepare the scratch database: %w", err)
-	}
-	for _, setup := range b.project.Setup {
-		if _, err := b.run(ctx, setup, false); err != nil {
-			return err
-		}
-	}
-	for i, m := range st.applied {
-		b.opts.Progress("migrations", i, len(st.applied))
-		if err := b.apply(ctx, m, emptyTimeouts*b.opts.Timeout); err != nil {
-			return &MigrationError{m, st.Contents.Loaded, err}
-		}
-		if err := b.loadSeeds(ctx, st, m); err != nil {
-			return err
-		}
 	}
 
 	b.opts.Progress("rows", 0, 0)
 	var cat *pg.Catalog
-	err = b.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
+	err := b.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
 		cat, err = pg.Load(ctx, conn)
 		return err
 	})
@@ -128,7 +119,7 @@ func (b *Builder) migrateAndFill(ctx context.Context, st *Stage) error {
 		return err
 	}
 	connect := connector(b.server.Config())
-	if _, err := populate.Fill(ctx, connect, cat, b.project.Rows, st.Contents.Rows, b.project.Mentions); err != nil {
+	if _, err := populate.Fill(ctx, connect, cat, b.rows(cat), st.Contents.Rows, b.project.Mentions); err != nil {
 		return err
 	}
 	var all []uint32
@@ -138,11 +129,23 @@ func (b *Builder) migrateAndFill(ctx context.Context, st *Stage) error {
 	return populate.Settle(ctx, connect, b.stored(cat, all), b.opts.Jobs)
 }
 
+// rows returns the settings for generated rows, which leave goose's own table alone.
+func (b *Builder) rows(cat *pg.Catalog) populate.Config {
+	config := b.project.Rows
+	config.Ignore = nil
+	for _, t := range cat.Tables {
+		if b.project.History.Records(t) {
+			config.Ignore = append(config.Ignore, t.String())
+		}
+	}
+	return config
+}
+
 // stored returns the roots of those relations that hold rows of the application's.
 func (b *Builder) stored(cat *pg.Catalog, oids []uint32) []uint32 {
 	var roots []uint32
 	for _, oid := range oids {
-		if t := cat.ByOID(oid); t != nil && t.Kind != pg.View && t.Kind != pg.Foreign && t.String() != b.project.History.Table() {
+		if t := cat.ByOID(oid); t != nil && t.Kind != pg.View && t.Kind != pg.Foreign && !b.project.History.Records(t) {
 			roots = append(roots, cat.Root(t).OID)
 		}
 	}

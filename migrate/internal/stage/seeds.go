@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/migrate/internal/history"
@@ -14,29 +15,46 @@ import (
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
-// run runs a seed or setup file in a session of its own, and returns the tables
-// that it wrote. Last says that no migration follows.
-func (b *Builder) run(ctx context.Context, seed populate.Seed, last bool) (tables []uint32, err error) {
+// run has a seed or setup file loaded in a session of its own.
+func (b *Builder) run(ctx context.Context, seed populate.Seed, config *pgx.ConnConfig, load func(*pgconn.PgConn) error) error {
 	if err := b.server.Guard(seed.SQL); err != nil {
-		return nil, history.InFile(seed.File, err)
+		return history.InFile(seed.File, err)
 	}
-	err = b.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
-		if last {
-			tables, err = seed.RunLast(ctx, conn)
-		} else {
-			tables, err = seed.Run(ctx, conn)
-		}
+	conn, err := connector(config)(ctx)
+	if err != nil {
 		return err
-	})
+	}
+	defer conn.Close(ctx)
+	err = load(conn)
 	if placed, ok := errors.AsType[*textfile.Error](err); ok && b.server.ExtensionHint(err) != "" {
 		placed.Err = fmt.Errorf("%w\n%s", placed.Err, b.server.ExtensionHint(err))
 	}
+	return err
+}
+
+// seed loads a seed on the standing clock, and returns the tables that it wrote.
+// Last says that no migration follows.
+func (d *deployment) seed(ctx context.Context, seed populate.Seed, last bool) (tables []uint32, err error) {
+	if !d.running.IsZero() {
+		if err := d.stopClock(ctx); err != nil {
+			return nil, err
+		}
+	}
+	load := seed.Run
+	if last {
+		load = seed.RunLast
+	}
+	err = d.run(ctx, seed, d.server.Config(), func(conn *pgconn.PgConn) (err error) {
+		tables, err = load(ctx, conn)
+		return err
+	})
 	return tables, err
 }
 
 // loadSeeds runs the seeds that are numbered after the migration, and those
 // without a number that load now.
-func (b *Builder) loadSeeds(ctx context.Context, st *Stage, after *history.Migration) error {
+func (d *deployment) loadSeeds(ctx context.Context, after *history.Migration) error {
+	b, st := d.Builder, d.st
 	for progress := true; progress; {
 		progress = false
 		for _, seed := range b.project.Seeds {
@@ -50,7 +68,7 @@ func (b *Builder) loadSeeds(ctx context.Context, st *Stage, after *history.Migra
 				err = b.withConn(ctx, func(conn *pgconn.PgConn) error { return b.needs(seed).Check(ctx, conn) })
 			}
 			if err == nil {
-				tables, err = b.run(ctx, seed, after == st.Migration())
+				tables, err = d.seed(ctx, seed, after == st.Migration())
 			}
 			switch err = concealSeed(err); {
 			case err == nil:

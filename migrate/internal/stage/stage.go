@@ -10,7 +10,9 @@ package stage
 
 import (
 	"slices"
+	"time"
 
+	"github.com/planguard/planguard/migrate/internal/clock"
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/migrate/internal/populate"
 	"github.com/planguard/planguard/migrate/internal/project"
@@ -65,6 +67,8 @@ type Stage struct {
 	model *stats.Model
 	// mentioned records which new columns the queries mentioned when it was built.
 	mentioned map[string]bool
+	// anew is set for a step whose parent's rows lie around an instant that it rules out.
+	anew bool
 	// seedsDue is set when seeds can be loaded after this step.
 	seedsDue bool
 
@@ -80,6 +84,11 @@ type Contents struct {
 	Waiting map[string]textfile.Problem
 	// Settings holds the planner settings that are not at their defaults.
 	Settings map[string]string
+	// Session is the SQL that restores what the migrations have SET.
+	Session string
+	// Clock says where the clock stands, and Built what the real time was when the first migration ran.
+	Clock clock.State
+	Built time.Time
 }
 
 // Migration returns the last migration that was applied, or nil.

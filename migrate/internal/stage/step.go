@@ -12,10 +12,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/planguard/planguard/migrate/internal/clock"
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/migrate/internal/populate"
 	"github.com/planguard/planguard/planguard/judge"
-	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/planguard/textfile"
@@ -51,10 +51,10 @@ func (e *MigrationError) Problem(dir string) textfile.Problem {
 	return problem
 }
 
-func (b *Builder) apply(ctx context.Context, m *history.Migration, limit time.Duration) error {
+func (b *Builder) apply(ctx context.Context, session *history.Session, m *history.Migration, limit time.Duration) error {
 	limited, cancel := context.WithTimeoutCause(ctx, limit, errSlow)
 	defer cancel()
-	err := b.project.History.Apply(limited, b.server, m)
+	err := session.Apply(limited, m)
 	if err != nil && errors.Is(context.Cause(limited), errSlow) {
 		return textfile.Errorf(m.File, textfile.NewProblem(b.project.Dir, err).Line, "%w: more than %s", errSlow, limit)
 	} else if err != nil {
@@ -69,22 +69,25 @@ func (b *Builder) apply(ctx context.Context, m *history.Migration, limit time.Du
 // step applies the stage's migration to the working database, which holds its
 // parent, and brings the rows and statistics up to date.
 func (b *Builder) step(ctx context.Context, st *Stage) error {
-	parent, m := st.Parent, st.Migration()
+	if st.anew {
+		return b.rebuild(ctx, st)
+	}
+	parent := st.Parent
 	db, err := b.Open(ctx, parent)
 	if err != nil {
 		return err
 	}
 	before := b.signatures
-	if before == nil || db.Wrote() || b.project.Stats != nil {
-		if before, err = readSignatures(ctx, db.Conn()); err != nil {
-			return err
-		}
-	}
 	b.at, b.opened, b.signatures = nil, nil, nil
-	if err := b.apply(ctx, m, max(b.opts.Timeout, measure.DefaultTimeout)); err != nil {
-		return b.reject(ctx, st, err)
+	released, err := clock.Release(ctx, db.Conn())
+	if err == nil && (before == nil || released || db.Wrote() || b.project.Stats != nil) {
+		before, err = readSignatures(ctx, db.Conn())
 	}
-	if err := awaitOthers(ctx, db.Conn()); err != nil {
+	if err != nil {
+		return err
+	}
+	passage, err := b.migrate(ctx, st, db.Conn())
+	if err != nil {
 		return err
 	}
 	after, err := readSignatures(ctx, db.Conn())
@@ -94,6 +97,12 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 
 	var t touched
 	st.effect, t = difference(before, after)
+	if err := st.effect.followRowTypes(ctx, db.Conn(), t); err != nil {
+		return err
+	}
+	if _, err := clock.Hold(ctx, db.Conn()); err != nil {
+		return err
+	}
 	if st.effect.everything || st.effect.declares {
 		st.Catalog, err = pg.Load(ctx, db.Conn())
 	} else {
@@ -102,7 +111,12 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 	if err != nil {
 		return err
 	}
-	st.Contents, st.Lost = parent.Contents, st.lostIndexes(t.changed)
+	if written := b.stored(st.Catalog, t.rewritten); len(written) > 0 {
+		if err := clock.Backdate(ctx, db.Conn(), passage, st.Contents.Clock.Now, written, st.Contents.seeded); err != nil {
+			return err
+		}
+	}
+	st.Lost = st.lostIndexes(t.changed)
 	settled, err := b.refill(ctx, st, db.Conn(), t)
 	if err != nil {
 		return err
@@ -123,7 +137,7 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 }
 
 // refill gives rows to new tables and columns, and vacuums and analyzes what
-// changed. It reports whether it rewrote any table.
+// changed. It reports whether it rewrote or analyzed any table.
 func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t touched) (settled bool, err error) {
 	changed, written := b.stored(st.Catalog, t.changed), b.stored(st.Catalog, t.rewritten)
 	st.Written = nil
@@ -136,7 +150,7 @@ func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t 
 	}
 	connect := connector(b.server.Config())
 	st.Contents.Rows = st.Contents.Rows.Clone()
-	config := b.project.Rows
+	config := b.rows(st.Catalog)
 	config.Touched = func(table uint32) bool { return slices.Contains(written, table) }
 	filled, err := populate.Fill(ctx, connect, st.Catalog, config, st.Contents.Rows, func(column string) bool {
 		st.mentioned[column] = b.project.Mentions(column)
@@ -174,7 +188,7 @@ func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t 
 		}
 	}
 	st.Catalog, err = st.Catalog.Refresh(ctx, conn, resized)
-	return len(rewritten) > 0, err
+	return len(rewritten)+len(stale) > 0, err
 }
 
 // reject deals with a migration that failed on the rows. Unless it would fail

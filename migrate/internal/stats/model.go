@@ -8,7 +8,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/pin"
 )
 
 // Model is a [File] bound to a database. Its fields are exported for
@@ -55,7 +54,7 @@ func (m *Model) Clone() *Model {
 // canHaveStatistics reports whether t is one of the user's relations that can have
 // statistics.
 func canHaveStatistics(t *pg.Table) bool {
-	return t.Kind != pg.View && t.Schema != pin.SchemaName
+	return t.Kind != pg.View && t.Schema != pg.OwnSchema
 }
 
 func requireSuperuser(conn *pgconn.PgConn) error {

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/planguard/planguard/migrate/internal/clock"
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -109,6 +108,5 @@ func (m *Model) moveClock() string {
 	if m.Clock.IsZero() {
 		return ""
 	}
-	return fmt.Sprintf("UPDATE pg_proc SET prosrc = replace(prosrc, '%s', '%s') WHERE oid >= 16384 AND pronamespace = to_regnamespace('%s');",
-		pin.Now().Format(time.RFC3339), m.Clock.Format(time.RFC3339), pin.SchemaName)
+	return clock.Set(m.Clock) + ";"
 }

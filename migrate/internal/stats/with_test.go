@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/planguard/planguard/migrate/scratchtest"
-	"github.com/planguard/planguard/planguard/pin"
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // size and column write the calls of a statistics file.
@@ -73,7 +73,7 @@ func (db *database) state() []any {
 
 func TestWithLeavesNoTrace(t *testing.T) {
 	t.Parallel()
-	db := analyzed(t, pin.Schema(), bigSchema, `
+	db := analyzed(t, pg.StandIns(), bigSchema, `
 		CREATE STATISTICS together ON id, note FROM big;
 		CREATE UNLOGGED TABLE child (id bigint REFERENCES big, created_at timestamptz); INSERT INTO child VALUES (1);
 		CREATE TABLE unlisted (id bigint REFERENCES big); INSERT INTO unlisted VALUES (1);
@@ -103,7 +103,7 @@ func TestWithLeavesNoTrace(t *testing.T) {
 		{"cancelled", "canceled", func(ctx context.Context, cancel func()) error { cancel(); return ctx.Err() }},
 		{"cancelled_in_a_statement", "canceled", func(ctx context.Context, cancel func()) error {
 			time.AfterFunc(20*time.Millisecond, cancel)
-			return run(ctx, "SELECT pg_sleep(20)")
+			return run(ctx, "SELECT planguard_pg_sleep(20)")
 		}},
 	} {
 		for _, dir := range []string{db.dir, ""} {
@@ -162,11 +162,11 @@ func TestClockMovesToTheStatistics(t *testing.T) {
 	t.Parallel()
 	const schema = "CREATE TABLE log (at timestamptz, expires timestamp)"
 	production := analyzed(t, schema, "INSERT INTO log SELECT t, t + interval '1 year' FROM generate_series(timestamptz '2030-01-01', '2030-04-11', '1 hour') t")
-	db := analyzed(t, pin.Schema(), schema).bind(production.statistics())
-	recent := pin.Rewrite("SELECT * FROM log WHERE at > now() - interval '10 days'")
+	db := analyzed(t, pg.StandIns(), schema).bind(production.statistics())
+	recent := "SELECT * FROM log WHERE at > now() - interval '10 days'"
 	require.InEpsilon(t, 240, db.rows(recent), 0.05)
 	require.Contains(t, db.notes(), "2030-04-11 00:00 UTC")
-	require.Equal(t, "2026", db.value(pin.Rewrite("SELECT extract(year FROM now())")))
+	require.Equal(t, "2026", db.value("SELECT extract(year FROM now())"))
 }
 
 func TestWithRefuses(t *testing.T) {

@@ -1,0 +1,42 @@
+package project
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/populate"
+	"github.com/planguard/planguard/planguard/query"
+)
+
+// Written reports whether a migration, the setup file or a seed holds the text.
+// A text in lower case is found in upper case too.
+func (p *Project) Written(text string) bool {
+	upper := strings.ToUpper(text)
+	holds := func(file string) bool { return strings.Contains(file, text) || strings.Contains(file, upper) }
+	return slices.ContainsFunc(p.History.Migrations, func(m *history.Migration) bool { return holds(m.Text) }) ||
+		slices.ContainsFunc(slices.Concat(p.Setup, p.Seeds), func(s populate.Seed) bool { return holds(s.SQL) })
+}
+
+// Constant reports whether the user wrote a value that starts with the text: in SQL, or for a parameter.
+func (p *Project) Constant(text string) bool { return p.Written("'"+text) || p.inQueries(text) }
+
+func (p *Project) inQueries(text string) bool {
+	return slices.ContainsFunc(p.Probes, func(probe *query.Probe) bool {
+		for _, value := range probe.Given {
+			if value != nil && strings.Contains(*value, text) {
+				return true
+			}
+		}
+		return strings.Contains(probe.SQL, text)
+	})
+}
+
+// Secrets returns the values of ENVSUB variables, but for those that the
+// migrations or queries spell out, and the default schema's name.
+func (p *Project) Secrets() history.Secrets {
+	return p.History.Secrets(func(value string) bool {
+		return value == "public" || p.inQueries(value) ||
+			slices.ContainsFunc(p.History.Migrations, func(m *history.Migration) bool { return strings.Contains(m.Text, value) })
+	})
+}
