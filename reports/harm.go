@@ -30,12 +30,15 @@ func rowsRead(m *measure.Measurement) (rows int64) {
 	return rows
 }
 
+// counted reports whether the pages are known. A plan that was captured without BUFFERS has read rows, and shows none.
+func counted(m *measure.Measurement) bool { return m.Executed && (m.Pages > 0 || rowsRead(m) == 0) }
+
 // harmOf weighs pages and rows read, or the cost of a query that was not
 // executed, and the cost under production's statistics. The query must have run.
 func harmOf(q *planguard.QueryResult) harm {
 	before, after := cmp.Or(q.Before, q.After), q.After
 	harms := []harm{{"cost", before.Cost, after.Cost}}
-	if before.Executed && after.Executed {
+	if counted(before) && counted(after) {
 		harms = []harm{{"pages", float64(before.Pages), float64(after.Pages)}}
 		if was, now := rowsRead(before), rowsRead(after); now > was {
 			harms = append(harms, harm{labelRowsRead, float64(was), float64(now)})

@@ -164,7 +164,7 @@ func cell(m *measure.Measurement) (float64, string) {
 	switch {
 	case m.TimedOut:
 		return m.Cost, "timeout"
-	case !m.Executed:
+	case !counted(m):
 		return m.Cost, "~" + number(m.Cost)
 	}
 	return float64(m.Pages), number(m.Pages)

@@ -61,10 +61,6 @@ func work(before, after *measure.Measurement) (label, text string) {
 	case before == nil || before.TimedOut:
 		before = after
 	}
-	// A plan that was captured without BUFFERS has read tables, and shows no pages.
-	counted := func(m *measure.Measurement) bool {
-		return m.Executed && (m.Pages > 0 || !slices.ContainsFunc(m.Tables, func(a measure.Access) bool { return a.RowsRead() > 0 }))
-	}
 	if counted(before) && counted(after) {
 		return "pages", growth(before.Pages, after.Pages)
 	}
