@@ -17,7 +17,8 @@ import (
 // statistics of the database are then as they were.
 //
 // conn must be a superuser's, to a scratch database on which no other session
-// is active. explain runs inside a read-only transaction that cannot commit. It
+// is active. explain runs inside a transaction that cannot commit, and that is
+// read-only unless the schema has row-level security policies. It
 // must use only plain EXPLAIN, since the tables may look empty, and savepoints
 // where it expects errors.
 //
@@ -48,6 +49,10 @@ func (m *Model) With(ctx context.Context, conn *pgconn.PgConn, dataDir string, e
 	// The catalogs would otherwise grow by the dead rows of every call.
 	return errors.Join(err, pg.Exec(ctx, conn, "VACUUM (SKIP_LOCKED, TRUNCATE false) pg_catalog.pg_statistic, pg_catalog.pg_class"))
 }
+
+// readOnly leaves a transaction writable where there are policies: a query's role
+// and grants are made in a savepoint, which could not undo the setting.
+const readOnly = "SELECT set_config('transaction_read_only', 'on', true) WHERE NOT EXISTS (SELECT FROM pg_policy)"
 
 // install does With's work inside its transaction, and returns the files that it
 // had the server make.
@@ -83,7 +88,7 @@ func (m *Model) install(ctx context.Context, conn *pgconn.PgConn, dataDir string
 	if err := load(ctx, conn, tables, sized); err != nil {
 		return files, err
 	}
-	return files, pg.Exec(ctx, conn, m.moveClock()+"SET LOCAL transaction_read_only = on; SET LOCAL statement_timeout = "+sqltext.Literal(session.Timeout))
+	return files, pg.Exec(ctx, conn, m.moveClock()+readOnly+"; SET LOCAL statement_timeout = "+sqltext.Literal(session.Timeout))
 }
 
 // bound returns the entries of those tables, or of all when there are none.
