@@ -41,6 +41,7 @@ type remote struct {
 	key        int64 // of the advisory lock that shows this run to be alive
 	autovacuum bool
 	roles      roles
+	disarmed   map[string]bool      // the calls that fail by themselves in the working database
 	snapshots  map[string]roleNames // the roles that each snapshot had
 	stopTicker context.CancelFunc
 }
@@ -154,7 +155,7 @@ func (r *remote) reset(ctx context.Context) error {
 	if err := r.admin.createEmpty(ctx, ""); err != nil {
 		return err
 	}
-	return r.execInWorking(ctx)
+	return r.inWorking(ctx, func(conn *pgconn.PgConn) error { return r.disarmSlots(ctx, conn) })
 }
 
 // dropWorking drops the working database and leaves only the given roles of ours.

@@ -18,7 +18,10 @@ import (
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
-const usePrivate = "run without -d (or PLANGUARD_SERVER_URL) to use a private server"
+const (
+	changesServer = "would change your server outside the scratch database"
+	usePrivate    = "run without -d (or PLANGUARD_SERVER_URL) to use a private server"
+)
 
 // roles tracks the roles that this run makes on a user's server, where they are
 // shared with every other database.
@@ -58,6 +61,7 @@ func (r *remote) guard(ctx context.Context, sql string) error {
 	if err != nil {
 		return textfile.Errorf("", 0, "this cannot be read (%v), so it is not safe to run on your server; %s", err, usePrivate)
 	}
+	effects = slices.DeleteFunc(effects, func(e serverwide.Effect) bool { return r.disarmed[e.Statement] })
 	if len(effects) == 0 {
 		return nil
 	}
@@ -141,7 +145,7 @@ func (r *remote) join(ctx context.Context, names []string, major int) error {
 func (r *remote) checkEffect(ctx context.Context, e serverwide.Effect) (reason string, isNew bool, err error) {
 	switch {
 	case e.Kind == serverwide.Server:
-		return "would change your server outside the scratch database", false, nil
+		return changesServer, false, nil
 	case e.Role == "" && e.Kind == serverwide.NewRole:
 		return "would create a role whose name is not written out, which could not be removed from your server", false, nil
 	case e.Role == "":

@@ -64,7 +64,7 @@ func TestGuard(t *testing.T) {
 	for sql, cause := range map[string]string{
 		"ALTER SYSTEM SET jit = off":                                 "ALTER SYSTEM would change your server",
 		"SELECT tidy()":                                              "ALTER ROLE in tidy() would change the role existing",
-		"SELECT pg_create_physical_replication_slot('s')":            "pg_create_physical_replication_slot() would change your server",
+		"SELECT pg_reload_conf()":                                    "pg_reload_conf() would change your server",
 		"UPDATE pg_database SET datconnlimit = 5":                    "UPDATE of pg_database would change your server",
 		"drop role existing":                                         "DROP ROLE would change the role existing",
 		"GRANT existing TO ours":                                     "GRANT would change the role existing",
@@ -84,6 +84,20 @@ func TestGuard(t *testing.T) {
 	migrate(t, server,
 		"ALTER ROLE ours LOGIN; GRANT ours TO existing; CREATE ROLE fresh; ALTER ROLE fresh SET jit = off; DROP ROLE fresh",
 		"DO $$ BEGIN IF EXISTS (SELECT FROM pg_roles WHERE rolname = 'absent') THEN ALTER ROLE absent REPLICATION; END IF; END $$")
+}
+
+func TestReplicationSlotsAreLeftAlone(t *testing.T) {
+	t.Parallel()
+	host, url := usersServer(t)
+	migrate(t, host, "CREATE ROLE builder LOGIN CREATEDB REPLICATION")
+	const unreached = "DO $$ BEGIN IF false THEN PERFORM pg_create_logical_replication_slot('s', 'pgoutput'); END IF; END $$"
+	server := started(t, scratch.Config{URL: url})
+	migrate(t, server, unreached)
+	for _, sql := range []string{"SELECT pg_drop_replication_slot('s')", "SELECT * FROM pg_create_physical_replication_slot('s')"} {
+		_, err := connect(t, server.Config()).Exec(t.Context(), sql)
+		require.ErrorContains(t, err, "would change your server")
+	}
+	require.ErrorContains(t, started(t, scratch.Config{URL: url + "&user=builder"}).Guard(unreached), "would change your server")
 }
 
 func TestLettersBeyondASCII(t *testing.T) {
