@@ -8,6 +8,7 @@ import (
 	"github.com/planguard/planguard/migrate/internal/run"
 	"github.com/planguard/planguard/migrate/internal/stage"
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -26,7 +27,9 @@ func Check(ctx context.Context, cfg Config) *planguard.Result {
 // and redoes only what the files have made stale since the last. A Session is
 // not safe for concurrent use.
 type Session struct {
-	builder stage.Builder
+	builder  stage.Builder
+	code     query.GoCache
+	released project.ReleasedCode
 }
 
 // NewSession returns a Session that takes snapshots to resume from.
@@ -36,9 +39,12 @@ func NewSession() *Session { return &Session{builder: stage.Builder{Keep: true}}
 func (s *Session) Check(ctx context.Context, cfg Config) *planguard.Result {
 	opts := cfg.options()
 	result := planguard.NewResult("migrate-and-check", opts.Policy, opts.Measure)
+	if found, err := cfg.Layout(); err == nil {
+		found.Go.Cache, cfg.Located = &s.code, &found
+	}
 	p, err := cfg.load()
 	if err == nil && !cfg.Update {
-		err = p.ReadRelease(ctx, cfg.Since)
+		err = p.ReadRelease(ctx, cfg.Since, &s.released)
 	}
 	if err == nil {
 		err = run.Check(ctx, &s.builder, p, opts, result)

@@ -21,7 +21,12 @@ type GoFiles struct {
 	// Unasked is set when the code was found beside .sql files that hold the
 	// project's queries. Nothing that is wrong in it is then an error.
 	Unasked bool
+	// Cache, if set, spares a Read the work of the one before.
+	Cache *GoCache
 }
+
+// GoCache is what [GoFiles] keeps between reads. The zero value is empty.
+type GoCache = gosource.Cache
 
 // SplitPaths tells the paths of Go code from the others. A folder stands for Go
 // code if it has some, and no query files.
@@ -113,7 +118,7 @@ func (g GoFiles) Read(dir string) ([]Query, []textfile.Input, error) {
 		}
 		roots = append(roots, root)
 	}
-	code := gosource.Read(dir, roots, g.selector(dir))
+	code := gosource.Read(dir, roots, g.selector(dir), g.Cache)
 
 	var queries []Query
 	for _, fault := range code.Faults {

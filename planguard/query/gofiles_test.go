@@ -128,6 +128,34 @@ func TestGoFilesSurviveEdits(t *testing.T) {
 	}
 }
 
+func TestACacheChangesNothing(t *testing.T) {
+	t.Parallel()
+	dir := writeModule(t, goCases(t)[filepath.FromSlash("testdata/go/texts.txtar")].Files, asItIs)
+	cached, last := query.GoFiles{Paths: []string{"./..."}, Cache: &query.GoCache{}}, ""
+	for _, edit := range []struct{ file, from, to string }{
+		{"schema/names.go", "", ""},
+		{"schema/names.go", "order_", "sale_"},
+		{"store/get.sql", "ref", "note"},
+		{"store/store.go", "LIMIT %d", "OFFSET %d"},
+		{"store/store.go", "func List(", "func List(("},
+		{"store/store.go", "func List((", "func List("},
+		{"store/new.go", "", "package store\nfunc New(db *sql.DB) { db.Query(getSQL) }"},
+		{"go.mod", "shop", "other"},
+	} {
+		path := filepath.Join(dir, edit.file)
+		text, _ := os.ReadFile(path)
+		require.NoError(t, os.WriteFile(path, []byte(strings.Replace(string(text), edit.from, edit.to, 1)), 0o666))
+		want := readGo(t, dir)
+		require.NotEqual(t, last, listing(want))
+		for range 2 {
+			got, _, err := cached.Read(dir)
+			require.NoError(t, err)
+			require.Equal(t, want, got, "after %v", edit)
+		}
+		last = listing(want)
+	}
+}
+
 func TestSplitPaths(t *testing.T) {
 	t.Parallel()
 	dir := writeModule(t, []txtar.File{{Name: "store/a.go"}, {Name: "both/a.go"}, {Name: "both/a.sql"}, {Name: "plans/a.json"}}, asItIs)

@@ -16,6 +16,7 @@ import (
 	"github.com/planguard/planguard/migrate/internal/git"
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -39,7 +40,7 @@ type Release struct {
 // ReadRelease has the project judged against itself at the merge base with since, which
 // is empty for the default. It leaves Release nil if there is no base, or if the
 // working tree is the base itself. Only a base that was asked for must be found.
-func (p *Project) ReadRelease(ctx context.Context, since string) error {
+func (p *Project) ReadRelease(ctx context.Context, since string, code *ReleasedCode) error {
 	if strings.EqualFold(since, noSince) {
 		return nil
 	}
@@ -63,10 +64,11 @@ func (p *Project) ReadRelease(ctx context.Context, since string) error {
 		return err
 	}
 	defer os.RemoveAll(temp)
-	dir, err := p.export(ctx, repository, base.Commit, temp)
+	inputs := p.releaseInputs(code, base.Commit)
+	dir, err := p.export(ctx, repository, base.Commit, temp, inputs)
 	var r *Release
 	if err == nil {
-		r, err = p.readRelease(dir, p.sameSources(temp, repository.Top, dir))
+		r, err = p.readRelease(dir, !p.checksCode() && p.sameSources(inputs, temp, repository.Top, dir), code)
 	}
 	switch {
 	case err != nil:
@@ -82,7 +84,7 @@ func (p *Project) ReadRelease(ctx context.Context, since string) error {
 // export copies into temp what the project may be read from, and returns the
 // project's folder there. Sources read files, so this serves any of them: it
 // takes every file of the kinds that they read today, around where they do.
-func (p *Project) export(ctx context.Context, repository git.Repository, commit, temp string) (string, error) {
+func (p *Project) export(ctx context.Context, repository git.Repository, commit, temp string, inputs []textfile.Input) (string, error) {
 	home, err := filepath.EvalSymlinks(p.Dir)
 	if err != nil {
 		return "", err
@@ -96,7 +98,7 @@ func (p *Project) export(ctx context.Context, repository git.Repository, commit,
 	}
 	kinds := map[string]bool{".sql": true}
 	roots := map[string]bool{fromTop("."): true, fromTop(p.Layout.Migrations): true}
-	for _, input := range p.queryInputs {
+	for _, input := range inputs {
 		kinds[strings.ToLower(path.Ext(input.File))], roots[path.Dir(fromTop(input.File))] = true, true
 	}
 	for dir := home; kinds[".go"] && strings.HasPrefix(dir, repository.Top) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -115,7 +117,7 @@ func (p *Project) export(ctx context.Context, repository git.Repository, commit,
 			return true
 		}
 		configures := strings.HasPrefix(file, "sqlc.") || kinds[".go"] && slices.Contains([]string{"go.mod", "go.sum", "go.work", "modules.txt"}, file)
-		if !configures && !kinds[strings.ToLower(path.Ext(name))] || dir == seeds {
+		if !configures && !kinds[strings.ToLower(path.Ext(name))] || dir == seeds || strings.HasSuffix(file, "_test.go") {
 			return false
 		}
 		for !roots[dir] && dir != "." {
@@ -128,8 +130,8 @@ func (p *Project) export(ctx context.Context, repository git.Repository, commit,
 
 // sameSources reports whether the exported files, of which dir holds the project's,
 // would give today's queries. That spares reading them twice.
-func (p *Project) sameSources(temp, top, dir string) bool {
-	for _, input := range p.queryInputs {
+func (p *Project) sameSources(inputs []textfile.Input, temp, top, dir string) bool {
+	for _, input := range inputs {
 		if _, err := os.Stat(textfile.Absolute(dir, input.File)); err != nil {
 			return false
 		}
@@ -148,7 +150,7 @@ func (p *Project) sameSources(temp, top, dir string) bool {
 }
 
 // readRelease reads the copy of the project in dir. It returns nil if there is none.
-func (p *Project) readRelease(dir string, sameSources bool) (*Release, error) {
+func (p *Project) readRelease(dir string, sameSources bool, code *ReleasedCode) (*Release, error) {
 	was := &Project{Dir: dir, Layout: p.Layout, Selection: p.Selection, Probes: p.Probes}
 	was.Layout.Migrations = textfile.Relative(p.Dir, p.Layout.Migrations)
 	exists := func(name string) bool {
@@ -190,19 +192,15 @@ func (p *Project) readRelease(dir string, sameSources bool) (*Release, error) {
 		}
 		was.Layout.Queries, was.Probes = paths, nil
 		was.Selection.Dir, was.Selection.Root, was.Selection.Paths = dir, filepath.Dir(lockFile), paths
-		was.Layout.Go.Paths = nil
-		for _, name := range p.Layout.Go.Paths {
-			name, excluded := strings.CutPrefix(name, "!")
-			if name = textfile.Relative(p.Dir, strings.TrimSuffix(name, "...")); excluded {
-				was.Layout.Go.Paths = append(was.Layout.Go.Paths, "!"+name)
-			} else if exists(name) {
-				was.Layout.Go.Paths = append(was.Layout.Go.Paths, name)
-			}
-		}
+		was.Layout.Go = query.GoFiles{}
 		if err := was.readQueries(); err != nil {
 			return nil, err
 		}
-		was.Probes, _ = query.Admit(was.Probes, p.Lock.Queries, p.config.Update)
+		inGo, err := p.readReleasedCode(code, dir)
+		if err != nil {
+			return nil, err
+		}
+		was.Probes, _ = query.Admit(append(was.Probes, was.Selection.Probes(inGo, rules.Exists)...), p.Lock.Queries, p.config.Update)
 	}
 	r.Probes = was.Probes
 	return r, nil

@@ -98,7 +98,7 @@ func (f *frame) dispatch(c callee) value {
 			return f.callClosure(fun, f.pack(c, fun.lit.Type))
 		}
 	case function:
-		results = fieldsIn(fun.decl.fn.Type.Results, fun.decl.file)
+		results = f.fieldsIn(fun.decl.fn.Type.Results, fun.decl.file)
 		if f.follows(fun, c.args, results) {
 			values := f.enter(fun, f.pack(c, fun.decl.fn.Type), false)
 			// A helper that makes no text and fails has more likely met something that is not modelled.
@@ -118,7 +118,7 @@ func (f *frame) dispatch(c callee) value {
 		}
 		if signature := f.underlying(typeOf(fun)); signature.expr != nil {
 			if t, ok := signature.expr.(*ast.FuncType); ok {
-				results = fieldsIn(t.Results, signature.file)
+				results = f.fieldsIn(t.Results, signature.file)
 			}
 		}
 	}
@@ -252,7 +252,7 @@ func (x *run) enter(fun function, args []value, steered bool) tuple {
 	d := fun.decl
 	f := &frame{run: x, in: d, steered: steered}
 	x.ran[d] = true
-	if receiver := fieldsIn(d.fn.Recv, d.file); len(receiver) == 1 && fun.receiver != nil {
+	if receiver := x.fieldsIn(d.fn.Recv, d.file); len(receiver) == 1 && fun.receiver != nil {
 		f.define(receiver[0].name, fun.receiver, receiver[0].typ)
 	}
 	return f.invoke(d.fn.Type, d.fn.Body, args)
@@ -276,7 +276,7 @@ func (x *run) callBlind(c *closure) {
 func (f *frame) invoke(signature *ast.FuncType, body *ast.BlockStmt, args []value) tuple {
 	f.body, f.calling = body, append(f.calling, f.in)
 	defer func() { f.calling = f.calling[:len(f.calling)-1] }()
-	for i, p := range fieldsIn(signature.Params, f.in.file) {
+	for i, p := range f.fieldsIn(signature.Params, f.in.file) {
 		var v value = f.derive(f.symbols[0], part{p.name, signature.Pos()}, p.name, p.typ)
 		if i < len(args) {
 			v = args[i]
@@ -288,7 +288,7 @@ func (f *frame) invoke(signature *ast.FuncType, body *ast.BlockStmt, args []valu
 			f.define(p.name, v, p.typ)
 		}
 	}
-	results := fieldsIn(signature.Results, f.in.file)
+	results := f.fieldsIn(signature.Results, f.in.file)
 	for _, result := range results {
 		if f.fails = lastName(result.typ.expr) == "error"; result.embedded {
 			f.results = append(f.results, new(value(f.unknown(result.typ.expr, result.typ))))

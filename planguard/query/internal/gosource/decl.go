@@ -230,9 +230,10 @@ type field struct {
 	embedded bool
 }
 
-func fieldsIn(list *ast.FieldList, f *file) (fields []field) {
-	if list == nil {
-		return nil
+func (t *tree) fieldsIn(list *ast.FieldList, f *file) []field {
+	fields, known := t.lists[list]
+	if list == nil || known {
+		return fields
 	}
 	for _, group := range list.List {
 		if len(group.Names) == 0 {
@@ -242,6 +243,7 @@ func fieldsIn(list *ast.FieldList, f *file) (fields []field) {
 			fields = append(fields, field{name.Name, typeRef{group.Type, f}, false})
 		}
 	}
+	t.lists[list] = fields
 	return fields
 }
 
@@ -249,9 +251,9 @@ func fieldsIn(list *ast.FieldList, f *file) (fields []field) {
 func (t *tree) fields(ref typeRef) []field {
 	switch ref = t.underlying(ref); e := ref.expr.(type) {
 	case *ast.StructType:
-		return fieldsIn(e.Fields, ref.file)
+		return t.fieldsIn(e.Fields, ref.file)
 	case *ast.InterfaceType:
-		return fieldsIn(e.Methods, ref.file)
+		return t.fieldsIn(e.Methods, ref.file)
 	}
 	return nil
 }

@@ -97,7 +97,7 @@ func (x *run) start(receiver value) {
 		(&frame{run: x, in: d, steered: true}).eval(d.init)
 	} else {
 		var args []value
-		for i, p := range fieldsIn(d.fn.Type.Params, d.file) {
+		for i, p := range x.fieldsIn(d.fn.Type.Params, d.file) {
 			args = append(args, x.input(d, i, p))
 		}
 		if receiver == nil && d.fn.Recv.NumFields() == 1 {
@@ -117,7 +117,7 @@ func (r *reader) input(d *decl, i int, p field) *symbol {
 	return s
 }
 
-func (r *reader) receiverOf(d *decl) *symbol { return r.input(d, -1, fieldsIn(d.fn.Recv, d.file)[0]) }
+func (r *reader) receiverOf(d *decl) *symbol { return r.input(d, -1, r.fieldsIn(d.fn.Recv, d.file)[0]) }
 
 // explore returns what reaches the database from a call. The first run leaves
 // every option off. Each fork that no earlier run has met is then reversed in a
@@ -143,6 +143,9 @@ func (r *reader) explore(t target, receiver func() value) (hits []hit) {
 					h.choices, h.guessed = queue[i], forced
 					hits = append(hits, h)
 				}
+			}
+			if len(hits) == 1 && r.head(hits[0].text.s) != nil && r.head(hits[0].text.s).built {
+				return hits // a builder's options cannot be seen
 			}
 			for _, f := range x.forks {
 				f.holds = !f.holds

@@ -173,11 +173,9 @@ func (x *run) embedding(d *decl) value {
 func (r *reader) embeddedFile(in embedded, name string) value {
 	path := filepath.Join(in.dir, filepath.FromSlash(name))
 	if _, known := r.embeds[path]; !known && filepath.IsLocal(name) {
-		if content, _ := readFile(path); len(content) > 0 && len(content) <= maxText && whole(string(content)) {
-			r.embeds[path] = strings.TrimPrefix(string(content), "\uFEFF")
-		}
+		r.embeds[path] = readEmbedded(path)
 	}
-	if content, known := r.embeds[path]; known {
+	if content := r.embeds[path]; content != "" {
 		return text{s: content}
 	}
 	return nil

@@ -48,7 +48,7 @@ func (x *run) digits(v value) text {
 // printed is [run.str] for a value that may have a String method.
 func (x *run) printed(v value) text {
 	if _, method := x.member(typeOf(v), "String", 0); method != nil {
-		if fun := (function{method, v}); x.follows(fun, nil, fieldsIn(method.fn.Type.Results, method.file)) {
+		if fun := (function{method, v}); x.follows(fun, nil, x.fieldsIn(method.fn.Type.Results, method.file)) {
 			return x.str(first(x.enter(fun, nil, false)))
 		}
 	} else if _, isPointer := v.(pointer); isPointer && x.spelling(typeOf(v)) != "string" {

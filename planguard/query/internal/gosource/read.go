@@ -70,7 +70,6 @@ type reader struct {
 	// symbols starts with one that stands for anything.
 	symbols  []*symbol
 	literals map[*ast.BasicLit]value
-	embeds   map[string]string
 	calls    map[*decl][]target
 
 	results map[*ast.CallExpr]result
@@ -84,10 +83,23 @@ type reader struct {
 // Read returns the sites in the files below roots for which selected is true,
 // by file and line. All paths that it is given are absolute. It leaves out tests,
 // goose's migrations, sqlc's output and the statements of other databases.
-func Read(dir string, roots []string, selected func(path string) bool) Code {
+// The cache may be nil; the result must not be changed.
+func Read(dir string, roots []string, selected func(path string) bool, cache *Cache) Code {
+	t, chosen := newTree(roots), map[string]bool{}
+	for _, f := range t.files {
+		chosen[f.path] = selected(f.path)
+	}
+	if cache = cmp.Or(cache, &Cache{}); cache.dir != dir || !cache.current(t, chosen) {
+		cache.lend(t)
+		*cache = Cache{dir, t, read(dir, t, selected), chosen}
+	}
+	return cache.code
+}
+
+func read(dir string, t *tree, selected func(path string) bool) Code {
 	r := &reader{
-		tree: newTree(roots), dir: dir, symbols: []*symbol{{}},
-		literals: map[*ast.BasicLit]value{}, embeds: map[string]string{}, calls: map[*decl][]target{},
+		tree: t, dir: dir, symbols: []*symbol{{}},
+		literals: map[*ast.BasicLit]value{}, calls: map[*decl][]target{},
 		results: map[*ast.CallExpr]result{}, wrappers: map[*decl]bool{}, passing: map[*ast.CallExpr]bool{},
 	}
 	r.foreign = sync.OnceValue(func() bool { return slices.ContainsFunc(r.files, (*file).importsOtherEngine) })
@@ -115,7 +127,9 @@ func Read(dir string, roots []string, selected func(path string) bool) Code {
 		}
 	}
 	for path, content := range r.embeds {
-		code.Inputs = append(code.Inputs, r.source(path, content))
+		if content != "" {
+			code.Inputs = append(code.Inputs, r.source(path, content))
+		}
 	}
 	slices.SortFunc(code.Inputs, func(a, b textfile.Input) int { return cmp.Compare(a.File, b.File) })
 	return code

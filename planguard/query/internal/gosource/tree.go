@@ -27,7 +27,11 @@ type tree struct {
 	folders map[string]*folder
 	// modules maps a module's path to its folder.
 	modules map[string]string
-	types   map[ast.Expr]*decl
+	// embeds holds the files that go:embed asked for, empty if they cannot be used.
+	embeds map[string]string
+
+	types map[ast.Expr]*decl
+	lists map[*ast.FieldList][]field
 }
 
 // folder is a package.
@@ -68,7 +72,10 @@ func IsSource(name string) bool {
 
 // newTree reads the files under some folders.
 func newTree(roots []string) *tree {
-	t := &tree{fset: token.NewFileSet(), folders: map[string]*folder{}, modules: map[string]string{}, types: map[ast.Expr]*decl{}}
+	t := &tree{
+		fset: token.NewFileSet(), folders: map[string]*folder{}, modules: map[string]string{}, embeds: map[string]string{},
+		types: map[ast.Expr]*decl{}, lists: map[*ast.FieldList][]field{},
+	}
 	for _, root := range roots {
 		for dir := root; !t.addModule(dir) && dir != filepath.Dir(dir); {
 			dir = filepath.Dir(dir)
@@ -141,6 +148,14 @@ func readFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	return os.ReadFile(name)
+}
+
+func readEmbedded(name string) string {
+	content, _ := readFile(name) // the statement is then reported as not read
+	if len(content) > maxText || !whole(string(content)) {
+		return ""
+	}
+	return strings.TrimPrefix(string(content), "\uFEFF")
 }
 
 // read leaves a file empty if it is no part of any build.
