@@ -156,6 +156,19 @@ func TestACacheChangesNothing(t *testing.T) {
 	}
 }
 
+func TestGoFilesSayWhereTheyStop(t *testing.T) {
+	t.Parallel()
+	for options, want := range map[int]string{40: "it has 41 variants, and only 24 are checked", 400: "it has too many branches to try them all"} {
+		text := "package p\nfunc List(db *sql.DB, f Filter) {\nquery := `SELECT 1 FROM t WHERE true`\n"
+		for i := range options {
+			text += fmt.Sprintf("if f.C%d { query += ` AND c%[1]d` }\n", i)
+		}
+		queries := readGo(t, writeModule(t, []txtar.File{{Name: "p.go", Data: []byte(text + "db.Query(query)\n}")}}, asItIs))
+		require.Len(t, queries, 24)
+		assert.Equal(t, want, queries[0].Call.Unread)
+	}
+}
+
 func TestSplitPaths(t *testing.T) {
 	t.Parallel()
 	dir := writeModule(t, []txtar.File{{Name: "store/a.go"}, {Name: "both/a.go"}, {Name: "both/a.sql"}, {Name: "plans/a.json"}}, asItIs)

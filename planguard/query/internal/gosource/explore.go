@@ -9,12 +9,13 @@ import (
 	"unicode"
 )
 
-// Limits on the work for one call site.
+// Limits on the work. Steps are statements and calls.
 const (
-	maxRuns  = 200
-	maxSteps = 20_000 // statements and calls in one run
-	maxDepth = 10     // calls inside calls
-	maxLaps  = 500    // of one loop
+	maxSteps  = 10_000    // of one run
+	siteSteps = 60_000    // of the runs for one call
+	allSteps  = 3_000_000 // of all runs; after that, each call gets only its first
+	maxDepth  = 10        // calls inside calls
+	maxLaps   = 500       // of one loop
 )
 
 // target is an expression that runs are steered to: a call, or a struct's literal.
@@ -126,8 +127,14 @@ func (r *reader) receiverOf(d *decl) *symbol { return r.input(d, -1, r.fieldsIn(
 func (r *reader) explore(t target, receiver func() value) (hits []hit) {
 	reached := false
 	for _, forced := range []bool{false, true} {
-		queue, seen := [][]choice{nil}, map[fork]bool{}
-		for i := 0; i < len(queue) && i < maxRuns; i++ {
+		queue, seen, limit := [][]choice{nil}, map[fork]bool{}, r.work+siteSteps
+		for i := 0; i < len(queue); i++ {
+			if i > 0 && (r.work > limit || r.work > allSteps) {
+				for j := range hits {
+					hits[j].partial = true
+				}
+				break
+			}
 			x := r.newRun(t, queue[i])
 			x.forced = forced
 			x.start(receiver())

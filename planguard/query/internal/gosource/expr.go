@@ -3,10 +3,10 @@ package gosource
 import (
 	"go/ast"
 	"go/token"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
+
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 func first(v value) value {
@@ -111,74 +111,6 @@ func (f *frame) identifier(e *ast.Ident) value {
 		return *f.globalCell(d)
 	}
 	return f.unknown(e, typeRef{})
-}
-
-// globalCell evaluates a declaration of a package, once in a run.
-func (x *run) globalCell(d *decl) *value {
-	if cell := x.globals[d]; cell != nil {
-		return cell
-	}
-	typ := typeRef{d.declared, d.file}
-	cell := new(value(x.derive(x.symbols[0], part{d.name, d.node.Pos()}, d.name, typ)))
-	x.globals[d] = cell
-	if d.fn != nil {
-		*cell = function{decl: d}
-	}
-	if d.kind != token.CONST && d.kind != token.VAR {
-		return cell
-	}
-	var writers []*decl
-	if d.kind == token.VAR {
-		writers = x.writers(d.file.folder, d.name)
-	}
-	if slices.ContainsFunc(writers, func(w *decl) bool { return w.name != "init" }) {
-		return cell
-	}
-	if v := x.embedding(d); v != nil {
-		*cell = v
-	} else if d.init != nil {
-		*cell = x.as((&frame{run: x, in: d}).eval(d.init), typ)
-	} else if len(writers) > 0 {
-		*cell = x.zero(typ, d.node)
-	}
-	for _, w := range writers {
-		if w.fn != nil && !slices.Contains(x.calling, w) {
-			x.enter(function{decl: w}, nil, false)
-		}
-	}
-	if _, ok := (*cell).(text); ok {
-		d.file.used = true
-	}
-	return cell
-}
-
-// embedding returns the value of a variable under a go:embed comment, or nil.
-func (x *run) embedding(d *decl) value {
-	if d.doc == nil {
-		return nil
-	}
-	for _, comment := range d.doc.List {
-		if name, ok := strings.CutPrefix(comment.Text, "//go:embed "); ok {
-			files := embedded{d.file.folder.dir}
-			if lastName(d.declared) == "FS" {
-				return files
-			}
-			return x.embeddedFile(files, strings.Trim(strings.TrimSpace(name), "\"`"))
-		}
-	}
-	return nil
-}
-
-// embeddedFile returns a file's text, or nil. As for the compiler, it must lie below its package.
-func (r *reader) embeddedFile(in embedded, name string) value {
-	path := filepath.Join(in.dir, filepath.FromSlash(name))
-	if _, known := r.embeds[path]; !known && filepath.IsLocal(name) {
-		r.embeds[path] = readEmbedded(path)
-	}
-	if content := r.embeds[path]; content != "" {
-		return text{s: content}
-	}
-	return nil
 }
 
 // library returns the import path of the package that an expression names, or "".
@@ -288,6 +220,13 @@ func (f *frame) composite(e *ast.CompositeLit, typ typeRef) value {
 	if star, ok := typ.expr.(*ast.StarExpr); ok {
 		typ.expr = star.X
 	}
+	if f.spelling(typ) == "pgx.Identifier" {
+		var parts []string
+		for _, element := range e.Elts {
+			parts = append(parts, f.str(f.eval(element)).s)
+		}
+		return identifier{sqltext.Ident(parts...)}
+	}
 	v, fields := f.zero(typ, e), f.fields(typ)
 	for i, element := range e.Elts {
 		var key ast.Expr
@@ -320,10 +259,15 @@ func (f *frame) composite(e *ast.CompositeLit, typ typeRef) value {
 			f.handOver(item, element)
 		}
 	}
-	if ast.Expr(e) == f.wanted && (f.chain != nil || f.wanted == f.target.expr) {
-		f.made, f.reached = v, true
-	}
+	f.keep(e, v)
 	return v
+}
+
+// keep holds on to the value that the run was started for.
+func (x *run) keep(e ast.Expr, v value) {
+	if e == x.wanted && (x.chain != nil || e == x.target.expr) {
+		x.made, x.reached = v, true
+	}
 }
 
 // item returns the symbol that stands for each of a symbol's items.

@@ -158,6 +158,25 @@ func (f *frame) known(c callee) value {
 		if l, ok := args[0].(list); ok && len(args) == 2 {
 			return slices.ContainsFunc(l.items, func(item value) bool { return f.equal(args[1], item, noWish, c.call) })
 		}
+	case "lo.Map":
+		if each, ok := args[len(args)-1].(*closure); ok && len(f.calling) < maxDepth {
+			var all list
+			for i, item := range f.items(args[0], c.call) {
+				all.items = append(all.items, first(f.callClosure(each, []value{item, number{n: i}})))
+			}
+			return all
+		}
+	case "strings.NewReplacer":
+		var pairs []string
+		for _, arg := range f.spread(c, 0) {
+			pairs = append(pairs, f.str(arg).s)
+		}
+		for i := 0; i < len(pairs); i += 2 {
+			if pairs[i] == "" || !whole(pairs[i]) || len(pairs)%2 != 0 || len(pairs[i+1]) > maxItems {
+				return nil
+			}
+		}
+		return replacer{strings.NewReplacer(pairs...)}
 	case "cmp.Or":
 		i := slices.IndexFunc(args[:len(args)-1], func(v value) bool { return !f.equal(v, text{}, noWish, c.call) })
 		return args[(i+len(args))%len(args)]
@@ -200,6 +219,12 @@ func (f *frame) method(c callee) value {
 		return nil
 	}
 	switch on := deref(*c.on).(type) {
+	case identifier:
+		return text{s: on.quoted}
+	case replacer:
+		if t, ok := first(tuple(c.args)).(text); ok && c.name == "Replace" && len(t.s) < maxText/16 {
+			return f.concat(text{s: on.Replace(t.s), from: t.from})
+		}
 	case embedded:
 		if name, ok := first(tuple(c.args)).(text); ok && c.name == "ReadFile" {
 			if content := f.embeddedFile(on, name.s); content != nil {

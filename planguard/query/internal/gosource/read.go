@@ -76,6 +76,8 @@ type reader struct {
 	// wrappers holds the functions that send what they are given, and passing the calls by which they do.
 	wrappers map[*decl]bool
 	passing  map[*ast.CallExpr]bool
+	// work counts the steps of all runs.
+	work int
 	// foreign reports whether any file uses another kind of database.
 	foreign func() bool
 }

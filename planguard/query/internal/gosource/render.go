@@ -125,6 +125,19 @@ func takesValue(t sqltext.Token) bool {
 	return false
 }
 
+// plainNames undoes what is special in a text for sqlx's named parameters: "::" for a colon, and dots in a name.
+func plainNames(sql string) string {
+	var last sqltext.Token
+	inName := false
+	return replaceTokens(strings.ReplaceAll(sql, "::::", "::"), func(t sqltext.Token) string {
+		inName = t.Start == last.End && (last.Text == ":" || inName) && (t.Word() != "" || t.Text == ".")
+		if last = t; inName && t.Text == "." {
+			return "_"
+		}
+		return t.Text
+	})
+}
+
 // numberMarks numbers a statement's question marks, and reports whether it has
 // any. Where PostgreSQL reads them all as operators of jsonb, it has none.
 func numberMarks(sql string) (string, bool) {

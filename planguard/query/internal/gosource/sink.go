@@ -42,11 +42,17 @@ var (
 	postgresLibraries = []string{`"github.com/jackc/pgx`, `"github.com/lib/pq`}
 	sqlLibraries      = append([]string{`"database/sql"`, `/sqlx"`, `"github.com/georgysavva/scany`, `"gorm.io/gorm"`, `"github.com/uptrace/bun"`}, postgresLibraries...)
 	// mappers write statements of their own, and number the question marks in raw ones.
-	mappers = []struct{ name, importPath string }{
+	mappers = []mapper{
 		{"GORM", `"gorm.io/gorm"`}, {"GORM", `"github.com/jinzhu/gorm"`}, {"bun", `"github.com/uptrace/bun"`},
 		{"ent", `"entgo.io/ent"`}, {"go-pg", `"github.com/go-pg/pg`}, {"XORM", `"xorm.io/xorm"`},
 	}
 )
+
+type mapper struct{ name, importPath string }
+
+func (p *folder) usesMapper() bool {
+	return slices.ContainsFunc(mappers, func(m mapper) bool { return p.mentions(m.importPath) })
+}
 
 // maySend spares most files the parser.
 func (f *file) maySend() bool {
@@ -100,6 +106,8 @@ type hit struct {
 	rebound, raw, named bool
 	// guessed is set if the run went where the program may never go.
 	guessed bool
+	// partial is set if the search for its variants was cut short.
+	partial bool
 }
 
 // send records the statement that a call is given, if it is a sink.
@@ -206,7 +214,10 @@ func isStatement(v value) bool {
 
 // hasPlan reports whether a text holds, or may hold, a statement that has a plan.
 func hasPlan(sql string) bool {
-	return planned[firstWord(sql)] != "" || whole(sql) && slices.ContainsFunc(sqltext.Split(sql), func(s sqltext.Statement) bool { return planned[firstWord(s.Text)] != "" })
+	starts := func(s sqltext.Statement) bool {
+		return planned[firstWord(s.Text)] != "" || firstWord(s.Text) == "table"
+	}
+	return starts(sqltext.Statement{Text: sql}) || whole(sql) && slices.ContainsFunc(sqltext.Split(sql), starts)
 }
 
 // engine says which database a file's statements are for.

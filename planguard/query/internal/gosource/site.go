@@ -84,7 +84,9 @@ func (r *reader) site(t target, forms []form) *Site {
 	slices.SortStableFunc(forms, func(a, b form) int { return cmp.Compare(len(a.chain), len(b.chain)) })
 	var drafts []draft
 	for _, f := range forms {
-		if unknown := r.head(f.text.s) != nil; unknown && !f.certain || !unknown && !hasPlan(f.text.s) {
+		unknown := r.head(f.text.s) != nil
+		garbled := !unknown && f.certain && !hasPlan(f.text.s) && isGarbled(f.text.s)
+		if unknown && !f.certain || !unknown && !garbled && !hasPlan(f.text.s) {
 			continue
 		}
 		sql, missing := r.render(strings.ReplaceAll(f.text.s, "\r\n", "\n"))
@@ -92,14 +94,17 @@ func (r *reader) site(t target, forms []form) *Site {
 			s.Unread = cmp.Or(s.Unread, unreadBecause(missing[0]))
 			continue
 		}
+		if f.partial {
+			s.Unread = cmp.Or(s.Unread, "it has too many branches to try them all")
+		}
 		sql, marks := numberMarks(sql)
-		if marks && !f.rebound && !f.raw && !r.numbersMarks(t.in.file, engine) {
-			continue // PostgreSQL's drivers take no question marks
+		if marks && !f.rebound && !f.raw && engine == either && !t.in.file.folder.usesMapper() {
+			continue // they are the other database's
 		}
 		if f.named {
-			sql = strings.ReplaceAll(sql, "::::", "::")
+			sql = plainNames(sql)
 		}
-		d := draft{Variant{SQL: sql, Doubtful: f.guessed || engine == either || marks && !f.rebound || !whole(f.text.s)}, labels(f.choices)}
+		d := draft{Variant{SQL: sql, Doubtful: f.guessed || garbled || engine == either || marks && !f.rebound || !whole(f.text.s)}, labels(f.choices)}
 		if f.from != t {
 			d.labels, f.from.in.file.used = append([]string{f.from.in.shortName()}, d.labels...), true
 		}
@@ -127,12 +132,13 @@ func (r *reader) site(t target, forms []form) *Site {
 	return s
 }
 
-// numbersMarks reports whether a file's statements may go through an ORM.
-func (r *reader) numbersMarks(f *file, e engine) bool {
-	return slices.ContainsFunc(mappers, func(m struct{ name, importPath string }) bool {
-		return f.folder.mentions(m.importPath) ||
-			e == postgres && slices.ContainsFunc(r.files, func(f *file) bool { return strings.Contains(f.imported(), m.importPath) })
-	})
+// isGarbled reports whether a text that starts with no known word is meant as a statement, and is none.
+func isGarbled(sql string) bool {
+	if !whole(sql) || len(strings.Fields(sql)) < 2 {
+		return false
+	}
+	_, err := sqltext.Parse(sql)
+	return err != nil
 }
 
 func unreadBecause(s *symbol) string {

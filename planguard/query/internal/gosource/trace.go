@@ -18,7 +18,7 @@ func (r *reader) trace(targets []target) {
 		for _, t := range targets {
 			call := t.expr.(*ast.CallExpr)
 			hits := r.hitsOf(t)
-			if r.results[call] = (result{t, hits}); level == maxCallers || r.passing[call] || !r.lacks(hits, t.in, false) {
+			if r.results[call] = (result{t, hits}); level == maxCallers || r.work > allSteps || r.passing[call] || !r.lacks(hits, t.in, false) {
 				continue
 			}
 			if r.passing[call], r.wrappers[t.in] = true, true; !slices.Contains(wrappers, t.in) {
@@ -96,7 +96,7 @@ func (r *reader) withReceiver(t, maker target, literal ast.Expr, via []*decl) (h
 		return nil
 	}
 	own := r.explore(t, build)
-	if len(via) < maxCallers && r.lacks(own, maker.in, false) {
+	if len(via) < maxCallers && r.work < allSteps && r.lacks(own, maker.in, false) {
 		for _, caller := range r.callers(maker.in) {
 			if !slices.Contains(via, caller.in) {
 				hits = append(hits, r.withReceiver(t, caller, literal, via)...)
@@ -171,9 +171,14 @@ func (r *reader) callers(d *decl) []target {
 }
 
 func (r *reader) literalsOf(typ *decl) []target {
-	return find(r.users(typ, typ.name+"{", typ.name+"["), func(in *decl, e ast.Expr) bool {
-		literal, ok := e.(*ast.CompositeLit)
-		return ok && in.name != "_" && lastName(literal.Type) == typ.name && r.named(typeRef{literal.Type, in.file}) == typ
+	return find(r.users(typ, typ.name+"{", typ.name+"[", typ.name+")"), func(in *decl, e ast.Expr) bool {
+		var made ast.Expr
+		if literal, ok := e.(*ast.CompositeLit); ok {
+			made = literal.Type
+		} else if call, ok := e.(*ast.CallExpr); ok && lastName(call.Fun) == "new" && len(call.Args) == 1 {
+			made = call.Args[0]
+		}
+		return in.name != "_" && lastName(made) == typ.name && r.named(typeRef{made, in.file}) == typ
 	})
 }
 

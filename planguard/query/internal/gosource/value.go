@@ -55,6 +55,9 @@ type (
 	}
 	// embedded is an embed.FS.
 	embedded struct{ dir string }
+	// replacer is a strings.Replacer, and identifier a pgx.Identifier.
+	replacer   struct{ *strings.Replacer }
+	identifier struct{ quoted string }
 	// prepared is a prepared statement, whose methods take no SQL.
 	prepared struct{}
 	// length is len of a symbol.
