@@ -76,10 +76,11 @@ type conclusion struct {
 	review  Review
 	subject Subject
 	verdict judge.Verdict
-	// measured is the decisive measurement as the rules may see it, and generic the
-	// same under a generic plan. Original still has its values. Any may be nil.
-	measured, generic, original *measure.Measurement
-	result                      QueryResult
+	// measured is the decisive measurement as the rules may see it. Original still
+	// has its values. Custom and generic have those that a generic plan is worst for.
+	// Any may be nil.
+	measured, original, custom, generic *measure.Measurement
+	result                              QueryResult
 }
 
 func newConclusion(review Review, s Subject) *conclusion {
@@ -120,11 +121,13 @@ func tryGenericPlans(ctx context.Context, db *measure.Database, all []*conclusio
 	for i, c := range all {
 		tasks[i] = c.task()
 	}
-	generic, err := db.GenericPlans(ctx, tasks)
+	custom, generic, err := db.WorstGenericPlans(ctx, tasks)
 	for i, m := range generic {
-		if all[i].generic = m; all[i].review.Private {
-			all[i].generic = measure.Profile{m}.Conceal(all[i].subject.Probe)[0]
+		pair := measure.Profile{custom[i], m}
+		if all[i].review.Private {
+			pair = pair.Conceal(all[i].subject.Probe)
 		}
+		all[i].custom, all[i].generic = pair[0], pair[1]
 	}
 	return err
 }
@@ -136,9 +139,12 @@ func (c *conclusion) finish() {
 	e.Findings = rules.Check(rules.Input{
 		Off: p.Off, Plan: in.Plan, Catalog: e.Catalog, Generated: in.Generated, Secured: in.Secured, Scratch: e.Catalog != nil, Hidden: in.Hidden,
 		Pages: cmp.Or(c.measured, &measure.Measurement{}).Pages, Limits: policy.Limits,
-		Before: c.verdict.Decisive.Before, After: c.measured, Generic: c.generic,
+		Before: c.verdict.Decisive.Before, After: c.measured,
 		Harms: c.harms(slices.Concat(c.verdict.Culprits, c.verdict.ChangedResults)), Unanalyzed: c.subject.Unanalyzed,
 	})
+	// A generic plan may be worst for other values than those that decided.
+	e.Findings = append(e.Findings, rules.Check(rules.Input{Off: p.Off, Limits: policy.Limits, After: c.custom, Generic: c.generic})...)
+	slices.SortStableFunc(e.Findings, judge.BySeverity)
 	// The rules read what the verdict compared, and their findings are evidence in turn.
 	if len(e.Findings) > 0 && policy.FailOn != "" {
 		c.verdict = judge.Decide(e, policy)
