@@ -77,6 +77,10 @@ func TestDiscover(t *testing.T) {
 			files{"sqlc.yaml": sqlc("postgresql [extra,m] a", "postgresql m b"), "m/1_a.sql": goose, "m/2_a.sql": goose, "extra/3_a.sql": goose},
 			"m | a b", "left out: extra (more goose files",
 		},
+		"globs as sqlc reads them": {
+			files{"sqlc.yaml": sqlc(`postgresql m ["q/**","later/*.sql"]`), "m/1_a.sql": goose, "q/a.sql": named, "q/b/b.sql": named, "q/b/old/c.sql": named},
+			"m | q/*.sql q/*/*.sql", "queries: q/*.sql, q/*/*.sql (",
+		},
 		"the schema is a dump": {
 			files{"sqlc.yaml": sqlc("postgresql db/schema.sql db/q"), "db/schema.sql": plain, "db/m/1_a.sql": goose, "scripts/m/1_a.sql": goose},
 			"db/m | db/q", "nearest to the schema",

@@ -86,7 +86,8 @@ func within(dir, file string) bool {
 func covers(paths []string, file string) bool {
 	return slices.ContainsFunc(paths, func(p string) bool {
 		matched, _ := doublestar.Match(p, file)
-		return matched || within(p, file) || p == path.Join(file, "*.sql")
+		holds, _ := doublestar.Match(p, path.Join(file, "a.sql"))
+		return matched || holds || within(p, file)
 	})
 }
 

@@ -51,18 +51,21 @@ func (p *project) queryPaths(written []string) []string {
 		if (glob || p.isFolder(w)) && len(p.sqlcFiles(w)) == 0 {
 			continue
 		}
-		matches := p.sqlcMatches(w)
+		matches, pattern := p.sqlcMatches(w), strings.ReplaceAll(w, "**", "*")
 		if !slices.ContainsFunc(matches, p.isFolder) {
-			paths = append(paths, strings.ReplaceAll(w, "**", "*"))
+			paths = append(paths, pattern)
 			continue
 		}
+		// A glob stays one, so that a config which copies it takes in later files too.
 		for _, match := range matches {
 			switch {
 			case len(p.sqlcFiles(match)) == 0:
-			case p.isFolder(match):
+			case !glob:
 				paths = append(paths, p.withoutSubfolders(match))
-			case strings.HasSuffix(w, "*"):
-				paths = union(paths, strings.ReplaceAll(w, "**", "*")+".sql")
+			case p.isFolder(match):
+				paths = union(paths, pattern+"/*.sql")
+			case strings.HasSuffix(pattern, "*"):
+				paths = union(paths, pattern+".sql")
 			default:
 				paths = append(paths, match)
 			}
