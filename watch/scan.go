@@ -114,7 +114,7 @@ func (s *scanner) roots() (roots []string, digest string) {
 	}
 	// The check need not search the project again.
 	s.config.Located = &layout
-	roots = append(roots, s.lock, layout.Migrations, layout.Seeds, s.config.Setup, s.config.Stats)
+	roots = append(roots, s.lock, layout.Migrations, layout.Seeds, s.config.Setup, s.config.Stats, ".env")
 	for _, path := range layout.Queries {
 		if _, err := os.Stat(textfile.Absolute(s.Dir, path)); err != nil && strings.ContainsAny(path, "*?[{") {
 			path, _ = doublestar.SplitPattern(path)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -63,7 +62,7 @@ func Message(err *pgconn.PgError, detail bool) string {
 	if err.Hint != "" {
 		message += ". Hint: " + err.Hint
 	}
-	return pin.Restore(message)
+	return Unpin(message)
 }
 
 // ErrorLine returns the line of sql at which the server placed its error, or 0.

@@ -76,8 +76,8 @@ func replacer(names map[string]string) *strings.Replacer {
 func rename(p measure.Profile, f func(string) string) measure.Profile {
 	renamed := retext.Map(p, f)
 	for i, m := range renamed {
-		if shape := m.Plan.Shape(); shape != p[i].Plan.Shape() {
-			m.Shape = shape
+		if m.Plan != nil && m.Plan.Shape() != p[i].Plan.Shape() {
+			m.Shape = m.Plan.Shape()
 		}
 	}
 	return renamed

@@ -59,7 +59,7 @@ func (m *Migration) failure(server *scratch.Server, err error, started []string)
 			f.Message += ". Put search_path back at the file's end, or give the version table with its schema, to goose and with --goose-table"
 		}
 	}
-	f.Message = m.variables.secrets().Hide(f.Message)
+	f.Message = m.hide(f.Message)
 	if len(started) == 0 {
 		return &textfile.Error{File: m.File, Err: f}
 	}
@@ -85,6 +85,11 @@ func (m *Migration) failure(server *scratch.Server, err error, started []string)
 	return &textfile.Error{File: m.File, Line: line, Err: f}
 }
 
+// hide takes the values of the migration's variables out of a message.
+func (m *Migration) hide(message string) string {
+	return m.variables.secrets(func(string) bool { return false }).Hide(message)
+}
+
 // codeLines returns the numbers of the lines that are neither blank nor comments.
 func codeLines(text string) []int {
 	var numbers []int
@@ -105,7 +110,7 @@ func (m *Migration) parseFailure(err error) error {
 		return &textfile.Error{File: m.File, Err: err}
 	}
 	cause = strings.TrimPrefix(strings.TrimPrefix(cause, m.Name+": "), "failed to parse migration: ")
-	cause, _, _ = strings.Cut(m.variables.secrets().Hide(cause), ", see http")
+	cause, _, _ = strings.Cut(m.hide(cause), ", see http")
 	line := 0
 	if at := strings.IndexByte(cause, '"'); at >= 0 {
 		quoted, _ := strconv.QuotedPrefix(cause[at:])

@@ -43,19 +43,24 @@ func (h *History) Secrets(public func(value string) bool) Secrets {
 	for _, m := range h.Migrations {
 		maps.Copy(all, m.variables)
 	}
-	maps.DeleteFunc(all, func(_, value string) bool { return public(value) })
-	return all.secrets()
+	return all.secrets(public)
 }
 
-func (v variables) secrets() Secrets {
+// commonValues are no secrets, and are words of any report.
+var commonValues = []string{"public", "postgres", "planguard", "true", "false"}
+
+func (v variables) secrets(public func(value string) bool) Secrets {
 	s := Secrets{values: variables{}, parts: map[string][]place{}}
 	for name, value := range v {
-		if len(value) >= minNumber || len(value) >= minSecret && strings.Trim(value, "0123456789") != "" {
-			if s.values[name] = value; strings.ToLower(value) != value {
-				s.values[name+lowered] = strings.ToLower(value)
-			}
+		if len(value) < minSecret || len(value) < minNumber && strings.Trim(value, "0123456789") == "" {
+			continue
+		}
+		s.values[name+lowered] = strings.ToLower(value)
+		if s.values[name] = value; value == s.values[name+lowered] {
+			delete(s.values, name+lowered)
 		}
 	}
+	maps.DeleteFunc(s.values, func(_, value string) bool { return slices.Contains(commonValues, value) || public(value) })
 	for _, name := range slices.Sorted(maps.Keys(s.values)) {
 		value := s.values[name]
 		if len(value) < minPart {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/planguard/planguard/migrate/internal/populate/internal/synth"
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // refreshLimit stops a view that multiplies generated rows without end.
@@ -27,7 +28,7 @@ const viewsSQL = `
 	SELECT view AS oid, relispopulated AS populated,
 	       array_agg(reads.oid) FILTER (WHERE class = 'pg_class'::regclass) AS inputs,
 	       bool_or(class = 'pg_proc'::regclass AND EXISTS (
-	           SELECT FROM pg_proc p WHERE p.oid = reads.oid AND provolatile <> 'i' AND pronamespace::regnamespace::text <> $1)) AS opaque
+	           SELECT FROM pg_proc p WHERE p.oid = reads.oid AND provolatile <> 'i' AND pronamespace::regnamespace::text NOT IN ($1, 'pg_catalog'))) AS opaque
 	FROM reads JOIN pg_class c ON c.oid = view
 	GROUP BY view, relispopulated ORDER BY count(*), view::regclass::text`
 
@@ -82,7 +83,7 @@ func (f *filler) refreshViews(ctx context.Context) error {
 func (f *filler) refresh(ctx context.Context, t *table, stale bool) error {
 	var statements []string
 	if stale {
-		statements = []string{"SET LOCAL statement_timeout = '" + refreshLimit + "'", resetRandom, "REFRESH MATERIALIZED VIEW " + t.SQL()}
+		statements = []string{"SET LOCAL statement_timeout = '" + refreshLimit + "'", resetRandom, f.refreshSQL(t)}
 	}
 	count, err := f.query(ctx, append(statements, "SELECT count(*) FROM "+t.SQL())...)
 	if reason := refreshFailure(ctx, err); reason != "" {
@@ -98,6 +99,30 @@ func (f *filler) refresh(ctx context.Context, t *table, stale bool) error {
 	}
 	return err
 }
+
+// refreshSQL returns the statement that refreshes a view on the standing clock. A
+// materialized view cannot be redefined, so one that would read the real clock
+// borrows the rule of a pinned twin meanwhile. That takes a superuser.
+func (f *filler) refreshSQL(t *table) string {
+	refresh, pinned := "REFRESH MATERIALIZED VIEW "+t.SQL(), f.cat.Clock.Pin(t.Definition)
+	if pinned == t.Definition || !f.superuser {
+		return refresh
+	}
+	// Touching the row in pg_class makes the session read the rule again.
+	return "DO " + sqltext.Literal(fmt.Sprintf(`
+		DECLARE own pg_node_tree := (SELECT ev_action FROM pg_rewrite WHERE ev_class = %[1]d);
+		BEGIN
+		    EXECUTE %[3]s;
+		    UPDATE pg_rewrite SET ev_action = (SELECT ev_action FROM pg_rewrite WHERE ev_class = to_regclass('%[2]s')) WHERE ev_class = %[1]d;
+		    UPDATE pg_class SET relname = relname WHERE oid = %[1]d;
+		    EXECUTE %[4]s;
+		    UPDATE pg_rewrite SET ev_action = own WHERE ev_class = %[1]d;
+		    UPDATE pg_class SET relname = relname WHERE oid = %[1]d;
+		    DROP VIEW %[2]s;
+		END`, t.OID, twin, sqltext.Literal("CREATE VIEW "+twin+" AS "+pinned), sqltext.Literal(refresh)))
+}
+
+const twin = pg.OwnSchema + ".twin"
 
 // refreshFailure returns the server's message if an error is the view's own fault.
 func refreshFailure(ctx context.Context, err error) string {

@@ -33,10 +33,13 @@ func (p *Project) inQueries(text string) bool {
 }
 
 // Secrets returns the values of ENVSUB variables, but for those that the
-// migrations or queries spell out, and the default schema's name.
+// migrations, the queries or their names and paths spell out.
 func (p *Project) Secrets() history.Secrets {
 	return p.History.Secrets(func(value string) bool {
-		return value == "public" || p.inQueries(value) ||
-			slices.ContainsFunc(p.History.Migrations, func(m *history.Migration) bool { return strings.Contains(m.Text, value) })
+		inMigration := func(m *history.Migration) bool {
+			return strings.Contains(m.Text, value) || strings.Contains(m.File, value)
+		}
+		inName := func(probe *query.Probe) bool { return strings.Contains(probe.ID, value) }
+		return p.inQueries(value) || slices.ContainsFunc(p.History.Migrations, inMigration) || slices.ContainsFunc(p.Probes, inName)
 	})
 }
