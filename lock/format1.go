@@ -1,6 +1,8 @@
 package lock
 
 import (
+	"slices"
+
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
@@ -101,9 +103,6 @@ func newFigures1(m *measure.Measurement) *figures1 {
 	if m.Refusal != nil {
 		f.Refusal = m.Refusal.Code
 	}
-	if o := m.Order; o != nil {
-		f.Order = &order1{o.Table, index1(o.Index), o.Keys}
-	}
 	for _, a := range m.Tables {
 		t := table1{
 			a.Table, a.Planned, a.Generated, a.Empty, a.HeapPages, a.IndexPages, a.UpkeepPages, a.SeqScans, a.SeqRows, a.HiddenRows,
@@ -140,9 +139,6 @@ func (f *figures1) profile(set measure.Set) measure.Profile {
 	if f.Refusal != "" {
 		m.Refusal = &measure.QueryError{Code: f.Refusal, Message: f.Estimated}
 	}
-	if o := f.Order; o != nil {
-		m.Order = &measure.Order{Table: o.Table, Index: measure.Index(o.index1), Keys: o.Keys}
-	}
 	for _, t := range f.Tables {
 		a := measure.Access{
 			Table: t.Table, Planned: t.Planned, Generated: t.Generated, Empty: t.Empty,
@@ -152,6 +148,10 @@ func (f *figures1) profile(set measure.Set) measure.Profile {
 		}
 		for _, index := range t.Indexes {
 			a.Indexes = append(a.Indexes, measure.Index(index))
+		}
+		// The query relies on the index that could give it its order, though it may not have searched it.
+		if o := f.Order; o != nil && o.Table == t.Table && !slices.Contains(t.Indexes, o.index1) {
+			a.Indexes = append(a.Indexes, measure.Index(o.index1))
 		}
 		m.Tables = append(m.Tables, a)
 	}

@@ -1,8 +1,6 @@
 package planguard
 
 import (
-	"slices"
-
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
 )
@@ -21,11 +19,6 @@ func (s *Subject) conceal() map[*measure.Measurement]*measure.Measurement {
 				originals[m] = was.Profile[i]
 			}
 		}
-	}
-	s.Unanalyzed = slices.Clone(s.Unanalyzed)
-	for i, u := range s.Unanalyzed {
-		pair := measure.Profile{u.With, u.Without}.Conceal(s.Probe)
-		s.Unanalyzed[i].With, s.Unanalyzed[i].Without = pair[0], pair[1]
 	}
 	return originals
 }

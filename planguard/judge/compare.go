@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
+	"github.com/planguard/planguard/planguard/query"
 )
 
 // Limits say how much worse a query may get.
@@ -30,6 +32,10 @@ func DefaultLimits() Limits { return Limits{Threshold: 10, MinPages: 10} }
 // exceeded reports whether after is above before by more than the threshold.
 func (l Limits) exceeded(before, after float64) bool {
 	return (after-before)*100 > before*l.Threshold
+}
+
+func (l Limits) pagesGrew(before, after *measure.Measurement) bool {
+	return l.exceeded(float64(before.Pages), float64(after.Pages)) && after.Pages-before.Pages >= l.MinPages
 }
 
 // A row misestimate counts once it has grown by qErrorGrowth and reached qErrorFloor.
@@ -55,28 +61,76 @@ type Comparison struct {
 	Reasons []Reason
 	Notes   []string
 
-	// replanned is set when the plan changed, and no reason or note says how.
-	replanned bool
+	// replanned is set when the plan changed, and no reason or note says how, and
+	// noWorse when it was shown to read no more with any set of values.
+	replanned, noWorse bool
 }
 
 // Compare judges a query's profile against an earlier one, which may be nil. The
-// query is worse if it is with any set of values that both have.
+// query is worse if it is with any set of values, and the worst of those decides.
 func Compare(before, after measure.Profile, limits Limits) Comparison {
-	main := compare(before.First(), after[0], limits)
+	worst := compare(before.First(), after[0], limits)
+	if before == nil {
+		return worst
+	}
+	noWorse := readsNoMore(before[0], after[0])
 	for _, now := range after[1:] {
-		if was := before.With(now.Set); was != nil && !main.Worse {
-			if c := compare(was, now, limits); c.Worse {
-				c.Reasons = append(c.Reasons, because(KindWhen, "its optional filters are NULL"))
-				return c
-			}
+		was := counterpart(before, now)
+		if was == nil {
+			continue
+		}
+		noWorse = noWorse && readsNoMore(was, now)
+		if c := compare(was, now, limits); c.Worse && (!worst.Worse || c.exceeds(worst)) {
+			worst = c
 		}
 	}
-	return main
+	worst.noWorse = noWorse
+	return worst
+}
+
+// counterpart returns the earlier measurement that one with other than the main values is judged against, or nil.
+func counterpart(before measure.Profile, now *measure.Measurement) *measure.Measurement {
+	// A renamed table or column changes a set's name and not its values.
+	i := slices.IndexFunc(before, func(m *measure.Measurement) bool {
+		return m.Set != measure.Main && !m.Concealed && slices.EqualFunc(m.Values, now.Values, func(a, b query.Value) bool {
+			return a.Text == b.Text || a.Text != nil && b.Text != nil && *a.Text == *b.Text
+		})
+	})
+	switch same := before.With(now.Set); {
+	case same != nil:
+		return same
+	case i >= 0:
+		return before[i]
+	case !before[0].AllSets || now.Set == measure.Indexed:
+		return nil
+	}
+	// The case is new, as when a table with large keys is joined. The query may do as much as it did in its worst.
+	return slices.MaxFunc(before, func(a, b *measure.Measurement) int { return cmp.Compare(a.RowsRead(), b.RowsRead()) })
+}
+
+// exceeds reports whether c is clearly a greater regression than another.
+func (c Comparison) exceeds(other Comparison) bool {
+	if other.Broken || !other.After.Executed {
+		return false
+	}
+	added := func(c Comparison) float64 { return float64(c.After.RowsRead() - c.Before.RowsRead()) }
+	return c.After.TimedOut || added(c) > 1.5*added(other)
+}
+
+// readsNoMore reports whether two measurements show that a query's work has not grown.
+func readsNoMore(before, after *measure.Measurement) bool {
+	if !counted(before) || !counted(after) {
+		return after.Cost <= before.Cost
+	}
+	return after.RowsRead() <= before.RowsRead() && emptyTables(after) == ""
 }
 
 func compare(before, after *measure.Measurement, limits Limits) Comparison {
 	c := Comparison{Before: before, After: after}
 	if before != nil {
+		if c.compareEmptyTables(before, after); c.Worse {
+			return c
+		}
 		if why := emptyTables(before); why != "" && emptyTables(after) == "" {
 			c.cannotTell("when the baseline was taken, " + why)
 			return c
@@ -101,29 +155,29 @@ func (c *Comparison) cannotTell(why string) {
 func (c *Comparison) compareWork(before, after *measure.Measurement, limits Limits) {
 	empty := emptyTables(after) != ""
 	switch {
-	case after.TimedOut && rowsRead(before) >= heavyRows && before.Shape == after.Shape:
+	case after.TimedOut && before.RowsRead() >= heavyRows && before.Shape == after.Shape:
 		// A slower machine is enough to push such a query over the limit.
 		c.cannotTell(fmt.Sprintf(
-			"%s, and it read %d rows before, with the same plan; raise --timeout", after.Estimated, rowsRead(before)))
+			"%s, and it read %d rows before, with the same plan; raise --timeout", after.Estimated, before.RowsRead()))
 		return
 	case after.TimedOut && !before.TimedOut:
-		c.fail(KindTimeout, after.Estimated)
+		c.fail(KindTimeout, witnessed(after.Estimated, after))
 	case before.Executed && broken(after):
 		c.fail(KindError, after.Estimated)
 		c.Broken = true
 	case len(before.Tables)+len(after.Tables) == 0 && len(after.Plan.Scans()) > 0:
 		return // it reads the system's catalogs, which every migration changes
+	case counted(before) && counted(after) && sized(before) && sized(after):
+		c.compareReads(before, after, limits)
 	case counted(before) && counted(after) && len(before.Tables)+len(after.Tables) > 0:
-		if c.comparePages(before, after, limits); !c.Worse {
-			c.compareEarlyStops(before, after, limits)
-		}
+		c.comparePages(before, after, limits)
 	case limits.IgnoreCost && before.Shape != after.Shape && !limits.Strict:
 		c.cannotTell("its plan changed, it was not executed, and costs cannot be compared across versions")
 		return
-	case !limits.IgnoreCost && !empty:
+	case !limits.IgnoreCost && !empty && before.Frugal == after.Frugal:
 		c.compareCost(before, after, limits)
 	}
-	if !c.Worse && after.Refusal == nil {
+	if !c.Worse && after.Executed {
 		c.compareOrder(before, after)
 	}
 	if c.Worse {
@@ -134,6 +188,9 @@ func (c *Comparison) compareWork(before, after *measure.Measurement, limits Limi
 		return
 	}
 
+	if after.Set != measure.Main {
+		return // a spill, a misestimate or a shape tells something only under the main values
+	}
 	if before.Executed && after.Executed && !empty {
 		c.compareTemp(before, after, limits)
 		// Estimates on generated rows say nothing about those on real ones.
@@ -152,28 +209,22 @@ func (c *Comparison) compareWork(before, after *measure.Measurement, limits Limi
 	}
 }
 
+// sized reports whether a measurement knows its tables' sizes, which a captured plan does not.
+func sized(m *measure.Measurement) bool {
+	return slices.ContainsFunc(m.Tables, func(a measure.Access) bool { return a.TablePages > 0 })
+}
+
+// comparePages judges captured plans, which do not show why pages grew.
 func (c *Comparison) comparePages(before, after *measure.Measurement, limits Limits) {
-	lost := len(lostIndexAccess(before, after)) > 0
-	counts := func(pages float64) bool {
-		return limits.exceeded(float64(before.Pages), pages) && (lost || pages-float64(before.Pages) >= float64(limits.MinPages))
+	lostIndex := slices.ContainsFunc(before.Tables, func(b measure.Access) bool {
+		a := after.Access(b.Table)
+		return a.IndexScans < b.IndexScans && a.SeqScans > b.SeqScans
+	})
+	if lostIndex {
+		limits.MinPages = 0
 	}
-	if !counts(float64(after.Pages)) {
-		return
-	}
-	figures := plan.Growth(float64(before.Pages), float64(after.Pages))
-	if allowed := allow(before, after, limits, lost); !counts(float64(after.Pages) - allowed.pages) {
-		c.Notes = append(c.Notes, "pages "+figures+": "+strings.Join(allowed.reasons, "; "))
-		return
-	}
-	c.fail(KindPages, figures)
-	for _, a := range after.Tables {
-		b := before.Access(a.Table)
-		switch {
-		case a.HiddenRows > b.HiddenRows:
-			c.Reasons = append(c.Reasons, Reason{KindTable, a.Table, fmt.Sprintf("Seq Scan of %d rows %s", a.HiddenRows, hidden)})
-		case !a.Planned && 5*(a.Pages()-b.Pages()) >= after.Pages-before.Pages:
-			c.Reasons = append(c.Reasons, Reason{KindTable, a.Table, fmt.Sprintf("%d → %d pages %s", b.Pages(), a.Pages(), hidden)})
-		}
+	if limits.pagesGrew(before, after) {
+		c.fail(KindPages, plan.Growth(float64(before.Pages), float64(after.Pages)))
 	}
 }
 
@@ -199,24 +250,6 @@ func fromMethod(index measure.Index) string {
 	return rest
 }
 
-// compareEarlyStops looks at the tables that lost their index to a scan which
-// stopped early, as under LIMIT 1 or EXISTS. Its pages tell only where the row
-// happens to lie, so it is charged what a row at the end, or none, would cost.
-func (c *Comparison) compareEarlyStops(before, after *measure.Measurement, limits Limits) {
-	for _, a := range lostIndexAccess(before, after) {
-		// While the index is there, the planner has chosen the scan because it is sure to stop early.
-		removed := !slices.ContainsFunc(before.Access(a.Table).Indexes, func(was measure.Index) bool {
-			return slices.ContainsFunc(a.Available, func(now measure.Index) bool { return was.Is(now.Definition) })
-		})
-		dearer := removed || limits.exceeded(before.Cost, after.Cost) || a.HiddenRows > 0
-		worst := after.Pages - a.HeapPages + a.TablePages
-		if dearer && a.SeqRows < a.TableRows && limits.exceeded(float64(before.Pages), float64(worst)) && worst-before.Pages >= limits.MinPages {
-			c.fail(KindPages, fmt.Sprintf("%d → up to %d: the scan of %s stopped early only because its row lies near the start", before.Pages, worst, a.Table))
-			return
-		}
-	}
-}
-
 // Work is a query's work in two measurements: in pages if both were executed,
 // and else in estimated cost.
 type Work struct {
@@ -234,8 +267,6 @@ func Grew(before, after *measure.Measurement, limits Limits) (Work, bool) {
 	}
 	return w, after.TimedOut && !before.TimedOut || limits.exceeded(w.Before, w.After) && w.After-w.Before >= float64(limits.MinPages)
 }
-
-const hidden = "inside a trigger, foreign-key check or function"
 
 func (c *Comparison) compareTemp(before, after *measure.Measurement, limits Limits) {
 	figures := plan.Growth(float64(before.Temp), float64(after.Temp)) + " pages written to temporary files"
@@ -261,30 +292,4 @@ func (c *Comparison) compareCost(before, after *measure.Measurement, limits Limi
 	c.fail(KindCost, figures+", estimated")
 }
 
-// lostIndexAccess returns the work in the tables that were reached through an
-// index and are now scanned instead. Scanning one small partition of a table is
-// the planner's choice between two cheap plans, and no loss.
-func lostIndexAccess(before, after *measure.Measurement) []measure.Access {
-	var lost []measure.Access
-	for _, b := range before.Tables {
-		if a := after.Access(b.Table); a.IndexScans < b.IndexScans && a.SeqScans > b.SeqScans && 2*a.TableRows >= b.TableRows {
-			lost = append(lost, a)
-		}
-	}
-	return lost
-}
-
 func figure(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
-
-// compareOrder fails a query that must now sort all that it finds, where an
-// index could have stopped it at its limit.
-func (c *Comparison) compareOrder(before, after *measure.Measurement) {
-	was, sort := before.Order, measure.LimitedNode(after.Plan)
-	if was == nil || sort == nil || sort.Type != "Sort" || !after.Generated() || after.Order != nil && after.Order.Keys >= was.Keys {
-		return
-	}
-	// A single row is all that a unique key will ever find.
-	if found := sort.Outer(); max(found.Rows(), found.PlanRows) > 1 {
-		c.fail(KindOrder, fmt.Sprintf("%s found its rows in order and no index does now, so every row that matches is read and sorted, however small the LIMIT", was.Index.Name))
-	}
-}

@@ -45,6 +45,13 @@ func TestJudgeAtTheLimits(t *testing.T) {
 		return func(m *M) { m.Temp, m.Tables[0].TablePages, m.Tables[0].Generated = temp, size, true }
 	}
 	replanned := func(cost float64) func(*M) { return func(m *M) { m.Shape, m.Cost = "other", cost } }
+	large := func(m *M) { m.Frugal, m.Tables[0].Generated = true, true }
+	lookUps := func(searches, rows int64) func(*M) {
+		return func(m *M) {
+			m.Pages += 3 * searches
+			m.Tables = append(m.Tables, measure.Access{Table: "u", Generated: true, IndexScans: searches, IndexRows: rows, TableRows: 1e4, TablePages: 100})
+		}
+	}
 	empty := func(m *M) { m.Tables[0].Empty = true }
 	for name, c := range map[string]struct {
 		before, after *M
@@ -59,9 +66,13 @@ func TestJudgeAtTheLimits(t *testing.T) {
 		"a larger index takes over":          {with(scan(0, true), through("a", 13)), with(scan(0, true), through("b", 41)), "worse"},
 		"a spill of wider generated rows":    {with(scan(90, false), generated(0, 1e4)), with(scan(90, false), generated(50, 2e4)), "ok"},
 		"a spill of the same generated rows": {with(scan(90, false), generated(0, 1e4)), with(scan(90, false), generated(50, 1e4)), "worse"},
-		"a near-equal plan":                  {scan(39, true), with(scan(49, true), replanned(39)), "ok"},
 		"a misled planner":                   {scan(39, true), with(scan(390, true), replanned(30)), "worse"},
-		"a dearer plan":                      {scan(39, true), with(scan(49, true), replanned(45)), "worse"},
+		"a large key, a flag lost":           {with(scan(600, true), large), with(scan(1200, true), large), "ok"},
+		"a large key, a condition lost":      {with(scan(400, true), large), with(scan(1200, true), large), "worse"},
+		"a few more generated rows":          {with(scan(1, true), large), with(scan(45, true), large), "ok"},
+		"a look-up for each row":             {with(scan(600, true), large), with(with(scan(600, true), large), lookUps(600, 600)), "ok"},
+		"a key's rows for each row":          {with(scan(600, true), large), with(with(scan(600, true), large), lookUps(600, 3000)), "worse"},
+		"look-ups without bound":             {with(scan(1, true), large), with(with(scan(1, true), large), lookUps(600, 600)), "worse"},
 		"a spill on fewer pages":             {scan(90, false), with(scan(10, false), func(m *M) { m.Temp = 1 }), "worse"},
 		"cost of an estimate":                {with(scan(100, true), estimate), scan(111, true), "worse"},
 		"cost of an execution":               {scan(100, true), with(scan(100, true), func(m *M) { m.Cost = 900 }), "ok"},

@@ -57,7 +57,9 @@ func Decide(e Evidence, policy Policy) Verdict {
 	case Live:
 		v.discountChance(e, policy.Limits)
 	case Scratch:
-		v.weighDroppedIndexes(e)
+		if v.Status == Failed && slices.ContainsFunc(e.Measured.Events[1:], func(e *Event) bool { return !e.OldText && e.Outcome.Revalued }) {
+			v.Notes = append(v.Notes, "its earlier values stopped working, and others were taken")
+		}
 	}
 	v.weighProduction(e.Production, policy)
 	if !policy.Update && !e.ResultMayChange {
@@ -117,7 +119,10 @@ func decideHistory(h History, policy Policy) Verdict {
 		v.Decisive.Changes = plan.Diff(c.Before.Plan, c.After.Plan)
 	}
 	if c.replanned {
-		note := noWorse
+		note := "the plan changed, within the limits"
+		if c.noWorse {
+			note = noWorse
+		}
 		if changes := v.Decisive.Changes; len(changes) > 0 {
 			note += fmt.Sprintf(" (%s: %s → %s)", changes[0].Subject, changes[0].Before, changes[0].After)
 		}

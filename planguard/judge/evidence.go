@@ -32,8 +32,6 @@ type Evidence struct {
 
 	// Catalog is the schema after the last event. It is nil for a captured plan.
 	Catalog *pg.Catalog
-	// Dropped lists the indexes that migrations removed and left no equal of.
-	Dropped []DroppedIndex
 	// Unfinished is set when the run stopped before the last migration.
 	Unfinished bool
 

@@ -77,12 +77,12 @@ func (f *follower) open() []*regression {
 }
 
 // refresh takes the outcome on rows that were generated again. Unless harm is
-// still open, it is the reference from now on wherever it would count as worse.
+// still open, it is the reference from now on.
 func (f *follower) refresh(now measure.Profile) {
 	if now == nil || f.previous == nil {
 		return
 	}
-	if f.previous = now; len(f.open()) == 0 && (f.moving || Compare(f.reference, now, f.limits).Worse) {
+	if f.previous = now; len(f.open()) == 0 {
 		f.reference = now
 	}
 }
@@ -113,7 +113,7 @@ func (f *follower) next(e *Event) State {
 	healed := len(f.open()) < len(open)
 	if total.Worse {
 		f.blame(e, total, open)
-	} else if now[0].Pages > f.previous[0].Pages {
+	} else if now[0].Pages > f.previous[0].Pages || !total.noWorse && !Compare(f.previous, now, f.limits).noWorse {
 		f.grown = append(f.grown, e)
 	}
 	if f.inconclusive = total.Inconclusive && !Compare(nil, f.previous, f.limits).Inconclusive; !f.inconclusive {
@@ -165,9 +165,16 @@ func (r *regression) undone(now measure.Profile, limits Limits) bool {
 }
 
 // HarmedTables says where a regression lies: it lists the tables in which the
-// query came to read clearly more pages, or lost an index.
+// query came to read clearly more rows or, if there are none, more pages or lost an index.
 func HarmedTables(before, after *measure.Measurement, limits Limits) []string {
 	var tables []string
+	for _, a := range grownTables(before, after, limits) {
+		tables = append(tables, a.Table)
+	}
+	if len(tables) > 0 && sized(after) {
+		return tables
+	}
+	tables = nil
 	for _, a := range after.Tables {
 		b := before.Access(a.Table)
 		if a.Pages()-b.Pages() >= max(limits.MinPages, 1) || a.SeqScans > b.SeqScans || len(a.Indexes) < len(b.Indexes) {

@@ -27,15 +27,7 @@ func broken(m *measure.Measurement) bool {
 // counted reports whether the measurement's pages are known. A plan captured
 // without BUFFERS reads rows and shows no pages.
 func counted(m *measure.Measurement) bool {
-	return m.Executed && (m.Pages > 0 || rowsRead(m) == 0)
-}
-
-func rowsRead(m *measure.Measurement) int64 {
-	var rows int64
-	for _, a := range m.Tables {
-		rows += a.RowsRead()
-	}
-	return rows
+	return m.Executed && (m.Pages > 0 || m.RowsRead() == 0)
 }
 
 // whyInconclusive says why the measurement shows nothing about the query, if so.

@@ -65,6 +65,7 @@ type Kind string
 // The kinds of reason. A reason's label is its kind, but for the last two.
 const (
 	KindPages    Kind = "pages"
+	KindRead     Kind = "rows read"
 	KindTemp     Kind = "temp"
 	KindCost     Kind = "cost"
 	KindEstimate Kind = "estimate" // a row misestimate
@@ -75,7 +76,6 @@ const (
 	KindRows     Kind = "rows"  // the query returns other rows
 	KindFinding  Kind = "finding"
 	KindError    Kind = "error" // the server refuses the query
-	KindWhen     Kind = "when"  // the set of values for which the other reasons hold
 
 	KindTable    Kind = "table"    // work in one table, which is the label
 	KindUnjudged Kind = "unjudged" // why there is no judgement; it has no label

@@ -101,10 +101,10 @@ func (c counters) since(earlier counters, executed bool) counters {
 // accesses sums up a query's work by table, with partitions under their root.
 // It lists the tables that the plan names or that the query read.
 func (d *Database) accesses(work counters, p *plan.Plan) []Access {
-	planned := map[string]bool{}
+	planned, joined := map[string]bool{}, keyJoins(p, d.catalog)
 	seqRows := map[string]float64{}
 	for n := range p.Nodes() {
-		planned[n.Relation] = true
+		planned[n.Relation], planned[n.Index] = true, true // a table and an index cannot share a name
 		if n.Type == "Seq Scan" {
 			seqRows[n.Relation] += (n.ActualRows + n.RemovedByFilter + 1) * n.ActualLoops
 		}
@@ -120,32 +120,34 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 		root := d.catalog.Root(t)
 		a := byRoot[root.OID]
 		if a == nil {
-			a = &Access{Table: root.String(), Generated: d.generated(root.OID)}
+			a = &Access{Table: root.String(), Generated: d.generated(root.OID), Available: []Index{}}
 			byRoot[root.OID] = a
 		}
 		a.Planned = a.Planned || planned[t.Name]
 		a.Fetched += c.fetched
-		switch {
+		switch i := slices.IndexFunc(t.Indexes, func(index pg.Index) bool { return index.OID == oid }); {
 		case oid == t.OID:
 			a.HeapPages += c.pages
 			a.SeqScans += c.scans
 			a.SeqRows += c.rows
 			a.HiddenRows += max(c.rows-int64(seqRows[t.Name]), 0)
 			a.Written += c.written
+			a.JoinedByKey += joined[t.Name]
 			a.TablePages += t.Pages
 			for _, index := range t.Indexes {
-				if index.Valid && c.scans > 0 {
+				if index.Valid {
 					a.Available = append(a.Available, Index{index.Name, index.Definition})
 				}
 			}
 			a.TableRows += int64(max(t.Rows, 0))
-		case c.scans == 0:
+		case c.scans == 0 && (i < 0 || !planned[t.Indexes[i].Name]):
 			a.UpkeepPages += c.pages
 		default:
 			a.IndexPages += c.pages
 			a.IndexScans += c.scans
 			a.IndexRows += c.rows
-			if i := slices.IndexFunc(t.Indexes, func(index pg.Index) bool { return index.OID == oid }); i >= 0 {
+			if i >= 0 {
+				a.Skipped += skippedEntries(t.Indexes[i], t, c, work[t.OID].written)
 				a.Indexes = append(a.Indexes, Index{t.Indexes[i].Name, t.Indexes[i].Definition})
 				a.IndexSize += t.Indexes[i].Pages
 			}

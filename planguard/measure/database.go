@@ -48,6 +48,9 @@ type Task struct {
 	*query.Probe
 	// Last is an earlier profile. Its values are used again if they still work.
 	Last Profile
+	// Again asks for the first measurement of Last once more, with the same values
+	// and planner costs, and for no other set. A Prelude implies that.
+	Again bool
 	// Prelude runs first in the query's transaction, and Epilogue after it
 	// whatever happened, to undo what a rollback does not.
 	Prelude, Epilogue string
@@ -62,6 +65,11 @@ type Task struct {
 	timed bool
 	// generic asks for the plan that a prepared statement uses for all values.
 	generic bool
+}
+
+// repeats reports whether the task measures one set of values again.
+func (t Task) repeats() bool {
+	return t.Last != nil && (t.Again || t.Prelude != "" || t.generic || t.timed)
 }
 
 // Use is a parameter's main use in a statement.

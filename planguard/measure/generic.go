@@ -11,7 +11,10 @@ import (
 func (d *Database) GenericPlans(ctx context.Context, tasks []Task) ([]*Measurement, error) {
 	tasks = slices.Clone(tasks)
 	for i := range tasks {
-		tasks[i].generic, tasks[i].Estimate = true, true
+		// Which plan the server settles on depends on its usual costs.
+		usual := *tasks[i].Last[0]
+		usual.Frugal = false
+		tasks[i].Last, tasks[i].generic, tasks[i].Estimate = Profile{&usual}, true, true
 	}
 	estimates, err := d.Measure(ctx, tasks)
 	if err != nil {

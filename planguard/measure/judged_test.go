@@ -20,13 +20,13 @@ func TestJudgeOnRealChanges(t *testing.T) {
 	)
 	for name, c := range map[string]struct{ setup, sql, change, worse, note string }{
 		"lost index":            {sql: lookup, change: "DROP INDEX entries_account", worse: "pages"},
-		"lost index, lucky row": {sql: "SELECT cents FROM entries WHERE account_id = 2 LIMIT 1", change: "DROP INDEX entries_account", worse: "pages"},
+		"lost index, lucky row": {sql: "SELECT cents FROM entries WHERE account_id = 2 LIMIT 1", change: "DROP INDEX entries_account", worse: "rows read"},
 		"lost index, lucky row in a function": {
-			sql: "SELECT first_entry(2) FROM accounts WHERE id = 1", change: "DROP INDEX entries_account", worse: "pages",
+			sql: "SELECT first_entry(2) FROM accounts WHERE id = 1", change: "DROP INDEX entries_account", worse: "rows read",
 		},
 		"lost expression index, lucky row": {
 			setup: "CREATE UNIQUE INDEX folded ON accounts (lower(email))",
-			sql:   "SELECT id FROM accounts WHERE lower(email) = 'a1@example.com' LIMIT 1", change: "DROP INDEX folded", worse: "pages",
+			sql:   "SELECT id FROM accounts WHERE lower(email) = 'a1@example.com' LIMIT 1", change: "DROP INDEX folded", worse: "rows read",
 		},
 		"renamed index":               {sql: lookup, change: "ALTER INDEX entries_account RENAME TO other"},
 		"key no longer leads":         {sql: "SELECT cents FROM entries WHERE account_id = 7", change: "DROP INDEX entries_account; CREATE INDEX ON entries (cents, account_id)", worse: "pages"},
@@ -35,10 +35,10 @@ func TestJudgeOnRealChanges(t *testing.T) {
 		"moved rows":                  {sql: "SELECT cents FROM entries ORDER BY id LIMIT 100", change: "UPDATE entries SET cents = 0 WHERE id % 2 = 0", note: "moved"},
 		"more of the user's rows":     {sql: "SELECT sum(cents) FROM entries", change: "INSERT INTO entries (account_id, cents) SELECT account_id, cents FROM entries", worse: "pages"},
 		"upkeep":                      {sql: "UPDATE entries SET cents = 1 WHERE account_id = 7", change: "CREATE INDEX ON entries (cents); CREATE INDEX ON entries (cents, id)", note: "upkeep"},
-		"indexed foreign key":         {sql: "DELETE FROM accounts WHERE id = 7", change: child + "; CREATE INDEX ON tags (account_id)", note: "foreign key"},
+		"indexed foreign key":         {sql: "DELETE FROM accounts WHERE id = 7", change: child + "; CREATE INDEX ON tags (account_id)", note: "bounded work"},
 		"unindexed foreign key":       {sql: "DELETE FROM accounts WHERE id = 7", change: child, worse: "pages"},
 		"badly indexed foreign key":   {sql: "DELETE FROM accounts WHERE id = 7", change: child + "; CREATE INDEX ON tags (label, account_id)", worse: "pages"},
-		"cheaper plan with more hits": {sql: "-- planguard: set random_page_cost=1\nSELECT * FROM accounts ORDER BY note", change: "CREATE INDEX ON accounts (note)", note: "rates cheaper"},
+		"cheaper plan with more hits": {sql: "-- planguard: set random_page_cost=1\nSELECT * FROM accounts ORDER BY note", change: "CREATE INDEX ON accounts (note)", note: "no more rows"},
 		"new required column": {
 			sql: "INSERT INTO entries (account_id, cents) VALUES (1, 1)", worse: "error",
 			change: "ALTER TABLE entries ADD kind int NOT NULL DEFAULT 0; ALTER TABLE entries ALTER kind DROP DEFAULT",

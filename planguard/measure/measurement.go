@@ -47,7 +47,11 @@ func (p Profile) Stable() Profile {
 // Measurement is what one query did with one set of values. It holds no
 // timings, so the same inputs give the same Measurement.
 type Measurement struct {
-	Set    Set
+	Set Set
+	// When words the set for a reader, as in "for a tenant_id that has 1,093 orders". It is empty for [Main].
+	When string
+	// Frugal is set when the planner's costs were set so that it takes the path that reads the fewest rows.
+	Frugal bool
 	Values []query.Value
 	// Concealed is set when the values that planguard chose are left out of Values and Plan.
 	Concealed bool
@@ -74,13 +78,28 @@ type Measurement struct {
 	// Result fingerprints a read's rows. It is nil on a live database, and where
 	// SQL leaves open which rows come back.
 	Result *Digest
-	// Order is set on generated rows, for a query that takes the first rows in some order.
-	Order *Order
+	// AllSets is set on the main measurement of a profile that has every set that applies to the query.
+	AllSets bool
+	// Lures, on the main measurement, lists the new indexes that the planner left a
+	// better path for. The profile's figures are those of the better path.
+	Lures []Lure
 	// Binding says how row-level security applied, if the query reached any. A lock does not keep it.
 	Binding *policy.Binding
 	// Tables is sorted by name.
 	Tables []Access
 	Plan   *plan.Plan
+}
+
+// Lure is a new index that the planner prefers to a better one.
+type Lure struct {
+	Schema, Index string
+	// File and Line name the statement that made it.
+	File string
+	Line int
+	// Left names the better index, and When the case in which it is left.
+	Left, When string
+	// Without and With are the rows that the query reads without the new index and with it.
+	Without, With int64
 }
 
 // Digest is the fingerprint of a query's rows.
@@ -111,14 +130,18 @@ type Access struct {
 	IndexRows  int64
 	// Fetched counts the rows that indexes led to in the heap.
 	Fetched int64
-	Written int64
+	// Skipped estimates the index entries that were passed over without being returned.
+	Skipped int64
+	// JoinedByKey counts the rows that a join read in bulk only to match them by a unique key.
+	JoinedByKey int64
+	Written     int64
 
 	// The sizes of the table and of the searched indexes.
 	TableRows  int64
 	TablePages int64
 	IndexSize  int64
 
-	// Available lists the indexes of a table that was scanned instead. A lock does not keep them.
+	// Available lists the indexes that the table has. A lock does not keep them.
 	Available []Index
 }
 
@@ -142,7 +165,15 @@ func (i Index) Is(definition string) bool {
 func (a Access) Pages() int64 { return a.HeapPages + a.IndexPages + a.UpkeepPages }
 
 // RowsRead returns the rows that scans read and the entries that index searches did.
-func (a Access) RowsRead() int64 { return a.SeqRows + a.IndexRows }
+func (a Access) RowsRead() int64 { return a.SeqRows + max(a.IndexRows, a.Fetched) + a.Skipped }
+
+// RowsRead sums [Access.RowsRead] over the tables.
+func (m *Measurement) RowsRead() (rows int64) {
+	for _, a := range m.Tables {
+		rows += a.RowsRead()
+	}
+	return rows
+}
 
 // Access returns the work in the named table, which is none if it was not used.
 func (m *Measurement) Access(table string) Access {
@@ -154,15 +185,6 @@ func (m *Measurement) Access(table string) Access {
 
 func byTable(a, b Access) int { return cmp.Compare(a.Table, b.Table) }
 
-// Indexes returns the indexes of a table that the query searches or relies on for its order.
-func (m *Measurement) Indexes(table string) []Index {
-	indexes := m.Access(table).Indexes
-	if o := m.Order; o != nil && o.Table == table && !slices.Contains(indexes, o.Index) {
-		return append(slices.Clip(indexes), o.Index)
-	}
-	return indexes
-}
-
 // RemovedIndexes returns, by table, the indexes that the query relied on and
 // that the catalog no longer holds under any name.
 func (m *Measurement) RemovedIndexes(cat *pg.Catalog) iter.Seq2[string, Index] {
@@ -172,7 +194,7 @@ func (m *Measurement) RemovedIndexes(cat *pg.Catalog) iter.Seq2[string, Index] {
 		}
 		for _, a := range m.Tables {
 			t := cat.Labelled(a.Table)
-			for _, used := range m.Indexes(a.Table) {
+			for _, used := range a.Indexes {
 				kept := func(index pg.Index) bool { return index.Valid && used.Is(index.Definition) }
 				if t != nil && !slices.ContainsFunc(t.Indexes, kept) && !yield(a.Table, used) {
 					return

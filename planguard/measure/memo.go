@@ -15,8 +15,8 @@ type Memo struct {
 }
 
 type memoKey struct {
-	sql, hash, last, prelude  string
-	estimate, generic, fitted bool
+	sql, hash, last, prelude                 string
+	estimate, generic, fitted, again, frugal bool
 }
 
 type memoEntry struct {
@@ -25,10 +25,11 @@ type memoEntry struct {
 }
 
 func (t Task) key() memoKey {
-	key := memoKey{sql: t.SQL, hash: t.Hash, prelude: t.Prelude, estimate: t.Estimate, generic: t.generic, fitted: t.Fit != nil}
+	key := memoKey{sql: t.SQL, hash: t.Hash, prelude: t.Prelude, estimate: t.Estimate, generic: t.generic, fitted: t.Fit != nil, again: t.repeats()}
+	key.frugal = key.again && t.Last[0].Frugal
 	if len(t.Params) > 0 {
 		last := cmp.Or(t.Last.First(), &Measurement{})
-		text, _ := json.Marshal([]any{t.Params, last.Values, last.Executed && last.Rows == 0}) // plain data
+		text, _ := json.Marshal([]any{t.Params, last.Set, last.Values, last.Executed && last.Rows == 0}) // plain data
 		key.last = string(text)
 	}
 	return key

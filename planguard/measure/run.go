@@ -21,8 +21,11 @@ import (
 // attempt is a task with one set of values.
 type attempt struct {
 	Task
-	sql      string
-	values   []query.Value
+	sql    string
+	set    Set
+	values []query.Value
+	// frugal asks for [frugalCosts].
+	frugal   bool
 	writable bool
 	// why is the reason for which an estimate is all there is.
 	why string
@@ -117,8 +120,9 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 		return unusable("its plan cannot be read: %v", err), nil
 	}
 	elapsed := time.Duration(p.ExecutionTime * float64(time.Millisecond))
-	maps.DeleteFunc(p.Settings, func(name, _ string) bool { return !strings.HasPrefix(name, "enable_") })
+	maps.DeleteFunc(p.Settings, func(name, _ string) bool { return !strings.HasPrefix(name, "enable_") || at.set == Indexed })
 	m := totalsOf(p)
+	m.Set, m.Frugal = at.set, at.frugal
 	m.Values, m.Estimated, m.Result = at.values, at.why, rows.result()
 	work := after.since(before, m.Executed)
 	m.Tables = s.db.accesses(work, p)

@@ -40,6 +40,9 @@ func (s *session) measure(ctx context.Context, task Task, writable bool) (Outcom
 	case task.Kind == query.Write && !writable:
 		at.Estimate, at.why = true, whyNotExecuted
 	}
+	if at.repeats() {
+		return s.repeat(ctx, at)
+	}
 	types, fault, err := s.describe(ctx, at)
 	if fault != nil || err != nil {
 		return Outcome{Err: fault}, err
@@ -89,7 +92,7 @@ func (s *session) measure(ctx context.Context, task Task, writable bool) (Outcom
 	if o.Err != nil {
 		return o, nil
 	}
-	if o.Profile, err = s.profile(ctx, at, o.Profile[0]); at.Fit != nil {
+	if o, err = s.profile(ctx, at, types, o); at.Fit != nil {
 		o.Profile = o.Profile.Conceal(at.Probe)
 	}
 	return o, err

@@ -160,6 +160,9 @@ func (s *session) settingsSQL(at attempt) string {
 	for name, value := range at.Settings {
 		settings[strings.ToLower(name)] = value
 	}
+	if at.frugal {
+		maps.Copy(settings, frugalCosts(at.set))
+	}
 	maps.Copy(settings, pinned(s.db.opts.Timeout))
 	if at.generic {
 		settings["plan_cache_mode"] = "force_generic_plan"

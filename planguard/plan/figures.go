@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -131,4 +132,18 @@ func (p *Plan) Scans() []Scan {
 		})
 	}
 	return scans
+}
+
+// BelowLimit returns the node in whose order the plan's first Limit takes its rows, or nil.
+func (p *Plan) BelowLimit() *Node {
+	keepsOrder := []string{"Limit", "LockRows", "Result", "Subquery Scan", "Nested Loop", "Incremental Sort", "Merge Append", "Append", "Unique"}
+	for n := range p.Nodes() {
+		if n.Type == "Limit" {
+			for n != nil && slices.Contains(keepsOrder, n.Type) {
+				n = n.Outer()
+			}
+			return n
+		}
+	}
+	return nil
 }

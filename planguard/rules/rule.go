@@ -56,6 +56,7 @@ func changeRules() []Rule {
 		migrationNeedsEmptyTable(),
 		slowMigration(),
 		unindexedForeignKey(),
+		luringIndex(),
 		missingStatistics(),
 		genericPlan(),
 		changedResult(),

@@ -46,7 +46,8 @@ func TestRulesAboutChanges(t *testing.T) {
 		"migration-needs-empty-table: it fails on generated rows: no":   {Rejection: &rules.Rejection{Message: "no"}},
 		"slow-migration: on generated rows it took long":                {Rejection: &rules.Rejection{Message: "it took long", Slow: true}},
 		"generic-plan: as a prepared statement it can settle":           {After: pages(3, "a"), Generic: pages(90, "b")},
-		"missing-statistics: this migration leaves t.c without":         {Unanalyzed: []rules.Unanalyzed{{Columns: []string{"t.c"}, With: pages(3, "a"), Without: pages(90, "b")}}},
+		"missing-statistics: this migration leaves t.c without":         {Unanalyzed: []rules.Unanalyzed{{Columns: []string{"t.c"}}}},
+		"luring-index: the planner leaves old for the new by_time":      {After: &measure.Measurement{Lures: []measure.Lure{{Index: "by_time", Left: "old"}}}},
 	} {
 		in.Limits = judge.DefaultLimits()
 		found := rules.Check(in)

@@ -1,8 +1,8 @@
 // Command trial measures how well planguard judges a goose project.
 //
-// It locks the project, then adds one migration at a time: first one that drops
-// each index that a locked plan uses, which must be caught and blamed, and then
-// harmless ones, which must pass. The project's files are not changed.
+// It locks the project, then adds one migration at a time: first those that drop or
+// weaken each index that a locked plan uses, which must be caught and blamed, and
+// then harmless ones, which must pass. The project's files are not changed.
 //
 //	go run ./cmd/internal/trial [flags] PROJECT_DIR
 package main
@@ -34,7 +34,7 @@ func main() {
 		}
 		return nil
 	})
-	only := flag.String("only", "", `run only the "drops", the "harmless" migrations, or the "coverage" count`)
+	only := flag.String("only", "", `run only the "drops", the "weaker" indexes, the "harmless" migrations, or the "coverage" count`)
 	flag.Parse()
 	if flag.NArg() != 1 {
 		fmt.Fprintln(os.Stderr, "usage: trial [flags] PROJECT_DIR")
@@ -69,8 +69,8 @@ func run(cfg migrate.Config, only string) error {
 	}
 	coverage(locked)
 	schema, err := p.schema(ctx)
-	if err == nil && (only == "" || only == "drops") {
-		err = p.dropIndexes(ctx, schema, locked)
+	if err == nil && only != "harmless" && only != "coverage" {
+		err = p.harmIndexes(ctx, schema, locked, func(kind string) bool { return only == "" || only == "drops" == (kind == "drop") })
 	}
 	if err == nil && (only == "" || only == "harmless") {
 		err = p.doNoHarm(ctx, schema, locked)
@@ -100,6 +100,8 @@ func coverage(r *planguard.Result) {
 			valid, executed = valid+1, executed+1
 			if q.After.Rows > 0 {
 				found++
+			} else {
+				fmt.Printf("  no row for %s\n", q.Name)
 			}
 		}
 	}

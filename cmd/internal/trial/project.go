@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing/fstest"
 
 	"github.com/jackc/pgx/v5/stdlib"
@@ -16,6 +17,7 @@ import (
 	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -27,6 +29,8 @@ type project struct {
 	config  migrate.Config
 	files   fstest.MapFS
 	session *migrate.Session
+	// ids lists the queries, once the project is locked.
+	ids []string
 }
 
 func openProject(cfg migrate.Config) (*project, error) {
@@ -63,12 +67,24 @@ func (p *project) check(ctx context.Context, cfg migrate.Config) (*planguard.Res
 func (p *project) lock(ctx context.Context) (*planguard.Result, error) {
 	cfg := p.config
 	cfg.Update = true
-	return p.check(ctx, cfg)
+	r, err := p.check(ctx, cfg)
+	for _, q := range r.Queries {
+		p.ids = append(p.ids, q.ID)
+	}
+	return r, err
 }
 
-// try checks the project with one more migration.
-func (p *project) try(ctx context.Context, statements string) (*planguard.Result, error) {
+// try checks the project with one more migration. If some queries are given, it skips the others.
+func (p *project) try(ctx context.Context, statements string, only []planguard.QueryResult) (*planguard.Result, error) {
 	cfg, files := p.config, maps.Clone(p.files)
+	if only != nil {
+		cfg.PerQuery = maps.Clone(cfg.PerQuery)
+		for _, id := range p.ids {
+			if !slices.ContainsFunc(only, func(q planguard.QueryResult) bool { return q.ID == id }) {
+				cfg.PerQuery[id] = query.Options{Skip: "it does not use the index"}
+			}
+		}
+	}
 	files[fmt.Sprintf("%d_trial.sql", added)] = &fstest.MapFile{Data: []byte("-- +goose Up\n" + statements + "\n")}
 	cfg.FS = files
 	return p.check(ctx, cfg)

@@ -24,9 +24,6 @@ import (
 // Subjects returns the evidence that a walk holds on each of the project's probes.
 func Subjects(p *project.Project, w *walk.Walk, drift project.Drift, limits judge.Limits) []planguard.Subject {
 	shared := judge.Evidence{Origin: judge.Scratch, Catalog: w.End().Catalog, Unfinished: w.Route.Early || w.Failure != nil}
-	for _, st := range w.Stages {
-		shared.Dropped = append(shared.Dropped, st.Lost...)
-	}
 	subjects, tracks := make([]planguard.Subject, len(p.Probes)), w.Tracks
 	for i, probe := range p.Probes {
 		if subjects[i].Probe = probe; !probe.Runs() {
@@ -121,10 +118,10 @@ func (b *blamer) name(c judge.Culprit) []judge.Blame {
 }
 
 // describe names the columns without statistics, and the statement that left them so.
-func describe(u walk.Unanalyzed) rules.Unanalyzed {
-	first := u.Columns[0]
-	described := rules.Unanalyzed{File: first.Migration.File, With: u.With, Without: u.Without}
-	for _, c := range u.Columns {
+func describe(columns []stage.Column) rules.Unanalyzed {
+	first := columns[0]
+	described := rules.Unanalyzed{File: first.Migration.File}
+	for _, c := range columns {
 		described.Columns = append(described.Columns, c.Relation+"."+c.Name)
 		described.Tables = append(described.Tables, sqltext.Ident(strings.TrimSuffix(pg.Label(c.Schema, ""), "."), c.Table))
 	}

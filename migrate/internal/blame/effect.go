@@ -18,7 +18,7 @@ import (
 func effect(statement string, lost []judge.DroppedIndex, before *measure.Measurement) string {
 	var sentences []string
 	for _, dropped := range lost {
-		used := before.Indexes(dropped.Table)
+		used := before.Access(dropped.Table).Indexes
 		i := slices.IndexFunc(used, func(index measure.Index) bool { return index.Name == dropped.Index.Name })
 		if i < 0 || slices.Contains(query.Words(statement), used[i].Name) {
 			continue

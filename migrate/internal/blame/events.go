@@ -100,6 +100,6 @@ func (b *blamer) tookIndex(st *stage.Stage, locked *measure.Measurement) bool {
 		}
 	}
 	return slices.ContainsFunc(st.Lost, func(lost judge.DroppedIndex) bool {
-		return slices.ContainsFunc(locked.Indexes(lost.Table), func(used measure.Index) bool { return used.Name == lost.Index.Name })
+		return slices.ContainsFunc(locked.Access(lost.Table).Indexes, func(used measure.Index) bool { return used.Name == lost.Index.Name })
 	})
 }

@@ -69,8 +69,8 @@ func cluesOf(probe *query.Probe, before, after *measure.Measurement, refusal *me
 		c.details.add(1, unqualified(table))
 	}
 	for _, b := range before.Tables {
-		for _, index := range before.Indexes(b.Table) {
-			if !slices.Contains(after.Indexes(b.Table), index) && (len(harmed) == 0 || slices.Contains(harmed, b.Table)) {
+		for _, index := range before.Access(b.Table).Indexes {
+			if !slices.Contains(after.Access(b.Table).Indexes, index) && (len(harmed) == 0 || slices.Contains(harmed, b.Table)) {
 				c.miss(index.Name, index.Definition)
 			}
 		}

@@ -26,11 +26,21 @@ type Config struct {
 	Ignore []string               // labels of tables to leave alone, such as goose's
 	Jobs   int                    // sessions to use; 0 means one for each processor
 
+	// Constants are what the queries ask for by name. Some rows are made to meet each.
+	Constants []Constants
+	// Distributions holds production's statistics, by table label and column.
+	Distributions map[string]map[string]Distribution
+	// Ahead, if set, is the schema after the next migration. Rows are made to meet its constraints too.
+	Ahead *pg.Catalog
+
 	// Touched, if set, reports whether a root table's rows may have been written
 	// since the last Fill. The others are not counted again, so a Fill with
 	// nothing to do does not even connect.
 	Touched func(table uint32) bool
 }
+
+// Distribution is how a column's values are spread in production.
+type Distribution = synth.Distribution
 
 // TableConfig overrides the defaults for one table.
 type TableConfig struct {
@@ -62,6 +72,7 @@ type filler struct {
 	tables    []*table // the root tables and materialized views, by name
 	byOID     map[uint32]*table
 	filters   map[uint32][]synth.Filter // what materialized views ask of each table's rows
+	constants map[uint32][]synth.Filter // what queries and views do
 }
 
 // Fill brings the database's rows up to date with its schema, cat, and records
@@ -147,7 +158,7 @@ func (f *filler) query(ctx context.Context, statements ...string) (answers []str
 
 func (f *filler) prepare(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
 	orderByForeignKeys(work)
-	f.filters = viewFilters(f.cat)
+	f.filters, f.constants = viewFilters(f.cat), constantsByTable(f.cat, f.cfg.Constants)
 	if err := f.suspendTriggers(ctx, conn, work); err != nil {
 		return err
 	}

@@ -31,10 +31,10 @@ func TestRowsAreSelectiveAndJoin(t *testing.T) {
 	db.cfg.Rows = 0
 	require.Equal(t, []string{"customers", "events", "orders"}, db.fill())
 	db.requireFilled()
-	require.Equal(t, populate.Table{OID: db.oid("orders"), Name: "orders", Rows: 10000, Source: "generated"}, db.table("orders"))
+	require.Equal(t, populate.Table{OID: db.oid("orders"), Name: "orders", Rows: 10000, Source: "generated", Generated: true}, db.table("orders"))
 
-	for _, column := range []string{"email", "slug", "bio", "score", "tags", "prefs", "words", "created_at", "updated_at"} {
-		require.Zero(t, db.count(fmt.Sprintf("(SELECT FROM customers WHERE %[1]s IS NOT NULL GROUP BY %[1]s HAVING count(*) > 10) r", column)), column)
+	for column, large := range map[string]int{"email": 0, "slug": 2, "bio": 0, "words": 0, "created_at": 0, "updated_at": 0, "score": 2, "tags": 2, "prefs": 2} {
+		require.Equal(t, large, db.count(fmt.Sprintf("(SELECT FROM customers WHERE %[1]s IS NOT NULL GROUP BY %[1]s HAVING count(*) > 10) r", column)), column)
 	}
 	for _, query := range []string{
 		"SELECT count(*) BETWEEN 1 AND 10 FROM customers WHERE tags @> (SELECT tags[1:1] FROM customers LIMIT 1)",
@@ -42,9 +42,12 @@ func TestRowsAreSelectiveAndJoin(t *testing.T) {
 		"SELECT count(deleted_at) BETWEEN 500 AND 1500 AND count(bio) = 10000 AND count(DISTINCT vip) = 2 FROM customers",
 		"SELECT bool_and(created_at BETWEEN now() - interval '1 year' AND updated_at AND updated_at < now()) FROM customers",
 		"SELECT min(expires_at) < now() AND max(expires_at) BETWEEN now() AND now() + interval '60 days' AND count(DISTINCT status) = 3 FROM orders",
-		"SELECT count(*) BETWEEN 1 AND 10 FROM orders WHERE channel_type = 'web'",
-		// Five children each, on five pages, for the lowest parents only.
-		"SELECT count(*) = 2000 AND min(n) = 5 AND avg(pages) > 4.5 FROM (SELECT count(*), count(DISTINCT (ctid::text::point)[0]) FROM orders GROUP BY customer) r (n, pages)",
+		// A few children each, on as many pages, for the lowest parents only; and two large keys.
+		"SELECT count(*) = 2000 AND avg(pages) FILTER (WHERE n <= 5) > 3.5 AND count(*) FILTER (WHERE n > 5) = 2 AND max(n) > 1000 FROM (SELECT count(*), count(DISTINCT (ctid::text::point)[0]) FROM orders GROUP BY customer) r (n, pages)",
+		// The large keys of one crowd go together, and those of two crowds never do.
+		"SELECT count(*) = 2 AND min(n) > 700 FROM (SELECT count(*) FROM orders GROUP BY customer, channel_type HAVING count(*) > 5) r (n)",
+		// Siblings have other large keys, so that joining them multiplies no crowds.
+		`SELECT count(*) < 100000 FROM orders JOIN events ON "customerId" = customer`,
 		"SELECT max(order_id) = 2000 FROM events",
 		// Links that nobody declared join, and agree with each other on the low rows.
 		`SELECT count(*) = 10000 FROM events JOIN customers ON "customerId" = id`,
@@ -153,7 +156,7 @@ func TestNewColumns(t *testing.T) {
 	db.wanted = func(string) bool { return true }
 	db.fill()
 	require.Empty(t, db.state.Unfilled())
-	require.Equal(t, "t", db.text("SELECT count(DISTINCT tier) = 2 AND count(since) > 100 AND count(DISTINCT mobile) = 500 FROM customers"))
+	require.Equal(t, "t", db.text("SELECT count(DISTINCT tier) = 2 AND count(since) > 100 AND count(DISTINCT mobile) > 350 FROM customers"))
 	require.Equal(t, before, order())
 	db.requireFilled()
 
@@ -251,19 +254,19 @@ func TestACycleThatCannotCloseKeepsItsConstraint(t *testing.T) {
 	require.Empty(t, db.fill())
 }
 
-func TestSeededTablesStayAsTheyAre(t *testing.T) {
+func TestASeededTableStaysSmallOnlyIfTheConfigSaysSo(t *testing.T) {
 	t.Parallel()
 	db := open(t, shop, "INSERT INTO customers (email, slug, vip) VALUES ('a@b.c', 'a', true), ('d@e.f', 'd', false)")
 	db.state.MarkSeeded([]uint32{db.oid("customers")})
-	db.wanted = func(string) bool { return true }
+	db.wanted, db.cfg.Tables = func(string) bool { return true }, map[string]populate.TableConfig{"customers": {Rows: new(2)}}
 	require.Equal(t, []string{"events", "orders"}, db.fill())
 	require.Empty(t, db.fill("ALTER TABLE customers ADD phone text UNIQUE"))
 	require.Equal(t, populate.Table{OID: db.oid("customers"), Name: "customers", Rows: 2, Source: "seeds"}, db.table("customers"))
 	require.Equal(t, "2", db.text("SELECT count(DISTINCT customer) FROM orders"))
 
-	db.cfg.Tables = map[string]populate.TableConfig{"customers": {Rows: new(50)}}
+	db.cfg.Tables = nil
 	require.Equal(t, []string{"customers"}, db.fill())
-	require.Equal(t, 50, db.count("customers"))
+	require.Equal(t, populate.Table{OID: db.oid("customers"), Name: "customers", Rows: 500, Source: "seeds", Generated: true}, db.table("customers"))
 	require.Empty(t, db.fill())
 	db.requireFilled()
 }
@@ -280,7 +283,7 @@ func TestMaterializedViews(t *testing.T) {
 		CREATE UNIQUE INDEX ON both_kinds (id)`)
 	db.fill()
 	db.requireFilled()
-	require.Equal(t, "5", db.text("TABLE a_summary"))
+	require.Equal(t, db.text("SELECT count(*) FROM orders GROUP BY customer ORDER BY 1 DESC LIMIT 1"), db.text("TABLE a_summary"))
 	require.Empty(t, db.fill())
 	require.Equal(t, []string{"a_summary", "both_kinds", "orders", "totals"}, db.fill("TRUNCATE orders"))
 

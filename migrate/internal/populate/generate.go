@@ -31,11 +31,14 @@ func (f *filler) fill(ctx context.Context, conn *pgconn.PgConn, t *table) error 
 	}
 
 	e := &t.entry
+	e.Generated = e.Generated || w.written > 0 && (e.Source != SourceSeeds || w.written > e.Rows)
 	e.Rows += w.written
 	e.Problem, e.Fix, e.FailedAttempt = "", "", ""
 	t.changed = w.touched
-	if w.written > 0 && e.Source != SourceSeeds {
-		e.Source = SourceGenerated
+	if w.written > 0 {
+		if e.Source != SourceSeeds {
+			e.Source = SourceGenerated
+		}
 		for _, k := range t.keys { // keys whose parent had no rows yet are backfilled later
 			for _, name := range k.Columns {
 				c := t.Column(name)
@@ -55,7 +58,7 @@ func (f *filler) fill(ctx context.Context, conn *pgconn.PgConn, t *table) error 
 // backfill gives values to the table's unfilled columns that need them now.
 func (f *filler) backfill(ctx context.Context, conn *pgconn.PgConn, t *table) error {
 	defer func() {
-		if t.entry.FailedAttempt = ""; t.needsRows && (t.entry.Source != SourceGenerated || t.entry.Problem != "") || len(f.columnsToBackfill(t)) > 0 {
+		if t.entry.FailedAttempt = ""; t.needsRows && (!t.entry.Generated || t.entry.Problem != "") || len(f.columnsToBackfill(t)) > 0 {
 			t.entry.FailedAttempt = f.attemptHash(t)
 		}
 	}()
@@ -120,7 +123,10 @@ func (f *filler) spec(ctx context.Context, conn *pgconn.PgConn, t *table, column
 	if t.configProblem != nil {
 		return spec, t.configProblem
 	}
-	spec = synth.Spec{Catalog: f.cat, Table: t.Table, Rows: t.wantRows, Exact: t.config.Rows != nil || t.inCycle, Configured: t.configured, Filters: f.filters[t.OID]}
+	spec = synth.Spec{
+		Catalog: f.cat, Table: t.constrainedBy(f.cfg.Ahead), Rows: t.wantRows, Exact: t.config.Rows != nil || t.inCycle, Configured: t.configured,
+		Filters: f.filters[t.OID], Constants: f.constants[t.OID], Distributions: f.cfg.Distributions[t.String()],
+	}
 	for _, k := range t.keys {
 		if columns == nil && k.mustDrop() {
 			spec.Forward = append(spec.Forward, k.Columns...)

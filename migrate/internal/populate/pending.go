@@ -104,13 +104,14 @@ func (t *table) updateEntry(count int) {
 	}
 	switch {
 	case e.Source == SourceSeeds:
-		t.needsRows = t.config.Rows != nil && e.Rows < t.wantRows
+		// A few rows from a development seed show nothing, unless the config says that there are no more.
+		t.needsRows = e.Rows*sparseRatio < t.wantRows || t.config.Rows != nil && e.Rows < t.wantRows
 	case e.Source == SourceGenerated && intact:
 	default:
 		if e.Source = SourceMigrations; count == 0 {
 			e.Source = ""
 		}
-		t.needsRows = e.Rows*sparseRatio < t.wantRows
+		t.needsRows, e.Generated = e.Rows*sparseRatio < t.wantRows, false
 	}
 	if !t.needsRows {
 		e.Problem, e.Fix = "", ""
@@ -119,7 +120,7 @@ func (t *table) updateEntry(count int) {
 	unfilled := map[int]string{}
 	for _, c := range t.Columns {
 		_, lacking := e.Unfilled[c.Number]
-		if (lacking || c.Number > e.LastColumn) && intact && !t.needsRows && t.wantRows > 0 && e.Source != SourceSeeds && !c.Generated {
+		if (lacking || c.Number > e.LastColumn) && intact && !t.needsRows && t.wantRows > 0 && (e.Source != SourceSeeds || e.Generated) && !c.Generated {
 			unfilled[c.Number] = c.Name
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 // Version is the version of the generator. It changes whenever the same schema
 // would get other rows.
-const Version = 1
+const Version = 2
 
 // Where a table's rows came from.
 const (
@@ -19,12 +19,14 @@ const (
 
 // Table says what became of one table or materialized view.
 type Table struct {
-	OID     uint32
-	Name    string // as pg.Label gives it
-	Rows    int
-	Source  string // one of the Source constants, or "" for an empty table
-	Problem string // why it could not be filled
-	Fix     string // the planguard.yaml text that would help, if any would
+	OID    uint32
+	Name   string // as pg.Label gives it
+	Rows   int
+	Source string // one of the Source constants, or "" for an empty table
+	// Generated is set when planguard made most of the rows, even if they follow a few from seeds.
+	Generated bool
+	Problem   string // why it could not be filled
+	Fix       string // the planguard.yaml text that would help, if any would
 }
 
 // State is what [Fill] has done to one database. The zero value means nothing.
@@ -66,7 +68,7 @@ func (s *State) Tables() []Table {
 }
 
 // MarkSeeded notes the root tables that the user's seeds put rows in. [Fill]
-// leaves them as they are, unless [TableConfig.Rows] asks for more rows.
+// adds rows to them only if they are few, or if [TableConfig.Rows] asks for more.
 func (s *State) MarkSeeded(oids []uint32) {
 	if s.Entries == nil {
 		s.Entries = map[uint32]entry{}

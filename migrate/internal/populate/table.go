@@ -8,6 +8,10 @@ import (
 	"github.com/planguard/planguard/planguard/pg"
 )
 
+// A partition gets a tenth of a table's rows, so that losing its index shows, until
+// the table has four times the usual number.
+const partitionShare, mostPartitionGrowth = 10, 4
+
 // table is a root table or a materialized view during one call of [Fill].
 type table struct {
 	*pg.Table
@@ -63,6 +67,9 @@ func (f *filler) listTables(state *State) {
 			}
 			if !roots {
 				root.partitions = append(root.partitions, t)
+				if rows := cmp.Or(f.cfg.Rows, DefaultRows); root.config.Rows == nil {
+					root.wantRows = max(root.wantRows, min(len(root.partitions)*rows/partitionShare, rows*mostPartitionGrowth, MaxRows))
+				}
 			}
 			for _, c := range t.Constraints {
 				target := f.cat.ByOID(c.References)
@@ -72,6 +79,38 @@ func (f *filler) listTables(state *State) {
 			}
 		}
 	}
+}
+
+// constrainedBy returns the table with the checks, unique indexes and NOT NULLs
+// that its namesake in a later schema puts on the same columns. Ahead may be nil.
+func (t *table) constrainedBy(ahead *pg.Catalog) *pg.Table {
+	if ahead == nil || ahead.Find(t.Schema, t.Name) == nil {
+		return t.Table
+	}
+	later, merged := ahead.Find(t.Schema, t.Name), *t.Table
+	merged.Columns, merged.Constraints, merged.Indexes = slices.Clone(t.Columns), slices.Clone(t.Constraints), slices.Clone(t.Indexes)
+	var changed []string
+	for _, c := range later.Columns {
+		if now := merged.Column(c.Name); now != nil && now.TypeName == c.TypeName {
+			now.NotNull = now.NotNull || c.NotNull
+		} else {
+			changed = append(changed, c.Name)
+		}
+	}
+	applies := func(definition string) bool {
+		return !slices.ContainsFunc(changed, func(column string) bool { return mentions(definition, column) })
+	}
+	for _, c := range later.Constraints {
+		if c.Kind == pg.Check && applies(c.Expression) && !slices.ContainsFunc(t.Constraints, func(have pg.Constraint) bool { return have.Expression == c.Expression }) {
+			merged.Constraints = append(merged.Constraints, c)
+		}
+	}
+	for _, ix := range later.Indexes {
+		if ix.Unique && applies(ix.Definition) && !slices.ContainsFunc(t.Indexes, func(have pg.Index) bool { return have.Definition == ix.Definition }) {
+			merged.Indexes = append(merged.Indexes, ix)
+		}
+	}
+	return &merged
 }
 
 // hasForeignPartition reports whether some of the table's rows live on another server.

@@ -18,6 +18,7 @@ import (
 	"github.com/planguard/planguard/migrate/internal/populate"
 	"github.com/planguard/planguard/migrate/internal/stats"
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/planguard/textfile"
@@ -102,7 +103,24 @@ func Load(cfg Config) (*Project, error) {
 		return nil, fmt.Errorf("no queries in %s", strings.Join(p.Layout.Queries, ", "))
 	}
 	p.Moved = p.trace()
+	p.findConstants()
 	return p, p.readData(cfg)
+}
+
+// findConstants has rows made for the constants of every text that a check may
+// run. A whole new lock must not depend on the one before it.
+func (p *Project) findConstants() {
+	var texts []string
+	for _, probe := range p.Probes {
+		texts = append(texts, probe.SQL)
+	}
+	for _, b := range p.Lock.Queries {
+		if b.Origin == judge.Scratch && (!p.config.Update || !p.Selection.Whole) {
+			texts = append(texts, b.SQL)
+		}
+	}
+	slices.Sort(texts)
+	p.Rows.Constants = populate.FindConstants(slices.Compact(texts))
 }
 
 // sources lists where the project's queries come from.
@@ -139,6 +157,7 @@ func (p *Project) readData(cfg Config) (err error) {
 		if p.Stats, err = stats.Parse(p.StatsFile, text); err != nil {
 			return err
 		}
+		p.Rows.Distributions = p.Stats.Distributions()
 	}
 	if p.Layout.Seeds != "" {
 		p.Seeds, err = populate.LoadSeeds(textfile.Absolute(p.Dir, p.Layout.Seeds))

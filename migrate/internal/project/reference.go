@@ -56,6 +56,7 @@ func (p *Project) judgeAgainst(r *Release) {
 	}
 	p.Moved = p.trace()
 	r.Lock.Rename(p.Moved)
+	p.findConstants()
 }
 
 // trace gives the lock's entries of moved and renamed queries their present IDs, and returns the former ones.

@@ -169,10 +169,7 @@ func (b *Builder) toward(ctx context.Context, parent *Stage, m *history.Migratio
 	}
 	err := b.attach(ctx, st)
 	if errors.Is(err, errRejected) {
-		if !parent.Remade {
-			st = &Stage{Kind: Refresh, key: st.key, Parent: parent, applied: parent.applied, Rejection: st.Rejection}
-		}
-		err = b.attach(ctx, st)
+		return b.retry(ctx, st)
 	}
 	return st, err
 }

@@ -133,7 +133,7 @@ func (b *Builder) build(ctx context.Context, st *Stage) (err error) {
 	if st.memo == nil {
 		st.memo = &measure.Memo{}
 	}
-	if st.Kind == Step && st.Rejection == nil {
+	if st.Kind == Step && !st.needsEmpty {
 		if err = b.restore(ctx, st.Parent); err == nil {
 			err = b.step(ctx, st)
 		}

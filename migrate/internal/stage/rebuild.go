@@ -26,7 +26,8 @@ func (b *Builder) baseKey(migrations []*history.Migration) string {
 	for i, m := range migrations {
 		keys[i] = m.Key()
 	}
-	return textfile.Hash(program(), keys, b.project.History.Table(), b.project.Command, b.project.Setup, b.project.Seeds, b.project.Rows.Rows, b.project.Rows.Tables)
+	return textfile.Hash(program(), keys, b.project.History.Table(), b.project.Command, b.project.Setup, b.project.Seeds, b.project.Rows.Rows, b.project.Rows.Tables,
+		b.project.Rows.Constants, b.project.StatsHash)
 }
 
 // program is a checksum of the running executable, which holds the row
@@ -100,26 +101,34 @@ func (b *Builder) rebuild(ctx context.Context, st *Stage) error {
 	return err
 }
 
-func (b *Builder) migrateAndFill(ctx context.Context, st *Stage) error {
+// migrateEmpty applies a stage's migrations and seeds to an empty database, and returns its schema.
+func (b *Builder) migrateEmpty(ctx context.Context, st *Stage) (*pg.Catalog, error) {
 	if err := b.server.Reset(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	st.Contents = Contents{Rows: &populate.State{}, Waiting: map[string]textfile.Problem{}}
 	if err := b.deploy(ctx, st); err != nil {
-		return err
+		return nil, err
 	}
 
-	b.opts.Progress("rows", 0, 0)
 	var cat *pg.Catalog
 	err := b.withConn(ctx, func(conn *pgconn.PgConn) (err error) {
 		cat, err = pg.Load(ctx, conn)
 		return err
 	})
+	return cat, err
+}
+
+func (b *Builder) migrateAndFill(ctx context.Context, st *Stage) error {
+	cat, err := b.migrateEmpty(ctx, st)
 	if err != nil {
 		return err
 	}
+	b.opts.Progress("rows", 0, 0)
+	config := b.rows(cat)
+	config.Ahead = st.ahead
 	connect := connector(b.server.Config())
-	if _, err := populate.Fill(ctx, connect, cat, b.rows(cat), st.Contents.Rows, b.project.Mentions); err != nil {
+	if _, err := populate.Fill(ctx, connect, cat, config, st.Contents.Rows, b.project.Mentions); err != nil {
 		return err
 	}
 	var all []uint32

@@ -50,8 +50,10 @@ type Stage struct {
 	Remade bool
 	// Rejection says how the migration failed on generated rows, if it did.
 	Rejection *rules.Rejection
-	// Lost lists the indexes that the migration removed and left no equal of.
-	Lost []judge.DroppedIndex
+	// Lost lists the indexes that the migration removed and left no equal of, and
+	// Added those that it made and that no constraint needs.
+	Lost  []judge.DroppedIndex
+	Added []AddedIndex
 	// Unanalyzed lists the columns that the migration left without statistics.
 	Unanalyzed []Column
 	// Written names the tables whose rows the migration changed.
@@ -69,12 +71,19 @@ type Stage struct {
 	mentioned map[string]bool
 	// anew is set for a step whose parent's rows lie around an instant that it rules out.
 	anew bool
+	// ahead is, for a refresh, the schema after the step that rejected the rows.
+	ahead *pg.Catalog
+	// needsEmpty is set for a step that rejects even those rows, and so is applied to an empty database.
+	needsEmpty bool
 	// seedsDue is set when seeds can be loaded after this step.
 	seedsDue bool
 
 	memo     *measure.Memo
 	snapshot *scratch.Snapshot
 }
+
+// AddedIndex is an index that a step made on a table that was there before.
+type AddedIndex struct{ Schema, Table, Name string }
 
 // Contents says where a database's rows came from. It is cached with the base.
 type Contents struct {
@@ -103,7 +112,7 @@ func (st *Stage) Migration() *history.Migration {
 func (st *Stage) generated() func(table uint32) bool {
 	generated := map[uint32]bool{}
 	for _, t := range st.Contents.Rows.Tables() {
-		generated[t.OID] = t.Source == populate.SourceGenerated
+		generated[t.OID] = t.Generated
 	}
 	return func(table uint32) bool { return generated[table] }
 }

@@ -117,6 +117,10 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 		}
 	}
 	st.Lost = st.lostIndexes(t.changed)
+	st.Added = st.addedIndexes(t.changed)
+	if err := st.checkUnvalidated(ctx, db.Conn(), t.changed); err != nil {
+		return err
+	}
 	settled, err := b.refill(ctx, st, db.Conn(), t)
 	if err != nil {
 		return err
@@ -192,11 +196,14 @@ func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t 
 }
 
 // reject deals with a migration that failed on the rows. Unless it would fail
-// without them too, the stage is marked to be built from nothing.
+// without them too, it returns errRejected.
 func (b *Builder) reject(ctx context.Context, st *Stage, failure error) error {
 	m := st.Migration()
 	if ctx.Err() != nil || !mayDependOnRows(m, failure) {
 		return &MigrationError{m, nil, failure}
+	}
+	if pg.Code(failure) == pg.UniqueViolation && st.Parent.Kind != Refresh {
+		return errRejected // the repeated values are of our own making, so there is nothing to report yet
 	}
 	problem := textfile.NewProblem(b.project.Dir, failure)
 	st.Rejection = &rules.Rejection{File: m.File, Line: problem.Line, Message: problem.Message, Slow: errors.Is(failure, errSlow)}

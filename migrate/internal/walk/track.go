@@ -20,8 +20,9 @@ type Track struct {
 	// Locked follows the query's locked text, if that differs, until the new text runs.
 	Locked *Track
 	// Visits holds an outcome for each stage at which the query was measured.
-	Visits     []Visit
-	Unanalyzed []Unanalyzed
+	Visits []Visit
+	// Unanalyzed lists, for each deployment, the columns that it filters on and that are left without statistics.
+	Unanalyzed [][]stage.Column
 	Timing     *measure.Timing
 
 	// last is the profile whose values are kept.

@@ -1,27 +1,18 @@
 package walk
 
 import (
-	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/planguard/planguard/migrate/internal/stage"
-	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
-	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // planguard analyzes after every step, and production does not. This file
-// measures the queries that may suffer until someone does.
-
-// Unanalyzed is a query's work with and without the statistics of some columns.
-type Unanalyzed struct {
-	Columns       []stage.Column
-	With, Without *measure.Measurement
-}
+// finds the queries that may suffer until someone does.
 
 // stillUnanalyzed returns what the stages, run back to back, leave without statistics.
 func stillUnanalyzed(stages []*stage.Stage) []stage.Column {
@@ -47,78 +38,38 @@ func stillUnanalyzed(stages []*stage.Stage) []stage.Column {
 	return columns
 }
 
-// measureUnanalyzed measures queries at a stage with and without the statistics of those columns.
-func (w *Walk) measureUnanalyzed(ctx context.Context, st *stage.Stage, unanalyzed []stage.Column) error {
+// noteUnanalyzed records which of those columns each query filters on at a stage.
+func (w *Walk) noteUnanalyzed(st *stage.Stage, unanalyzed []stage.Column) {
 	for _, t := range w.Tracks {
-		if len(unanalyzed) == 0 || t.Latest().Outcome.Err != nil || !t.last[0].Executed || slices.Contains(t.Probe.Off, rules.MissingStatistics) {
+		if len(unanalyzed) == 0 || t.Latest().Outcome.Err != nil {
 			continue
 		}
-		columns := slices.DeleteFunc(slices.Clone(unanalyzed), func(c stage.Column) bool {
-			return !slices.Contains(t.Latest().Outcome.Relations, c.Table) || !bearsOn(c, t.last[0], st.Catalog)
-		})
-		if len(columns) == 0 {
-			continue
-		}
-		// With no rows to find again, the values stay whether or not they still find one.
-		last := *t.last[0]
-		last.Rows = 0
-		with, without := preludes(st.Catalog, columns)
-		outcomes, err := w.builder.Measure(ctx, st, []measure.Task{
-			{Probe: t.Probe, Last: measure.Profile{&last}, Prelude: with}, {Probe: t.Probe, Last: measure.Profile{&last}, Prelude: without},
-		})
-		if err != nil {
-			return err
-		}
-		if outcomes[0].Err == nil && outcomes[1].Err == nil {
-			t.Unanalyzed = append(t.Unanalyzed, Unanalyzed{columns, outcomes[0].Profile[0], outcomes[1].Profile[0]})
+		columns := slices.DeleteFunc(slices.Clone(unanalyzed), func(c stage.Column) bool { return !filtersOn(t.last[0].Plan, c, st.Catalog) })
+		if len(columns) > 0 {
+			t.Unanalyzed = append(t.Unanalyzed, columns)
 		}
 	}
-	return nil
 }
 
-// bearsOn reports whether the column's statistics can have shaped the plan. A
-// new column counts only once it is indexed: every new column starts without any.
-func bearsOn(c stage.Column, m *measure.Measurement, cat *pg.Catalog) bool {
+// filtersOn reports whether the planner needs a column's statistics for a plan.
+// It needs none to look up a unique key. A column that was just added counts only
+// once it is indexed, since every new column starts without any.
+func filtersOn(p *plan.Plan, c stage.Column, cat *pg.Catalog) bool {
 	table := cat.Find(c.Schema, c.Table)
-	if table == nil || c.Relation != c.Table {
-		return table != nil
-	}
-	indexed := slices.ContainsFunc(table.Indexes, func(index pg.Index) bool { return strings.Contains(index.Definition, c.Name) })
-	if table.Column(c.Name) == nil || c.Uniform && !indexed {
+	if table == nil || c.Uniform && !slices.ContainsFunc(table.Indexes, func(index pg.Index) bool { return slices.Contains(query.Words(index.Definition), c.Name) }) {
 		return false
 	}
-	for n := range m.Plan.Nodes() {
-		if slices.ContainsFunc(n.Details(), func(detail string) bool { return strings.Contains(detail, c.Name) }) {
-			return true
+	return slices.ContainsFunc(p.Scans(), func(scan plan.Scan) bool {
+		n, scanned := scan.Node, cat.Find("", scan.Table)
+		if scan.Table != c.Table && (scanned == nil || cat.Root(scanned) != table) {
+			return false
 		}
-	}
-	return false
-}
-
-// preludes returns the statements that show the columns as production will have
-// them, with and without statistics, for the length of a transaction. A new
-// column gets back the one value that planguard's own rows replaced.
-func preludes(cat *pg.Catalog, columns []stage.Column) (with, without string) {
-	var reset, analyze, forget []string
-	for _, c := range columns {
-		table, name := sqltext.Ident(c.Schema, c.Table), sqltext.Ident(c.Name)
-		if !c.Uniform {
-			forget = append(forget, fmt.Sprintf("DELETE FROM pg_statistic USING pg_attribute WHERE (starelid, staattnum) = (attrelid, attnum) AND attrelid = %s::regclass AND attname = %s",
-				sqltext.Literal(sqltext.Ident(c.Schema, c.Relation)), sqltext.Literal(c.Name)))
-			continue
+		if _, index := cat.Index(n.Index); index != nil && index.Unique && len(scan.Columns) >= len(index.Keys) && !strings.ContainsAny(n.IndexCond, "<>") {
+			return false
 		}
-		value, typeName := "NULL", cat.Find(c.Schema, c.Table).Column(c.Name).TypeName
-		if c.Missing != nil {
-			value = "(" + sqltext.Literal(*c.Missing) + "::text[])[1]"
+		if c.Relation != c.Table {
+			return slices.Contains(n.Indexes(), c.Relation)
 		}
-		reset = append(reset, fmt.Sprintf("ALTER TABLE %s ALTER %s TYPE %s USING %s::%[3]s", table, name, typeName, value))
-		analyze = append(analyze, "ANALYZE "+table+" ("+name+")")
-	}
-	block := func(statements []string) string {
-		if len(statements) == 0 {
-			return ""
-		}
-		return "DO " + sqltext.Literal("BEGIN "+strings.Join(statements, "; ")+"; END")
-	}
-	return block(slices.Concat(reset, analyze)), block(slices.Concat(reset, forget))
+		return slices.Contains(scan.Columns, c.Name) || slices.Contains(query.Words(n.Filter), c.Name)
+	})
 }

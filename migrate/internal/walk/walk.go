@@ -35,7 +35,7 @@ func Run(ctx context.Context, builder *stage.Builder, r project.Route, tracks []
 		}
 		// With no lock the route is a history, in which each migration was deployed on its own.
 		if err == nil && !r.Locked {
-			err = w.measureUnanalyzed(ctx, st, st.Unanalyzed)
+			w.noteUnanalyzed(st, st.Unanalyzed)
 		}
 		if failure, ok := errors.AsType[*stage.MigrationError](err); ok && ctx.Err() == nil && st != nil && failure.Migration == st.Migration() && len(w.Stages) > 0 {
 			w.Failure = failure
@@ -44,10 +44,10 @@ func Run(ctx context.Context, builder *stage.Builder, r project.Route, tracks []
 			return nil, err
 		}
 	}
-	if !r.Locked {
-		return w, nil
+	if r.Locked {
+		w.noteUnanalyzed(w.End(), stillUnanalyzed(w.Stages))
 	}
-	return w, w.measureUnanalyzed(ctx, w.End(), stillUnanalyzed(w.Stages))
+	return w, nil
 }
 
 // End returns the last stage that was reached.
@@ -59,7 +59,7 @@ func (w *Walk) visit(ctx context.Context, st *stage.Stage) error {
 	var due []*Track
 	add := func(t *Track) {
 		// A timeout is too dear to repeat at every step, but the last must settle it.
-		if len(t.Visits) == 0 || w.exhaustive || final && t.last != nil && t.last[0].TimedOut || st.Affects(t.Probe, t.Latest().Outcome) {
+		if len(t.Visits) == 0 || w.exhaustive || final && slices.ContainsFunc(t.last, timedOut) || st.Affects(t.Probe, t.Latest().Outcome) {
 			due = append(due, t)
 		}
 	}
@@ -76,8 +76,15 @@ func (w *Walk) visit(ctx context.Context, st *stage.Stage) error {
 	var relations []string
 	for i, t := range due {
 		t.Visits = append(t.Visits, Visit{Stage: st, Outcome: outcomes[i]})
-		if outcomes[i].Err == nil {
-			t.last, relations = outcomes[i].Profile, append(relations, outcomes[i].Relations...)
+		if outcomes[i].Err != nil {
+			continue
+		}
+		before := t.last
+		t.last, relations = outcomes[i].Profile, append(relations, outcomes[i].Relations...)
+		if before != nil && st.Parent != nil {
+			if err := w.resistLures(ctx, st, t, before); err != nil {
+				return err
+			}
 		}
 	}
 
@@ -89,6 +96,8 @@ func (w *Walk) visit(ctx context.Context, st *stage.Stage) error {
 	}
 	return err
 }
+
+func timedOut(m *measure.Measurement) bool { return m.TimedOut }
 
 func tasksOf(tracks []*Track) []measure.Task {
 	tasks := make([]measure.Task, len(tracks))

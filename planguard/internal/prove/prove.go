@@ -98,6 +98,12 @@ func (p *Prover) with(task measure.Task, indexes ...string) measure.Task {
 	return task
 }
 
+// sorts reports whether a query sorts all that it finds before its LIMIT applies.
+func sorts(m *measure.Measurement) bool {
+	below := m.Plan.BelowLimit()
+	return below != nil && below.Type == "Sort"
+}
+
 // helps reports whether the query is worse without an index, by the default threshold and any number of pages.
 func helps(without, with *measure.Measurement) bool {
 	_, worse := judge.Grew(with, without, judge.Limits{Threshold: judge.DefaultLimits().Threshold})
@@ -121,8 +127,8 @@ func (p *Prover) weigh(s *advice.Suggestion, before, without *measure.Measuremen
 	switch {
 	case helps(without, with):
 		s.Proved, s.Proof = true, &advice.Proof{Unit: work.Unit, Before: work.Before, After: work.After}
-	case before != nil && before.Order != nil && with.Order != nil && (without.Order == nil || without.Order.Keys < with.Order.Keys):
-		s.Proved = true // the planner can do without the sort again
+	case sorts(without) && !sorts(with):
+		s.Proved = true // under a large LIMIT it reads as much, but need not sort
 	case live && slices.ContainsFunc(without.Tables, func(a measure.Access) bool { return a.HiddenRows > 0 }):
 		return true, "HypoPG cannot try " + s.SQL + ", since the scan happens inside a trigger, foreign-key check or function"
 	default:

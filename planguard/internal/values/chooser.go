@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -32,6 +33,8 @@ type Chooser struct {
 	cat      *pg.Catalog
 	children map[uint32][]reference // the foreign keys that point at a table
 	types    map[string]*pg.Type    // by typname
+	// answers holds what [Chooser.Sets] has asked of single tables, by SQL.
+	answers sync.Map
 }
 
 // reference is a foreign key with the table that holds it.

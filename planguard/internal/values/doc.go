@@ -19,4 +19,7 @@
 // source gets a value by its type (fallback.go).
 //
 // Last, values that a unique key would refuse are changed (unique.go, vary.go).
+//
+// [Chooser.Sets] then derives the other cases from those values (sets.go), with
+// the large keys that it finds in the tables (keys.go).
 package values

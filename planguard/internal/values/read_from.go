@@ -194,7 +194,7 @@ func (st *statement) element(array *expr) *expr {
 		array = call.args[0]
 	}
 	if p := array.uncast().param; p != nil && p.typ.Category == "A" {
-		if as := st.typeOf(array); as == nil || as == p.typ {
+		if as := st.typeOf(array); as == nil || as == p.typ || as.Category == "A" && st.cat.Types[as.Element] != nil && st.cat.Types[as.Element].Kind == "e" {
 			return st.part(p, "", st.cat.Types[p.typ.Element])
 		}
 	}

@@ -1,6 +1,8 @@
 package synth
 
 import (
+	"slices"
+
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
@@ -55,9 +57,41 @@ func (g *generator) addConditions() {
 	for _, filter := range g.spec.Filters {
 		g.addGoal(filter.SQL, func(n int) bool { return (n-1)%32 == filter.Group%32 })
 	}
+	for _, filter := range g.spec.Constants {
+		g.addConstants(filter)
+	}
 	for _, ix := range g.spec.Table.Indexes {
 		g.addIndex(ix)
 	}
+}
+
+// backlogOdds is how many rows of a crowd there are for each that meets a partial
+// index's predicate or a query's constants: a queue's backlog.
+const backlogOdds = 6
+
+// addConstants has some rows meet a query's constants: two of the first rows, the
+// same in each of the query's tables, and others here and there.
+func (g *generator) addConstants(filter Filter) {
+	const firstRows, odds = 128, 64
+	c := g.newCondition("", filter.SQL)
+	if c == nil {
+		return
+	}
+	seed := hashText(filter.SQL)
+	applies := func(n int) bool {
+		switch {
+		case n <= firstRows:
+			return (n-1)%(firstRows/2) == filter.Group%(firstRows/2)
+		case g.crowd(n) > 0:
+			return randomBelow(seed, n, backlogOdds) == 0
+		}
+		return randomBelow(seed, n, odds) == 0
+	}
+	if slices.ContainsFunc(c.fields, func(f *field) bool { return f.traits.unique }) {
+		// One row can have such a value. It is among the last, which no other row refers to.
+		applies = func(n int) bool { return n == g.spec.Rows-randomBelow(seed, 0, max(g.spec.Rows/fanOut, 1)) }
+	}
+	g.constants = append(g.constants, goal{cond: c, applies: applies})
 }
 
 func (g *generator) addIndex(ix pg.Index) {
@@ -75,7 +109,9 @@ func (g *generator) addIndex(ix pg.Index) {
 		}
 	}
 	seed := hashText(ix.Predicate)
-	predicate := g.addGoal(ix.Predicate, func(n int) bool { return evenlyBelow(seed, n, 16) == 0 })
+	predicate := g.addGoal(ix.Predicate, func(n int) bool {
+		return evenlyBelow(seed, n, 16) == 0 || g.crowd(n) > 0 && randomBelow(seed, n, backlogOdds) == 0
+	})
 	if ix.Unique {
 		g.addUnique(ix, predicate)
 	}
@@ -84,9 +120,6 @@ func (g *generator) addIndex(ix pg.Index) {
 func (g *generator) addCheck(name, sql string) {
 	if c := g.newCondition(name, sql); c != nil {
 		g.checks = append(g.checks, c)
-		for _, f := range c.fields {
-			f.constrained = true
-		}
 	}
 }
 

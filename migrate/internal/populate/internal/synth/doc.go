@@ -8,6 +8,9 @@
 // an index mentions (constraints.go) also gets other options, built from the
 // constants found there (hints.go, options.go).
 //
+// In some rows a column takes the value of another row number instead, which gives
+// it large keys beside its rare ones (skew.go).
+//
 // No SQL is evaluated here. Conditions are cut at AND, OR and NOT (formula.go),
 // the server says what each piece gives for each option (probe.go), and a solver
 // picks options that make the whole hold (solve.go). Foreign keys take their

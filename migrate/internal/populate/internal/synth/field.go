@@ -14,16 +14,17 @@ type field struct {
 	column *pg.Column
 	traits traits
 
-	mentioned     bool // by a condition
-	constrained   bool // by a check or a unique index
-	hints         hints
-	options       []option
-	usable        []int // the options that the column's own checks may accept, best first
-	usual         []int // the options that rows start from
-	weight        int   // of the usual options together
-	null          int   // the option that is NULL, or undecided
-	defaultOption int   // the option that is the default, for a few rows; or undecided
-	nullRate      int   // per cent of the rows that start as NULL
+	mentioned bool // by a condition
+	hints     hints
+	options   []option
+	usable    []int // the options that the column's own checks may accept, best first
+	usual     []int // the options that rows start from
+	weight    int   // of the usual options together
+	null      int   // the option that is NULL, or undecided
+	nullRate  int   // per cent of the rows that start as NULL
+
+	repeats      bool          // it may have large keys
+	distribution *Distribution // production's, if it is known
 
 	ref        *reference // the foreign key that supplies the natural values
 	configured bool       // the user supplies them
@@ -80,12 +81,6 @@ func (f *field) listOptions() {
 		if f.mentioned {
 			f.options = append(f.options, f.traits.alternatives(f.hints)...)
 		}
-		// Queries compare a status column with constants. Its default is the only one that
-		// the schema reveals, so a few rows get it.
-		if t := f.traits; t.defaultText != "" && t.typ.Category == "S" && t.name.state() && !t.unique && !f.constrained {
-			f.defaultOption = len(f.options)
-			f.options = append(f.options, fixed(tierLast, t.defaultText))
-		}
 	}
 	if !f.nullable() {
 		return
@@ -93,6 +88,8 @@ func (f *field) listOptions() {
 	f.null = len(f.options)
 	f.options = append(f.options, fixed(tierNull, Null))
 	switch name := f.traits.name; {
+	case f.distribution != nil:
+		f.nullRate = min(int(f.distribution.NullShare*100+0.5), 99)
 	case name.softDelete() && f.traits.typ.Name != "bool":
 		f.nullRate = 90
 	case f.traits.typ.Category == "D" && !name.expiry() && !name.has("created inserted updated modified") && f.column.Default == "":
@@ -169,11 +166,11 @@ func (f *field) start(n int) int {
 	if f.nullRate > 0 && randomBelow(f.traits.seed+1, n, 100) < f.nullRate {
 		return f.null
 	}
-	if f.defaultOption != undecided && n <= 50 && n%10 == 7 {
-		return f.defaultOption
-	}
 	if len(f.usual) == 1 {
 		return f.usual[0]
+	}
+	if f.distribution != nil && len(f.distribution.Frequencies) > 0 && f.listed() {
+		return f.drawnLabel(n)
 	}
 	share := evenlyBelow(f.traits.seed, n, f.weight)
 	if f.weight > max(len(f.usual), 64) { // steps of the golden ratio spread even a few rows evenly

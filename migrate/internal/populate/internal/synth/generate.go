@@ -14,16 +14,18 @@ const batchSize = 20000
 
 // Spec describes the rows wanted for a table.
 type Spec struct {
-	Catalog     *pg.Catalog
-	Table       *pg.Table
-	Rows        int  // how many the table should end up with
-	Exact       bool // even if a one-to-one key then leaves no parent free
-	ForeignKeys []ForeignKey
-	Forward     []string // columns that will refer to rows that are not there yet
-	Partitions  string   // the condition for a row to have a partition
-	Preferred   string   // a condition that most rows should meet
-	Filters     []Filter
-	Configured  map[string][]string // the user's values for a column, by row
+	Catalog       *pg.Catalog
+	Table         *pg.Table
+	Rows          int  // how many the table should end up with
+	Exact         bool // even if a one-to-one key then leaves no parent free
+	ForeignKeys   []ForeignKey
+	Forward       []string                // columns that will refer to rows that are not there yet
+	Partitions    string                  // the condition for a row to have a partition
+	Preferred     string                  // a condition that most rows should meet
+	Filters       []Filter                // of materialized views
+	Constants     []Filter                // what queries and views ask for by name
+	Distributions map[string]Distribution // by column
+	Configured    map[string][]string     // the user's values for a column, by row
 }
 
 // Filter is a condition that a few rows should meet. The same row numbers meet
@@ -48,7 +50,9 @@ type generator struct {
 	atomOrder   []*atom
 	checks      []*condition
 	goals       []goal
+	constants   []goal // those of Spec.Constants
 	uniques     []*unique
+	takeTurns   [][]*field             // the columns of each unique key that could all repeat
 	solvers     map[*condition]*solver // of each check
 	multiColumn []*solver              // those of the checks that read several columns
 
@@ -185,7 +189,7 @@ func newGenerator(conn *pgconn.PgConn, spec Spec, open []string) *generator {
 		c := spec.Table.Column(name)
 		f := &field{
 			index: i, column: c, traits: newTraits(spec.Catalog, spec.Table, c, spec.Rows),
-			null: undecided, defaultOption: undecided, kept: !slices.Contains(open, name),
+			null: undecided, kept: !slices.Contains(open, name),
 		}
 		if slices.Contains(spec.Forward, name) {
 			f.traits.name = splitName("forward_id")
@@ -203,6 +207,7 @@ func newGenerator(conn *pgconn.PgConn, spec Spec, open []string) *generator {
 	}
 	g.addReferences()
 	g.addConditions()
+	g.spread()
 	return g
 }
 
@@ -226,6 +231,13 @@ func (g *generator) prepare(ctx context.Context) error {
 	for i, goal := range g.goals {
 		g.goals[i].solver = g.newSolver(requirement{goal.cond, isTrue})
 	}
+	// Every one of a list of constants has its share of the rows already.
+	g.constants = slices.DeleteFunc(g.constants, func(c goal) bool {
+		return !slices.ContainsFunc(c.cond.fields, func(f *field) bool { return f.open() && (!f.listed() || f.nullable() && f.nullRate == 0) })
+	})
+	for i, goal := range g.constants {
+		g.constants[i].solver = g.newSolver(requirement{goal.cond, isTrue})
+	}
 	for _, u := range g.uniques {
 		if u.predicate != nil {
 			u.avoid = g.newSolver(requirement{u.predicate, isFalse | isNull})
@@ -248,7 +260,8 @@ func (g *generator) start(r *row) *row {
 		}
 	}
 	g.satisfyChecks(r)
-	for _, goal := range g.goals {
+	// Where goals disagree the later wins, so queries take turns at being last.
+	for _, goal := range append(rotate(g.constants, r.n), g.goals...) {
 		if goal.applies(r.n) {
 			goal.solver.solve(r, true)
 		}
@@ -292,7 +305,8 @@ func (g *generator) renderField(r *row, f *field) {
 		return
 	}
 	if at := f.options[r.choices[f.index]].at; at != nil {
-		r.values[f.index] = at(r.n + r.attempts[f.index]*g.spec.Rows)
+		n, _ := g.valueNumber(r, f)
+		r.values[f.index] = at(n)
 	}
 }
 

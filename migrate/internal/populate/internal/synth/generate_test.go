@@ -134,7 +134,7 @@ func TestGenerateReachesEveryCase(t *testing.T) {
 		CREATE INDEX ON jobs (id) WHERE priority = -7`)
 	fill(t, conn, specFor(t, conn, "jobs", 320), 0)
 	require.Equal(t, "done,failed,new", value(t, conn, "SELECT string_agg(DISTINCT state, ',' ORDER BY state) FROM jobs"))
-	require.Equal(t, "20", value(t, conn, "SELECT count(*) FROM jobs WHERE priority = -7"), "one row in 16 is in a partial index")
+	require.Equal(t, "t", value(t, conn, "SELECT count(*) BETWEEN 25 AND 40 FROM jobs WHERE priority = -7"), "one row in 16, and a sixth of each crowd, is in a partial index")
 }
 
 func TestGenerateForeignKeys(t *testing.T) {

@@ -59,10 +59,8 @@ func (w nameWords) prose() bool {
 	return w.endsIn("description body content text message comment note notes summary bio details reason purpose prompt")
 }
 
-// state reports whether the column seems to hold one of a few words that queries spell out.
-func (w nameWords) state() bool {
-	return w.endsIn("status state kind type role source phase visibility")
-}
+// secret reports whether the column seems to hold random bits, which no two rows share.
+func (w nameWords) secret() bool { return w.endsIn("token secret password hash digest salt nonce") }
 
 func (w nameWords) labels() bool {
 	return w.endsIn("tags labels roles scopes names ids keys permissions")

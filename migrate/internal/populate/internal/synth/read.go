@@ -51,9 +51,22 @@ func Read(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, t *pg.Table
 	for n := 2 * len(rows); n > 0; n-- {
 		numbers[keys.at(n)] = n
 	}
-	slices.SortStableFunc(rows, func(a, b []string) int { return numbers[a[len(columns)]] - numbers[b[len(columns)]] })
+	// Part of a composite key may be a large key. Only the first row that has it is the one of that number.
+	type numbered struct {
+		n   int
+		row []string
+	}
+	all, seen := make([]numbered, len(rows)), make(map[int]bool, len(rows))
+	for i, row := range rows {
+		n := numbers[row[len(columns)]]
+		if seen[n] && n > 0 {
+			n = i + 1
+		}
+		all[i], seen[n] = numbered{n, row[:len(columns)]}, true
+	}
+	slices.SortStableFunc(all, func(a, b numbered) int { return a.n - b.n })
 	for i := range rows {
-		rows[i] = rows[i][:len(columns)]
+		rows[i] = all[i].row
 	}
 	return rows, nil
 }

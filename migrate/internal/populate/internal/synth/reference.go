@@ -24,6 +24,7 @@ type reference struct {
 	fields   []*field
 	targets  []*field // of a key to its own table: the columns pointed at
 	seed     uint64
+	position int // among the table's keys to the same parent
 	oneToOne bool
 	otherEnd *reference                  // in a table of edges: the other end
 	groups   map[uint64]map[string][]int // parents by the values of the columns in a bit mask
@@ -73,6 +74,9 @@ func (g *generator) addReferences() {
 			}
 		}
 		for _, earlier := range g.refs[:i] {
+			if earlier.fk.Parent == ref.fk.Parent {
+				ref.position++
+			}
 			if earlier.fk.Parent == ref.fk.Parent && !ref.oneToOne && !earlier.oneToOne && isKey(g.spec.Table, slices.Concat(earlier.fk.Columns, ref.fk.Columns)) {
 				ref.otherEnd = earlier
 			}
@@ -180,6 +184,9 @@ func (g *generator) resolve(ref *reference, r *row) bool {
 		}
 	}
 	key := g.parent(ref, r, known, r.n+attempt*g.spec.Rows)
+	if key != nil && attempt == 0 && known == 0 && len(open) > 0 {
+		key = g.largeParent(ref, r, ref.fields[open[len(open)-1]], key)
+	}
 	if key == nil && ref.fk.Self && !ref.optional() {
 		key = r.pick(ref.targets) // a root points at itself
 		if masked(key, known) != masked(r.pick(ref.fields), known) {
@@ -201,6 +208,22 @@ func (g *generator) resolve(ref *reference, r *row) bool {
 		}
 	}
 	return key != nil || nulls == len(ref.fields) || nulls > 0 && !ref.fk.Full
+}
+
+// largeParent returns the parent that r shares with many rows, if its field f has a large key there, or else own.
+func (g *generator) largeParent(ref *reference, r *row, f *field, own []string) []string {
+	n, shared := g.valueNumber(r, f)
+	if !shared || ref.oneToOne || ref.otherEnd != nil {
+		return own
+	}
+	parents := referable(len(ref.fk.Keys))
+	if ref.fk.Self {
+		parents = min(len(ref.fk.Keys), levelAbove(r.n, g.spec.Rows))
+	}
+	if f.distribution == nil {
+		n += 2 * ref.position // two keys to one parent, such as a sender and a recipient, must often differ
+	}
+	return ref.fk.Keys[(n-1)%parents]
 }
 
 // parent returns the key that draw n points at, among the parents that agree

@@ -81,7 +81,7 @@ func (t traits) natural() series {
 	case "bytea":
 		return distinct(func(n int) string { return `\x` + hexDigits(n, 64) })
 	case "tsvector":
-		return distinct(func(n int) string { return word(n) + " " + word(n+1) })
+		return distinct(prose)
 	case "inet", "cidr":
 		return distinct(func(n int) string { return fmt.Sprintf("10.%d.%d.%d", n>>16&255, n>>8&255, n&255) })
 	case "macaddr", "macaddr8":

@@ -44,9 +44,6 @@ func (g *generator) addUnique(ix pg.Index, predicate *condition) {
 	u.keys, _ = g.fieldsIn("ROW(" + list + ")")
 	if u.fields, known = g.fieldsIn(u.sql); known && slices.ContainsFunc(u.fields, (*field).open) {
 		g.uniques = append(g.uniques, u)
-		for _, f := range u.keys {
-			f.constrained = true
-		}
 	}
 }
 
@@ -62,7 +59,7 @@ func (g *generator) fieldsIn(sql string) ([]*field, bool) {
 func (g *generator) alwaysDistinct(u *unique) bool {
 	return !strings.Contains(u.index.Definition, ") NULLS NOT DISTINCT") && slices.ContainsFunc(u.index.Keys, func(key pg.Key) bool {
 		f := g.byName[key.Column]
-		return f != nil && f.open() && !f.mentioned && !f.configured && f.ref == nil && f.traits.natural().distinct
+		return f != nil && f.open() && !f.mentioned && !f.configured && f.ref == nil && !f.repeats && f.traits.natural().distinct
 	})
 }
 

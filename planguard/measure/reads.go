@@ -1,0 +1,84 @@
+package measure
+
+import (
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/sqlc-dev/oliphant/ast"
+
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/plan"
+	"github.com/planguard/planguard/planguard/sqltext"
+)
+
+// The server's counters leave out some rows that a query goes through, and
+// count some that stand for look-ups by key. This file works out both.
+
+// skippedEntries estimates the entries that searches of an index passed over, as when
+// a condition is on a later key alone. The server counts only those that it returns.
+func skippedEntries(index pg.Index, t *pg.Table, c counter, written int64) int64 {
+	// One search of a B-tree reads a page of each level, and perhaps the next leaf.
+	perSearch := int64(3)
+	for pages := index.Pages; pages > 200; pages /= 200 {
+		perSearch++
+	}
+	if index.Method != "btree" {
+		perSearch = 8
+	}
+	// Half of the average allows for pages that are emptier than most.
+	entries := float64(c.pages-perSearch*(c.scans+written)) * t.Rows / float64(max(index.Pages, 1)) / 2
+	if index.Predicate != "" {
+		entries = min(entries, float64(c.pages)*50) // it holds an unknown share of the rows
+	}
+	return max(int64(min(entries, t.Rows*float64(c.scans)))-c.rows, 0)
+}
+
+// keyJoins returns, by relation, the rows that hash and merge joins read only to
+// match them by a unique key. That is one look-up for each row of the other
+// side, which the planner does in bulk because the table is small.
+func keyJoins(p *plan.Plan, cat *pg.Catalog) map[string]int64 {
+	rows := map[string]int64{}
+	for join := range p.Nodes() {
+		cond := join.HashCond + join.MergeCond
+		if cond == "" || len(join.Children) < 2 {
+			continue
+		}
+		tree, err := sqltext.ParseExpr(cond)
+		if err != nil {
+			continue
+		}
+		for _, scan := range slices.Backward(join.Children) {
+			for (scan.Type == "Hash" || scan.Type == "Sort" || scan.Type == "Materialize") && scan.Outer() != nil {
+				scan = scan.Outer()
+			}
+			t := cat.Find("", scan.Relation)
+			// A scan that discards most of its rows is a search of its own.
+			if t != nil && scan.IndexCond == "" && scan.Removed() <= scan.Rows() && joinsByKey(tree, scan.Alias, t) {
+				rows[t.Name] += int64(scan.Rows() + scan.Removed())
+				break
+			}
+		}
+	}
+	return rows
+}
+
+// joinsByKey reports whether a join's condition has all the columns of a unique index of the table called alias.
+func joinsByKey(cond *ast.Node, alias string, t *pg.Table) bool {
+	var columns []string
+	for _, equality := range sqltext.Operands(cond, ast.BoolExprType_AND_EXPR) {
+		for _, side := range []*ast.Node{equality.GetAExpr().GetLexpr(), equality.GetAExpr().GetRexpr()} {
+			fields := sqltext.Uncast(side).GetColumnRef().GetFields()
+			if len(fields) != 2 || sqltext.LastName(fields[:1]) != alias {
+				continue
+			}
+			// The server shows varchar as cast to text. Any other cast keeps an index from serving.
+			if c := t.Column(sqltext.LastName(fields)); c != nil && (side.GetTypeCast() == nil || c.Type == pgtype.VarcharOID) {
+				columns = append(columns, c.Name)
+			}
+		}
+	}
+	return slices.ContainsFunc(t.Indexes, func(index pg.Index) bool {
+		return index.Unique && index.Valid && index.Predicate == "" &&
+			!slices.ContainsFunc(index.Keys, func(k pg.Key) bool { return !slices.Contains(columns, k.Column) })
+	})
+}
