@@ -34,10 +34,10 @@ func TestJudgeAtTheLimits(t *testing.T) {
 	estimate := func(m *M) { m.Executed, m.Pages = false, 0 }
 	misestimate := func(q float64) func(*M) { return func(m *M) { m.QError = q } }
 	timeOut := func(m *M) { m.Executed, m.Pages, m.TimedOut = false, 0, true }
-	through := func(column string, size int64) func(*M) {
+	through := func(column string, size, skipped int64) func(*M) {
 		return func(m *M) {
 			a := &m.Tables[0]
-			m.Pages, a.IndexPages, a.IndexSize = size, size, size
+			m.Pages, a.IndexPages, a.IndexSize, a.Skipped = size, size, size, skipped
 			a.Indexes = []measure.Index{{Name: "t_" + column, Definition: "CREATE INDEX ON t USING btree (" + column + ")"}}
 		}
 	}
@@ -62,8 +62,8 @@ func TestJudgeAtTheLimits(t *testing.T) {
 		"nine pages":                         {scan(3, true), scan(12, true), "ok"},
 		"ten pages":                          {scan(3, true), scan(13, true), "worse"},
 		"no floor without index":             {scan(7, true), scan(9, false), "worse"},
-		"the same index, wider":              {with(scan(0, true), through("a", 13)), with(scan(0, true), through("a", 41)), "ok"},
-		"a larger index takes over":          {with(scan(0, true), through("a", 13)), with(scan(0, true), through("b", 41)), "worse"},
+		"the same index, wider":              {with(scan(0, true), through("a", 13, 0)), with(scan(0, true), through("a", 41, 0)), "ok"},
+		"a larger index takes over":          {with(scan(0, true), through("a", 13, 0)), with(scan(0, true), through("b", 41, 4000)), "worse"},
 		"a spill of wider generated rows":    {with(scan(90, false), generated(0, 1e4)), with(scan(90, false), generated(50, 2e4)), "ok"},
 		"a spill of the same generated rows": {with(scan(90, false), generated(0, 1e4)), with(scan(90, false), generated(50, 1e4)), "worse"},
 		"a misled planner":                   {scan(39, true), with(scan(390, true), replanned(30)), "worse"},

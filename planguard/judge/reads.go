@@ -57,7 +57,7 @@ func grownTables(before, after *measure.Measurement, limits Limits) []measure.Ac
 			}
 			counts = now-was >= floor && (pagesGrew || lostIndex && (gone || limits.exceeded(float64(before.Pages), float64(after.Pages))))
 		}
-		if counts && limits.exceeded(was, now) {
+		if counts && limits.exceeded(was, max(now, float64(a.RowsRead()))) {
 			grown = append(grown, a)
 		}
 	}
