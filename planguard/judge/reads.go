@@ -55,7 +55,8 @@ func grownTables(before, after *measure.Measurement, limits Limits) []measure.Ac
 			if was > 0 {
 				floor = min(floor, float64(limits.MinPages))
 			}
-			counts = now-was >= floor && (pagesGrew || lostIndex && (gone || limits.exceeded(float64(before.Pages), float64(after.Pages))))
+			// Both sides have the look-ups that the query made before.
+			counts = now+float64(min(a.IndexScans, b.IndexScans))-was >= floor && (pagesGrew || lostIndex && (gone || limits.exceeded(float64(before.Pages), float64(after.Pages))))
 		}
 		if counts && limits.exceeded(was, max(now, float64(a.RowsRead()))) {
 			grown = append(grown, a)
