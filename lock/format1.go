@@ -80,6 +80,8 @@ type table1 struct {
 	IndexScans  int64    `json:"index_scans,omitempty"`
 	IndexRows   int64    `json:"index_rows,omitempty"`
 	Fetched     int64    `json:"fetched,omitempty"`
+	Skipped     int64    `json:"skipped,omitempty"`
+	JoinedByKey int64    `json:"joined_by_key,omitempty"`
 	Written     int64    `json:"written,omitempty"`
 	TableRows   int64    `json:"table_rows,omitempty"`
 	TablePages  int64    `json:"table_pages,omitempty"`
@@ -106,7 +108,7 @@ func newFigures1(m *measure.Measurement) *figures1 {
 	for _, a := range m.Tables {
 		t := table1{
 			a.Table, a.Planned, a.Generated, a.Empty, a.HeapPages, a.IndexPages, a.UpkeepPages, a.SeqScans, a.SeqRows, a.HiddenRows,
-			nil, a.IndexScans, a.IndexRows, a.Fetched, a.Written, a.TableRows, a.TablePages, a.IndexSize,
+			nil, a.IndexScans, a.IndexRows, a.Fetched, a.Skipped, a.JoinedByKey, a.Written, a.TableRows, a.TablePages, a.IndexSize,
 		}
 		for _, index := range a.Indexes {
 			t.Indexes = append(t.Indexes, index1(index))
@@ -144,7 +146,8 @@ func (f *figures1) profile(set measure.Set) measure.Profile {
 			Table: t.Table, Planned: t.Planned, Generated: t.Generated, Empty: t.Empty,
 			HeapPages: t.HeapPages, IndexPages: t.IndexPages, UpkeepPages: t.UpkeepPages,
 			SeqScans: t.SeqScans, SeqRows: t.SeqRows, HiddenRows: t.HiddenRows, IndexScans: t.IndexScans, IndexRows: t.IndexRows,
-			Fetched: t.Fetched, Written: t.Written, TableRows: t.TableRows, TablePages: t.TablePages, IndexSize: t.IndexSize,
+			Fetched: t.Fetched, Skipped: t.Skipped, JoinedByKey: t.JoinedByKey,
+			Written: t.Written, TableRows: t.TableRows, TablePages: t.TablePages, IndexSize: t.IndexSize,
 		}
 		for _, index := range t.Indexes {
 			a.Indexes = append(a.Indexes, measure.Index(index))

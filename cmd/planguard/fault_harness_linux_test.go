@@ -31,11 +31,11 @@ type site struct {
 }
 
 // gates makes a migration and a query wait for as long as a file of that name is in TMPDIR.
-// EXECUTE keeps the pause from planguard, which would take it out.
+// pg_sleep returns at once on a scratch database, so they call the original.
 const gates = `-- +goose Up
 -- +goose StatementBegin
 CREATE FUNCTION pass(gate text) RETURNS int LANGUAGE plpgsql AS $$ BEGIN
-    WHILE (pg_stat_file('../../' || gate, true)).size IS NOT NULL LOOP EXECUTE 'SELECT pg_' || 'sleep(0.05)'; END LOOP;
+    WHILE (pg_stat_file('../../' || gate, true)).size IS NOT NULL LOOP PERFORM planguard_pg_sleep(0.05); END LOOP;
     RETURN 0;
 END $$;
 -- +goose StatementEnd

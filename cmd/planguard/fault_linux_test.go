@@ -221,7 +221,7 @@ func TestFaultsOnYourServer(t *testing.T) {
 	}
 	s := &site{t: t, dir: t.TempDir()}
 	require.NoError(t, unpack("ferry", s.dir))
-	s.write("migrations/004_wait.sql", "-- +goose Up\n-- +goose StatementBegin\nDO $$ BEGIN EXECUTE 'SELECT pg_' || 'sleep(600)'; END $$;\n-- +goose StatementEnd\n")
+	s.write("migrations/004_wait.sql", "-- +goose Up\nSELECT pg_sleep(600);\n")
 	s.write("wait.sql", "SELECT pg_sleep(600);\n")
 	asleep := func(args ...string) *process {
 		p := s.start(args...)

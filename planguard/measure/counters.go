@@ -147,9 +147,9 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 			a.IndexScans += c.scans
 			a.IndexRows += c.rows
 			if i >= 0 {
-				a.Skipped += skippedEntries(t.Indexes[i], t, c, work[t.OID].written)
+				a.Skipped += skippedEntries(d.sized(t, t.Indexes[i]), t, c, work[t.OID].written)
 				a.Indexes = append(a.Indexes, Index{t.Indexes[i].Name, t.Indexes[i].Definition})
-				a.IndexSize += t.Indexes[i].Pages
+				a.IndexSize += d.sized(t, t.Indexes[i]).Pages
 			}
 		}
 	}

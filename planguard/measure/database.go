@@ -33,7 +33,7 @@ type Options struct {
 	// AllowDML executes writes on a live database.
 	AllowDML bool
 	// Scratch is set for a database that planguard created. There the stand-ins
-	// of package pin exist, and writes are executed and cleaned up after.
+	// of [pg.StandIns] exist, and writes are executed and cleaned up after.
 	Scratch bool
 	// Progress, if set, is called as queries finish.
 	Progress Progress

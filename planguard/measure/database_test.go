@@ -87,7 +87,7 @@ func TestAnErrorSpoilsNoOtherQuery(t *testing.T) {
 	f := newFixture(t)
 	outcomes := f.outcomes(measure.Options{Timeout: 200 * time.Millisecond},
 		"SELECT id\nFROM accounts\nWHERE missing = $1",
-		"SELECT pg_sleep(30) FROM accounts",
+		"SELECT count(*) FROM accounts, generate_series(1, 50000) a, generate_series(1, 50000) b",
 		"SELECT 1 / (id - id) FROM accounts",
 		"SELECT note FROM accounts WHERE email = $1")
 	require.Equal(t, &measure.QueryError{Code: "42703", Message: `column "missing" does not exist`, Line: 3, Static: true, Objects: []string{"missing"}}, outcomes[0].Err)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/planguard/planguard/migrate/scratchtest"
 	"github.com/planguard/planguard/planguard/measure"
-	"github.com/planguard/planguard/planguard/pin"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/query"
 )
 
@@ -28,7 +28,7 @@ func newFixture(t *testing.T) *fixture {
 	config, err := pgconn.ParseConfig(url)
 	require.NoError(t, err)
 	f := &fixture{t, scratchtest.Connect(t, url), config}
-	f.change(pin.Schema(), `
+	f.change(pg.StandIns(), `
 		CREATE TABLE accounts (id serial PRIMARY KEY, email text NOT NULL UNIQUE, note text);
 		CREATE TABLE entries (id serial PRIMARY KEY, account_id int NOT NULL REFERENCES accounts ON DELETE CASCADE, cents int NOT NULL);
 		INSERT INTO accounts (email, note) SELECT 'a' || n || '@example.com', md5(n::text) FROM generate_series(1, 5000) n;

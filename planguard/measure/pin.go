@@ -16,6 +16,9 @@ import (
 // Whether a bare 'now' or 'today' is a time or mere text depends on what it
 // meets, so the server is asked which type a parameter would have in its place.
 func (s *session) pin(ctx context.Context, at attempt) (string, error) {
+	if s.db.catalog.Clock.Now.IsZero() {
+		return at.sql, nil
+	}
 	sql := s.db.catalog.Clock.Pin(at.sql)
 	for _, t := range slices.Backward(slices.Collect(sqltext.Tokens(sql))) {
 		word := strings.ToLower(strings.Trim(t.Text, "' "))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/planguard/planguard/migrate/scratchtest"
 	"github.com/planguard/planguard/planguard/measure"
-	"github.com/planguard/planguard/planguard/pin"
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // tenantSchema has 2,000 notes of 400 tenants, each tenant with one member.
@@ -33,7 +33,7 @@ func newTenantFixture(t *testing.T) *fixture {
 	config, err := pgconn.ParseConfig(address)
 	require.NoError(t, err)
 	f := &fixture{t, scratchtest.Connect(t, address), config}
-	scratchtest.Exec(t, f.conn, pin.Schema(), tenantSchema)
+	scratchtest.Exec(t, f.conn, pg.StandIns(), tenantSchema)
 	return f
 }
 

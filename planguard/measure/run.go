@@ -13,7 +13,6 @@ import (
 
 	"github.com/planguard/planguard/planguard/internal/policy"
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
 )
@@ -52,6 +51,7 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 	if err != nil {
 		return unusable("%v", err), nil
 	}
+	prepare = s.db.catalog.Clock.Pin(prepare) // a value may be 'now' too
 	// A live database is spared the second execution unless the first shows a need.
 	at.warm = !at.Estimate && (at.warm || at.writable || s.db.opts.Scratch)
 	// EXPLAIN leaves out the pages of triggers, so for a write it cannot show a need to sweep.
@@ -115,7 +115,7 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 		return Outcome{Err: fault}, err
 	}
 
-	p, err := plan.FromJSON([]byte(pin.Restore(string(explained))))
+	p, err := plan.FromJSON([]byte(pg.Unpin(string(explained))))
 	if err != nil {
 		return unusable("its plan cannot be read: %v", err), nil
 	}
@@ -132,6 +132,7 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 			at.warm, at.sweep = true, true
 			return s.run(ctx, at)
 		}
+		s.db.model(m, work)
 		if at.warm {
 			m.Rows = tag.RowsAffected()
 		}

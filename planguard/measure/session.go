@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/planguard/planguard/planguard/internal/values"
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/query"
 )
 
@@ -31,8 +31,9 @@ var errWrites = errors.New("the query writes")
 // measure finds values that the task's query works with, and measures it.
 func (s *session) measure(ctx context.Context, task Task, writable bool) (Outcome, error) {
 	at := attempt{Task: task, sql: task.SQL, writable: writable}
-	if s.db.opts.Scratch {
-		at.sql = pin.Rewrite(at.sql)
+	var err error
+	if at.sql, err = s.pin(ctx, at); err != nil {
+		return Outcome{}, err
 	}
 	switch {
 	case task.Estimate || s.db.opts.NoAnalyze:
@@ -189,10 +190,7 @@ func (s *session) fitted(at attempt, types []uint32, kept []query.Value) []query
 func (s *session) request(at attempt, types []uint32) values.Request {
 	request := values.Request{
 		SQL: at.sql, Params: at.Params, Types: types, Given: at.Given,
-		Begin: s.beginLookup(at), Now: time.Now(),
-	}
-	if s.db.opts.Scratch {
-		request.Now = pin.Now()
+		Begin: s.beginLookup(at), Now: cmp.Or(s.db.catalog.Clock.Now, time.Now()),
 	}
 	return request
 }

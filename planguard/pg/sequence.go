@@ -24,7 +24,8 @@ func Sequences(ctx context.Context, conn *pgconn.PgConn) (map[uint32]Sequence, e
 	}](ctx, conn, `
 		SELECT seqrelid AS oid, last IS NOT NULL AS called,
 		       coalesce(last, setval(seqrelid, nextval(seqrelid), false)) AS value, pg_stat_force_next_flush() AS flush
-		FROM (SELECT seqrelid FROM pg_sequence WHERE has_table_privilege(seqrelid, 'UPDATE') OFFSET 0) s,
+		FROM (SELECT seqrelid FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid
+		      WHERE NOT pg_is_other_temp_schema(relnamespace) AND has_table_privilege(seqrelid, 'UPDATE') OFFSET 0) s,
 		     pg_sequence_last_value(seqrelid) last`)
 	if err != nil {
 		return nil, fmt.Errorf("read the sequences: %w", err)

@@ -65,7 +65,7 @@ func (b *blamer) history(baseline measure.Profile, otherData bool, of func(walk.
 
 	h.Ran = !edited && len(b.changed) > 0
 	h.SameRows = h.Ran && !b.drift.Server && !otherData
-	h.Foreign = (b.drift.Server || t.Baseline.Origin != judge.Scratch) && b.stages[first].Parent == nil
+	h.Foreign = (b.drift.Server || t.Baseline.Origin != judge.Scratch || b.stages[first].Contents.Clock.Moves()) && b.stages[first].Parent == nil
 	switch {
 	case baseline == nil:
 	case !h.Foreign:

@@ -2,7 +2,7 @@
 WITH definition (statement) AS (
     SELECT pg_get_functiondef(p.oid) FROM pg_proc p JOIN pg_language l ON l.oid = prolang
     WHERE p.oid >= 16384 AND lanname IN ('sql', 'plpgsql') AND prokind IN ('f', 'p')
-      AND pronamespace NOT IN ('pg_catalog'::regnamespace, $1::regnamespace)
+      AND pronamespace NOT IN ('pg_catalog'::regnamespace, $1::regnamespace) AND NOT pg_is_other_temp_schema(pronamespace)
       AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e')
     UNION ALL
     SELECT format('CREATE OR REPLACE VIEW %s %s AS %s', oid::regclass, 'WITH (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(oid))

@@ -81,7 +81,7 @@ func Load(source Source) (*History, error) {
 		version, err := goose.NumericComponent(name)
 		switch {
 		case entry.IsDir() || strings.HasSuffix(name, "_test.go"):
-		case err != nil && path.Ext(name) == ".sql" && !strings.HasPrefix(name, "."):
+		case err != nil && path.Ext(name) == ".sql" && !litter(name):
 			return nil, textfile.Errorf(path.Join(source.Dir, name), 0,
 				"goose refuses a folder that holds this file; name it like 00001_name.sql, or move it elsewhere")
 		case err != nil:
@@ -107,6 +107,9 @@ func Load(source Source) (*History, error) {
 	h.readVariables()
 	return h, nil
 }
+
+// litter reports whether a file is one that an editor or a file manager leaves beside another, and that is not deployed.
+func litter(name string) bool { return strings.HasPrefix(name, ".#") || strings.HasPrefix(name, "._") }
 
 func (h *History) read(name string, version int64) (*Migration, error) {
 	m := &Migration{Version: version, Name: name, File: path.Join(h.source.Dir, name), Go: path.Ext(name) == ".go"}

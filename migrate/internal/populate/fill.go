@@ -165,7 +165,7 @@ func (f *filler) prepare(ctx context.Context, conn *pgconn.PgConn, work []*table
 	if err := dropCycleKeys(ctx, conn, work); err != nil {
 		return err
 	}
-	return evaluateConfig(ctx, conn, work)
+	return evaluateConfig(ctx, conn, f.cat.Clock, work)
 }
 
 // finish runs once every table has its rows: it backfills columns, restores the

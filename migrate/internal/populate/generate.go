@@ -12,7 +12,6 @@ import (
 
 	"github.com/planguard/planguard/migrate/internal/populate/internal/synth"
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/pin"
 )
 
 // fill adds generated rows to a table, or records why it cannot.
@@ -50,7 +49,7 @@ func (f *filler) fill(ctx context.Context, conn *pgconn.PgConn, t *table) error 
 	}
 	// A table whose own rows leave no room for more, such as one limited to a single row, is full.
 	if problem != nil && w.written == 0 && (e.Rows == 0 || !problem.Full) {
-		e.Problem, e.Fix = pin.Restore(problem.Reason), f.suggestConfig(t, problem)
+		e.Problem, e.Fix = pg.Unpin(problem.Reason), f.suggestConfig(t, problem)
 	}
 	return nil
 }
@@ -179,7 +178,7 @@ func (f *filler) parentKeys(ctx context.Context, conn *pgconn.PgConn, k *foreign
 }
 
 // evaluateConfig computes the columns that the config gives expressions for.
-func evaluateConfig(ctx context.Context, conn *pgconn.PgConn, work []*table) error {
+func evaluateConfig(ctx context.Context, conn *pgconn.PgConn, clock pg.Clock, work []*table) error {
 	for _, t := range work {
 		t.configured = map[string][]string{}
 		for _, c := range t.Columns {
@@ -191,7 +190,7 @@ func evaluateConfig(ctx context.Context, conn *pgconn.PgConn, work []*table) err
 				return err
 			}
 			// The extended protocol takes one statement only.
-			sql := fmt.Sprintf("SELECT (%s\n)::%s::text FROM generate_series(1, %d) n", pin.Rewrite(expression), c.TypeName, max(t.wantRows, t.entry.Rows))
+			sql := fmt.Sprintf("SELECT (%s\n)::%s::text FROM generate_series(1, %d) n", clock.Pin(expression), c.TypeName, max(t.wantRows, t.entry.Rows))
 			result := conn.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
 			if refusal := synth.Refusal(result.Err); refusal != nil {
 				t.configProblem = &synth.Problem{Reason: "the configured expression for column " + c.Name + " fails: " + refusal.Message, Columns: []string{c.Name}}

@@ -9,13 +9,13 @@ import (
 	"github.com/planguard/planguard/planguard/query"
 )
 
-// Written reports whether a migration, the setup file or a seed holds the text.
+// Written reports whether a migration or the setup file holds the text.
 // A text in lower case is found in upper case too.
 func (p *Project) Written(text string) bool {
 	upper := strings.ToUpper(text)
 	holds := func(file string) bool { return strings.Contains(file, text) || strings.Contains(file, upper) }
 	return slices.ContainsFunc(p.History.Migrations, func(m *history.Migration) bool { return holds(m.Text) }) ||
-		slices.ContainsFunc(slices.Concat(p.Setup, p.Seeds), func(s populate.Seed) bool { return holds(s.SQL) })
+		slices.ContainsFunc(p.Setup, func(s populate.Seed) bool { return holds(s.SQL) })
 }
 
 // Constant reports whether the user wrote a value that starts with the text: in SQL, or for a parameter.

@@ -127,6 +127,9 @@ func conclude(ctx context.Context, builder *stage.Builder, p *project.Project, w
 	if err := result.Conclude(ctx, review, subjects); err != nil {
 		return err
 	}
+	for i := range result.Queries {
+		end.ToLock(p, result.Queries[i].Baseline)
+	}
 	result.Notes = slices.Concat(result.Notes, uncheckedPolicies(w), end.StatisticsNotes())
 	for _, t := range end.Contents.Rows.Tables() {
 		result.Tables = append(result.Tables, planguard.Table{Name: t.Name, Rows: int64(t.Rows), Source: t.Source, Problem: t.Problem, Fix: t.Fix})

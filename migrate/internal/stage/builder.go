@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"maps"
+	"time"
 
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/migrate/internal/populate"
@@ -113,6 +114,9 @@ func (b *Builder) Close() error {
 func (b *Builder) Along(ctx context.Context, r project.Route) iter.Seq2[*Stage, error] {
 	return func(yield func(*Stage, error) bool) {
 		st, err := b.base(ctx, r.Base)
+		if err == nil && r.Locked {
+			st.fromLock(b.project)
+		}
 		for i := 0; yield(st, err) && err == nil; {
 			switch {
 			case st.seedsDue:
@@ -137,10 +141,12 @@ func (b *Builder) base(ctx context.Context, migrations []*history.Migration) (*S
 	// A stage's sessions and memo depend on how queries are measured.
 	key := textfile.Hash(st.key, b.project.StatsHash, b.opts.Timeout, b.opts.NoAnalyze, b.opts.Jobs)
 	b.used[key] = true
-	if kept := b.bases[key]; kept != nil {
+	if kept := b.bases[key]; kept != nil && !kept.Contents.outdated(time.Now()) {
 		kept.applied = migrations
 		return kept, nil
 	}
+	b.discard(ctx, b.bases[key])
+	delete(b.bases, key)
 	if err := b.build(ctx, st); err != nil {
 		return nil, err
 	}

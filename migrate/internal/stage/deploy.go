@@ -109,7 +109,7 @@ func (d *deployment) stopClock(ctx context.Context) error {
 
 // migrate applies a step's migration in a session that has ended when it
 // returns. conn is another session. If the migration makes partitions that leave
-// no place for the clock where it stood, the stage is marked to be built from nothing.
+// no place for the clock where it stood, the rows around it are rejected.
 func (b *Builder) migrate(ctx context.Context, st *Stage, conn *pgconn.PgConn) (p clock.Passage, err error) {
 	session := b.project.History.Begin(b.server, st.Parent.Contents.Session)
 	defer session.Close()
@@ -130,7 +130,7 @@ func (b *Builder) migrate(ctx context.Context, st *Stage, conn *pgconn.PgConn) (
 	if st.Contents.Clock, err = clock.Choose(ctx, conn, st.Contents.Clock, b.project.Written); err != nil {
 		return p, err
 	}
-	if st.anew = !st.Contents.Clock.Now.Equal(st.Parent.Contents.Clock.Now); st.anew {
+	if !st.Contents.Clock.Now.Equal(st.Parent.Contents.Clock.Now) {
 		return p, errRejected
 	}
 	return p, nil

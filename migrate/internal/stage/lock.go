@@ -40,11 +40,11 @@ func (st *Stage) fromLock(p *project.Project) {
 	}
 }
 
-// Carry returns a profile from an earlier stage with the values that mean the same at this one.
-func (st *Stage) Carry(p *project.Project, earlier *Stage, profile measure.Profile) measure.Profile {
-	was, now := earlier.Contents.Clock, st.Contents.Clock
-	if was.Now.Equal(now.Now) {
+// Carry returns a profile from a stage's parent with the values that mean the same at the stage.
+func (b *Builder) Carry(st *Stage, profile measure.Profile) measure.Profile {
+	was, now := st.Parent.Contents.Clock, st.Contents.Clock
+	if was.Now.Equal(now.Now) || profile == nil {
 		return profile
 	}
-	return now.Absolute(was.Relative(profile, p.Constant))
+	return now.Absolute(was.Relative(profile, b.project.Constant))
 }

@@ -69,8 +69,6 @@ type Stage struct {
 	model *stats.Model
 	// mentioned records which new columns the queries mentioned when it was built.
 	mentioned map[string]bool
-	// anew is set for a step whose parent's rows lie around an instant that it rules out.
-	anew bool
 	// ahead is, for a refresh, the schema after the step that rejected the rows.
 	ahead *pg.Catalog
 	// needsEmpty is set for a step that rejects even those rows, and so is applied to an empty database.

@@ -69,9 +69,6 @@ func (b *Builder) apply(ctx context.Context, session *history.Session, m *histor
 // step applies the stage's migration to the working database, which holds its
 // parent, and brings the rows and statistics up to date.
 func (b *Builder) step(ctx context.Context, st *Stage) error {
-	if st.anew {
-		return b.rebuild(ctx, st)
-	}
 	parent := st.Parent
 	db, err := b.Open(ctx, parent)
 	if err != nil {

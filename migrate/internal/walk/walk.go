@@ -58,6 +58,9 @@ func (w *Walk) visit(ctx context.Context, st *stage.Stage) error {
 	final := len(w.Route.Steps) > 0 && st.Migration() == w.Route.Steps[len(w.Route.Steps)-1]
 	var due []*Track
 	add := func(t *Track) {
+		if st.Parent != nil {
+			t.last = w.builder.Carry(st, t.last)
+		}
 		// A timeout is too dear to repeat at every step, but the last must settle it.
 		if len(t.Visits) == 0 || w.exhaustive || final && slices.ContainsFunc(t.last, timedOut) || st.Affects(t.Probe, t.Latest().Outcome) {
 			due = append(due, t)

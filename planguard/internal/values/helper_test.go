@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/require"
@@ -12,7 +13,6 @@ import (
 	"github.com/planguard/planguard/migrate/scratchtest"
 	"github.com/planguard/planguard/planguard/internal/values"
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/query"
 )
 
@@ -32,7 +32,7 @@ func open(t testing.TB, scripts ...string) database {
 	t.Helper()
 	url := scratchtest.URL(t)
 	conn := scratchtest.Connect(t, url)
-	scratchtest.Exec(t, conn, "SET TimeZone = 'UTC'", pin.Schema())
+	scratchtest.Exec(t, conn, "SET TimeZone = 'UTC'", pg.StandIns())
 	scratchtest.Exec(t, conn, scripts...)
 	cat, err := pg.Load(t.Context(), conn)
 	require.NoError(t, err)
@@ -41,10 +41,9 @@ func open(t testing.TB, scripts ...string) database {
 
 func (db database) request(t testing.TB, sql string) values.Request {
 	t.Helper()
-	sql = pin.Rewrite(sql)
 	described, err := db.conn.Prepare(t.Context(), "", sql, nil)
 	require.NoError(t, err)
-	req := values.Request{SQL: sql, Types: described.ParamOIDs, Begin: "BEGIN READ ONLY; SET LOCAL statement_timeout = '20s'", Now: pin.Now()}
+	req := values.Request{SQL: sql, Types: described.ParamOIDs, Begin: "BEGIN READ ONLY; SET LOCAL statement_timeout = '20s'", Now: time.Date(2026, time.January, 15, 12, 0, 0, 0, time.UTC)}
 	for i := range req.Types {
 		req.Params = append(req.Params, query.Param{Name: strconv.Itoa(i + 1)})
 	}

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { os.Exit(scratchtest.Main(m)) }
 func open(t *testing.T, scripts ...string) *pgconn.PgConn {
 	t.Helper()
 	conn := scratchtest.Connect(t, scratchtest.URL(t))
-	scratchtest.Exec(t, conn, append(scripts, "SET TimeZone = 'UTC'")...)
+	scratchtest.Exec(t, conn, append(scripts, pg.StandIns(), "SET TimeZone = 'UTC'")...)
 	return conn
 }
 

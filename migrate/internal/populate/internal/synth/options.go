@@ -8,7 +8,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -208,7 +207,7 @@ func (t traits) timeOptions(h hints) []option {
 		}
 	}
 	slices.Sort(bounds)
-	now, year := pin.Now().Unix(), int64(364*day/time.Second)
+	now, year := t.cat.Clock.Now.Unix(), int64(364*day/time.Second)
 	format := func(seconds int64) string { return t.formatTime(time.Unix(seconds, 0).UTC()) }
 	period := func(rank tier, from, to int64) {
 		if from >= now && !t.name.expiry() {

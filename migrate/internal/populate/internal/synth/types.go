@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/pin"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -240,14 +239,14 @@ func (t traits) offsetWithin(seconds int) int {
 // rowTime returns when row n was created. The lowest rows, which other tables refer
 // to most, are the latest, so that filters on recent times find them.
 func (t traits) rowTime(n int) time.Time {
-	return time.Unix(pin.Now().Unix()-int64(n)*int64(t.step(364*day).Seconds()), 0).UTC()
+	return time.Unix(t.cat.Clock.Now.Unix()-int64(n)*int64(t.step(364*day).Seconds()), 0).UTC()
 }
 
 func (t traits) timestamps() series {
 	step := int64(t.step(364 * day).Seconds())
-	origin := pin.Now().Unix() + int64(t.offsetWithin(int(step)))
+	origin := t.cat.Clock.Now.Unix() + int64(t.offsetWithin(int(step)))
 	if t.name.expiry() { // all but the last twentieth are still to come
-		origin, step = pin.Now().Add(60*day).Unix(), int64(t.step(63*day).Seconds())
+		origin, step = t.cat.Clock.Now.Add(60*day).Unix(), int64(t.step(63*day).Seconds())
 	}
 	return series{
 		at:       func(n int) string { return t.formatTime(time.Unix(origin-int64(n)*step, 0).UTC()) },
