@@ -57,7 +57,7 @@ type counters map[uint32]counter
 
 // statement returns the statement that fills c, by [sweepSQL] if sweep is set.
 func (c counters) statement(sweep bool) statement {
-	st := statement{prepared: countersStatement}
+	st := statement{sql: countersSQL, prepared: countersStatement}
 	if sweep {
 		st = statement{sql: sweepSQL}
 	}

@@ -273,16 +273,19 @@ func (d *Database) connect(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	s := &session{db: d, conn: conn}
-	if err := prepareToCount(ctx, conn); err != nil {
+	if err := d.prepareToCount(ctx, conn); err != nil {
 		closeSessions(s)
 		return nil, err
 	}
 	return s, nil
 }
 
-func prepareToCount(ctx context.Context, conn *pgconn.PgConn) error {
-	if _, err := conn.Prepare(ctx, countersStatement, countersSQL, nil); err != nil {
-		return fmt.Errorf("prepare to count pages: %w", err)
+func (d *Database) prepareToCount(ctx context.Context, conn *pgconn.PgConn) error {
+	// Behind a pooler, a prepared statement would stay on someone else's connection.
+	if d.opts.Scratch {
+		if _, err := conn.Prepare(ctx, countersStatement, countersSQL, nil); err != nil {
+			return fmt.Errorf("prepare to count pages: %w", err)
+		}
 	}
 	counting, err := pg.Rows[struct{ On bool }](ctx, conn, `SELECT current_setting('track_counts')::bool AS "on"`)
 	if err == nil && !counting[0].On {

@@ -20,7 +20,7 @@ import (
 // cannot smuggle in a second one.
 type statement struct {
 	sql string
-	// prepared names a statement to execute in place of sql.
+	// prepared names a statement to execute in place of sql, on a scratch database.
 	prepared string
 	// describe, if set, receives the parameter types of sql, which is not run.
 	describe *[]uint32
@@ -90,7 +90,7 @@ func (s *session) pipeline(ctx context.Context, statements []statement) (int, er
 		switch {
 		case st.describe != nil:
 			p.SendPrepare("", st.sql, nil)
-		case st.prepared != "":
+		case st.prepared != "" && s.db.opts.Scratch:
 			p.SendQueryPrepared(st.prepared, nil, nil, nil)
 		default:
 			p.SendQueryParams(st.sql, nil, nil, nil, nil)
