@@ -18,6 +18,14 @@ WITH definition (statement) AS (
     SELECT format('ALTER POLICY %I ON %s %s %s', polname, polrelid::regclass,
                   'USING (' || pg_get_expr(polqual, polrelid) || ')', 'WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')')
     FROM pg_policy
+    UNION ALL
+    -- To add a CHECK again would validate it. It takes the expression of a twin instead, which only a superuser can arrange.
+    SELECT format($$ALTER %s ADD CONSTRAINT planguard_twin CHECK (%s) NOT VALID;
+                    UPDATE pg_constraint c SET conbin = twin.conbin FROM pg_constraint twin
+                    WHERE c.oid = %s AND (twin.conname, twin.conrelid, twin.contypid) = ('planguard_twin', c.conrelid, c.contypid);
+                    ALTER %1$s DROP CONSTRAINT planguard_twin$$,
+                  CASE conrelid WHEN 0 THEN 'DOMAIN ' || contypid::regtype ELSE 'TABLE ' || conrelid::regclass END, pg_get_expr(conbin, conrelid), oid)
+    FROM pg_constraint WHERE oid >= 16384 AND conbin::text LIKE '%SQLVALUEFUNCTION%'
     OFFSET 0
 )
 SELECT statement FROM definition
