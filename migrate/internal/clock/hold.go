@@ -25,12 +25,12 @@ func Set(now time.Time) string {
 		"AS $$SELECT '%s'::pg_catalog.timestamptz$$", pg.OwnSchema, now.UTC().Format(time.RFC3339))
 }
 
-// Hold points to the standing clock whatever in the schema reads the real one,
-// and reports whether there was any. It leaves alone what it may not change.
-func Hold(ctx context.Context, conn *pgconn.PgConn) (changed bool, err error) {
+// Hold points to the standing clock whatever in the schema reads the real one.
+// It leaves alone what it may not change.
+func Hold(ctx context.Context, conn *pgconn.PgConn) error {
 	clock, err := pg.ReadClock(ctx, conn)
 	if err != nil {
-		return false, err
+		return err
 	}
 	err = quietly(ctx, conn, func() error {
 		definitions, err := pg.Rows[string](ctx, conn, definitionsSQL, pg.OwnSchema)
@@ -43,7 +43,7 @@ func Hold(ctx context.Context, conn *pgconn.PgConn) (changed bool, err error) {
 				pinned, originals = append(pinned, text), append(originals, definition)
 			}
 		}
-		if changed = len(pinned) > 0; !changed {
+		if len(pinned) == 0 {
 			return nil
 		}
 		earlier, err := held(ctx, conn)
@@ -53,9 +53,9 @@ func Hold(ctx context.Context, conn *pgconn.PgConn) (changed bool, err error) {
 		return redefine(ctx, conn, pinned, append(earlier, originals...))
 	})
 	if err != nil {
-		return false, fmt.Errorf("stop the clock: %w", err)
+		return fmt.Errorf("stop the clock: %w", err)
 	}
-	return changed, nil
+	return nil
 }
 
 // Release undoes [Hold], and reports whether there was anything to undo.

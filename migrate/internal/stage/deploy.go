@@ -98,7 +98,7 @@ func (d *deployment) stopClock(ctx context.Context) error {
 		if err := pg.Exec(ctx, conn, clock.Set(contents.Clock.Now)); err != nil {
 			return err
 		}
-		if _, err := clock.Hold(ctx, conn); err != nil || d.running.IsZero() {
+		if err := clock.Hold(ctx, conn); err != nil || d.running.IsZero() {
 			return err
 		}
 		passage := clock.Passage{From: d.running, Transactions: d.session.Transactions()}

@@ -97,7 +97,7 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 	if err := st.effect.followRowTypes(ctx, db.Conn(), t); err != nil {
 		return err
 	}
-	if _, err := clock.Hold(ctx, db.Conn()); err != nil {
+	if err := clock.Hold(ctx, db.Conn()); err != nil {
 		return err
 	}
 	if st.effect.everything || st.effect.declares {
