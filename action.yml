@@ -29,6 +29,9 @@ inputs:
   fail-on:
     description: Also fail on findings from this severity up (low, medium or high).
     default: ""
+  fail-on-new:
+    description: Also fail on findings that the base did not have, from this severity up.
+    default: ""
   strict:
     description: Fail on any change of a plan's shape.
     default: "false"
@@ -119,6 +122,7 @@ runs:
         INPUT_LOCK: ${{ inputs.lock }}
         INPUT_SINCE: ${{ inputs.since }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_FAIL_ON_NEW: ${{ inputs.fail-on-new }}
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_COMMENT: ${{ inputs.comment }}

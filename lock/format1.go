@@ -1,6 +1,8 @@
 package lock
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/planguard/planguard/planguard"
@@ -11,8 +13,8 @@ import (
 	"github.com/planguard/planguard/planguard/query"
 )
 
-// These types are format 1 of the file. Users have committed such files, so a
-// field here is never renamed or given another meaning.
+// These types are format 1 of the file, which the first release wrote. It is
+// still read, and the next write turns it into the current format.
 
 type file1 struct {
 	Version     int                `json:"version"`
@@ -35,7 +37,6 @@ type entry1 struct {
 
 type figures1 struct {
 	Values     []query.Value   `json:"values,omitempty"`
-	Concealed  bool            `json:"concealed,omitempty"`
 	Executed   bool            `json:"executed"`
 	Estimated  string          `json:"estimated,omitempty"`
 	Refusal    pg.SQLState     `json:"refusal,omitempty"`
@@ -80,42 +81,24 @@ type table1 struct {
 	IndexScans  int64    `json:"index_scans,omitempty"`
 	IndexRows   int64    `json:"index_rows,omitempty"`
 	Fetched     int64    `json:"fetched,omitempty"`
-	Skipped     int64    `json:"skipped,omitempty"`
-	JoinedByKey int64    `json:"joined_by_key,omitempty"`
 	Written     int64    `json:"written,omitempty"`
 	TableRows   int64    `json:"table_rows,omitempty"`
 	TablePages  int64    `json:"table_pages,omitempty"`
 	IndexSize   int64    `json:"index_size,omitempty"`
 }
 
-func newEntry1(b *planguard.Baseline) *entry1 {
-	e := &entry1{b.Origin, b.Postgres, b.SQL, b.Hash, b.Role, b.Settings, b.Unchecked, *newFigures1(b.Profile[0]), newFigures1(b.Production.First())}
-	e.Unfiltered = newFigures1(b.Profile.With(measure.Unfiltered))
-	return e
-}
-
-func newFigures1(m *measure.Measurement) *figures1 {
-	if m == nil {
-		return nil
-	}
-	f := &figures1{
-		Values: m.Values, Concealed: m.Concealed, Executed: m.Executed, Estimated: m.Estimated, TimedOut: m.TimedOut, Shape: m.Shape, Rows: m.Rows,
-		Pages: m.Pages, Temp: m.Temp, NodeRows: m.NodeRows, QError: m.QError, Cost: m.Cost, Result: m.Result, Plan: m.Plan,
-	}
-	if m.Refusal != nil {
-		f.Refusal = m.Refusal.Code
-	}
-	for _, a := range m.Tables {
-		t := table1{
-			a.Table, a.Planned, a.Generated, a.Empty, a.HeapPages, a.IndexPages, a.UpkeepPages, a.SeqScans, a.SeqRows, a.HiddenRows,
-			nil, a.IndexScans, a.IndexRows, a.Fetched, a.Skipped, a.JoinedByKey, a.Written, a.TableRows, a.TablePages, a.IndexSize,
+// file converts format 1, whose one list held the entries of every origin.
+func (f *file1) file() (*File, error) {
+	file := New()
+	file.Environment, file.Migrations = f.Environment, f.Migrations
+	for _, id := range slices.Sorted(maps.Keys(f.Queries)) {
+		e := f.Queries[id]
+		if e == nil || e.Source == "" || !e.complete() || !e.Production.complete() {
+			return nil, fmt.Errorf("the entry for %s is incomplete", id)
 		}
-		for _, index := range a.Indexes {
-			t.Indexes = append(t.Indexes, index1(index))
-		}
-		f.Tables = append(f.Tables, t)
+		file.part(e.Source)[id] = e.baseline()
 	}
-	return f
+	return file, nil
 }
 
 // complete reports whether figures, if there are any, have their plans.
@@ -135,7 +118,7 @@ func (f *figures1) profile(set measure.Set) measure.Profile {
 		return nil
 	}
 	m := &measure.Measurement{
-		Set: set, Values: f.Values, Concealed: f.Concealed, Executed: f.Executed, Estimated: f.Estimated, TimedOut: f.TimedOut, Shape: f.Shape, Rows: f.Rows,
+		Set: set, Values: f.Values, Executed: f.Executed, Estimated: f.Estimated, TimedOut: f.TimedOut, Shape: f.Shape, Rows: f.Rows,
 		Pages: f.Pages, Temp: f.Temp, NodeRows: f.NodeRows, QError: f.QError, Cost: f.Cost, Result: f.Result, Plan: f.Plan,
 	}
 	if f.Refusal != "" {
@@ -146,8 +129,7 @@ func (f *figures1) profile(set measure.Set) measure.Profile {
 			Table: t.Table, Planned: t.Planned, Generated: t.Generated, Empty: t.Empty,
 			HeapPages: t.HeapPages, IndexPages: t.IndexPages, UpkeepPages: t.UpkeepPages,
 			SeqScans: t.SeqScans, SeqRows: t.SeqRows, HiddenRows: t.HiddenRows, IndexScans: t.IndexScans, IndexRows: t.IndexRows,
-			Fetched: t.Fetched, Skipped: t.Skipped, JoinedByKey: t.JoinedByKey,
-			Written: t.Written, TableRows: t.TableRows, TablePages: t.TablePages, IndexSize: t.IndexSize,
+			Fetched: t.Fetched, Written: t.Written, TableRows: t.TableRows, TablePages: t.TablePages, IndexSize: t.IndexSize,
 		}
 		for _, index := range t.Indexes {
 			a.Indexes = append(a.Indexes, measure.Index(index))

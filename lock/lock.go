@@ -1,14 +1,18 @@
 // Package lock reads, merges and writes planguard.lock: the accepted state of
 // every query, and the migrations and environment that it was measured under.
 //
-// The file is sorted, indented JSON. It holds no timings, dates or machine
-// names, so the same inputs give the same bytes.
+// The file is JSON, laid out to be read in a diff and merged by git (layout.go).
+// It holds no timings, dates, machine names or values from rows. format2.go and
+// work.go say how an entry is written, successor.go when it changes, and merge.go
+// how a conflict is resolved. format1.go reads the first release's files.
 package lock
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/judge"
@@ -19,17 +23,23 @@ import (
 const DefaultName = "planguard.lock"
 
 // Version is the version of the format that this package writes.
-const Version = 1
+const Version = 2
 
 // File is the content of a lock.
 type File struct {
 	// Environment is nil in a lock that only `planguard check` has written.
 	Environment *Environment
 	Migrations  []Migration
-	// Queries are keyed by path relative to the lock, "#" and name.
-	Queries map[string]*planguard.Baseline
+	// Queries holds the entries from a scratch database and of captured plans, and
+	// Live those from a live one. The keys are a path relative to the lock, "#" and a name.
+	Queries, Live map[string]*planguard.Baseline
+	// Findings are those of migrations that were accepted.
+	Findings []Finding
 	// Source names the file that was read, if one was.
 	Source []textfile.Input
+
+	// unsteady is set once the environment has changed, so that no figures from before may stay.
+	unsteady bool
 }
 
 // Environment is what, beside migrations and queries, shaped the measurements
@@ -55,7 +65,7 @@ func (e Environment) Comparable(other Environment) bool {
 
 // Migration is a migration that the lock has accepted.
 type Migration struct {
-	Version int64  `json:"version"`
+	Version int64  `json:"version,omitempty"`
 	File    string `json:"file"` // its name, without the folder
 	Hash    string `json:"hash"`
 	// Up is a hash of what the migration does, which an edit may leave as it was.
@@ -65,23 +75,74 @@ type Migration struct {
 	Objects string `json:"objects,omitempty"`
 }
 
+func byVersion(a, b Migration) int {
+	return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(a.File, b.File))
+}
+
+// Finding is a migration's finding that was accepted.
+type Finding struct {
+	Migration string `json:"migration"` // the file's name
+	Up        string `json:"up"`        // as in [Migration]
+	Rule      string `json:"rule"`
+	Reason    string `json:"reason"`
+}
+
+// Refuse returns an error for a result that no update may write, because some of its queries do not run.
+func Refuse(r *planguard.Result) error {
+	const most = 5
+	names := r.Unrunnable()
+	if len(names) == 0 {
+		return nil
+	} else if len(names) > most {
+		names = append(names[:most], fmt.Sprintf("%d more", len(names)-most))
+	}
+	return fmt.Errorf("the lock was not written, since what does not run cannot be accepted: %s; mend each, or put \"-- planguard: skip\" below its name", strings.Join(names, ", "))
+}
+
 // New returns an empty lock.
 func New() *File {
-	return &File{Migrations: []Migration{}, Queries: map[string]*planguard.Baseline{}}
+	return &File{Queries: map[string]*planguard.Baseline{}, Live: map[string]*planguard.Baseline{}}
+}
+
+// part returns the entries among which those of an origin belong.
+func (f *File) part(origin judge.Origin) map[string]*planguard.Baseline {
+	if origin == judge.Live {
+		return f.Live
+	}
+	return f.Queries
+}
+
+// Baselines returns an entry for each ID: that of the origin, where there are two.
+func (f *File) Baselines(origin judge.Origin) map[string]*planguard.Baseline {
+	all := map[string]*planguard.Baseline{}
+	for _, part := range []map[string]*planguard.Baseline{f.Live, f.Queries, f.part(origin)} {
+		maps.Copy(all, part)
+	}
+	return all
 }
 
 // Accept stores the result's baselines and drops the queries that are gone or
-// skipped. Every other entry is kept.
+// skipped. Every other entry is kept, and so is any that another command wrote.
 func (f *File) Accept(r *planguard.Result) {
+	drop := func(id string) {
+		for _, part := range []map[string]*planguard.Baseline{f.Queries, f.Live} {
+			if b := part[id]; b != nil && (b.Origin == judge.Scratch) != (r.Command == "check") {
+				delete(part, id)
+			}
+		}
+	}
 	for i := range r.Queries {
-		if q := &r.Queries[i]; q.Baseline != nil {
-			f.Queries[q.ID] = q.Baseline
-		} else if q.Status == planguard.Skipped {
-			delete(f.Queries, q.ID)
+		switch q := &r.Queries[i]; {
+		case q.Baseline != nil:
+			part := f.part(q.Baseline.Origin)
+			part[q.ID] = successor(cmp.Or(part[q.ID], part[q.Was]), q, !f.unsteady)
+			drop(q.Was)
+		case q.Status == planguard.Skipped:
+			drop(q.ID)
 		}
 	}
 	for _, id := range r.Gone {
-		delete(f.Queries, id)
+		drop(id)
 	}
 }
 
@@ -103,8 +164,12 @@ func (f *File) Advance(env Environment, migrations []Migration) {
 	for _, m := range f.Migrations {
 		known[m.Version] = true
 	}
+	f.unsteady = f.Environment == nil || !f.Environment.Comparable(env) || f.Environment.Data != env.Data || f.Environment.Stats != env.Stats
 	f.Environment = &env
-	f.Migrations = slices.SortedFunc(slices.Values(migrations), func(a, b Migration) int { return cmp.Compare(a.Version, b.Version) })
+	f.Migrations = slices.SortedFunc(slices.Values(migrations), byVersion)
+	f.Findings = slices.DeleteFunc(f.Findings, func(accepted Finding) bool {
+		return !slices.ContainsFunc(migrations, func(m Migration) bool { return m.Up == accepted.Up })
+	})
 	for _, b := range f.Queries {
 		for _, m := range f.Migrations {
 			if b.Origin == judge.Scratch && !known[m.Version] {

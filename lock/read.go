@@ -6,12 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
-	"slices"
-	"strings"
 
-	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -39,31 +35,47 @@ func Read(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	var f file1
-	err = json.Unmarshal([]byte(text), &f)
+	return parse(path, text)
+}
+
+// parse reads a lock of any format.
+func parse(path, text string) (*File, error) {
+	var head struct {
+		Version int
+		Queries json.RawMessage
+	}
+	err := json.Unmarshal([]byte(text), &head)
+	var format interface{ file() (*File, error) }
 	switch {
-	case f.Version > Version:
-		return nil, textfile.Errorf(path, 0, "the lock has format version %d, and this planguard reads up to %d; upgrade planguard", f.Version, Version)
+	case head.Version > Version:
+		return nil, textfile.Errorf(path, 0, "the lock has format version %d, and this planguard reads up to %d; upgrade planguard", head.Version, Version)
 	case err != nil:
 		return nil, explain(path, text, err)
-	case f.Version < 1 || f.Queries == nil:
+	case head.Version < 1 || head.Queries == nil:
 		return nil, textfile.Errorf(path, 0, "this is not a planguard lock; %s", startOver)
+	case head.Version == 1:
+		format = &file1{}
+	default:
+		format = &file2{}
 	}
-	file := &File{f.Environment, f.Migrations, map[string]*planguard.Baseline{}, []textfile.Input{textfile.NewInput(filepath.Base(path), text)}}
-	for _, id := range slices.Sorted(maps.Keys(f.Queries)) {
-		e := f.Queries[id]
-		if e == nil || e.Source == "" || !e.complete() || !e.Production.complete() {
-			return nil, textfile.Errorf(path, 0, "the entry for %s is incomplete; %s", id, startOver)
-		}
-		file.Queries[id] = e.baseline()
+	if err := json.Unmarshal([]byte(text), format); err != nil {
+		return nil, explain(path, text, err)
 	}
-	return file, nil
+	f, err := format.file()
+	if err != nil {
+		return nil, textfile.Errorf(path, 0, "%w; %s", err, startOver)
+	}
+	f.Source = []textfile.Input{textfile.NewInput(filepath.Base(path), text)}
+	return f, nil
 }
 
 func explain(path, text string, err error) error {
-	if at := strings.Index("\n"+text, "\n<<<<<<< "); at >= 0 {
-		return textfile.Errorf(path, textfile.LineAt(text, at),
-			"the lock holds merge conflict markers; take either side (git checkout --theirs), check, then run with --update")
+	if at := conflictAt(text); at >= 0 {
+		command := "planguard resolve"
+		if filepath.Base(path) != DefaultName {
+			command += ", with the same --lock"
+		}
+		return textfile.Errorf(path, textfile.LineAt(text, at), "the lock holds merge conflict markers; run: %s", command)
 	}
 	line := 0
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {

@@ -3,7 +3,6 @@ package lock
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,6 +19,20 @@ import (
 // file atomically. Runs that update locks at the same time take turns, so
 // none loses another's entries. A lock that cannot be read is left as it is.
 func Update(ctx context.Context, path string, change func(*File)) error {
+	return write(ctx, path, func(path string) (*File, error) {
+		f, err := Read(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			f, err = New(), os.MkdirAll(filepath.Dir(path), 0o777)
+		}
+		if err == nil {
+			change(f)
+		}
+		return f, err
+	})
+}
+
+// write waits for its turn, and replaces the lock by the one that content makes of its real path.
+func write(ctx context.Context, path string, content func(path string) (*File, error)) error {
 	path = textfile.Absolute("", path)
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -30,14 +43,10 @@ func Update(ctx context.Context, path string, change func(*File)) error {
 	}
 	defer turn.Close()
 
-	f, err := Read(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		f, err = New(), os.MkdirAll(filepath.Dir(path), 0o777)
-	}
+	f, err := content(path)
 	if err != nil {
 		return err
 	}
-	change(f)
 	data, err := f.Bytes()
 	if err != nil {
 		return err
@@ -50,16 +59,12 @@ func Update(ctx context.Context, path string, change func(*File)) error {
 
 // Bytes returns the file's text.
 func (f *File) Bytes() ([]byte, error) {
-	written := file1{Version, f.Environment, f.Migrations, map[string]*entry1{}}
-	for id, b := range f.Queries {
-		written.Queries[id] = newEntry1(b)
-	}
+	data, err := compact(newFile2(f))
 	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(written)
-	return b.Bytes(), err
+	if err == nil {
+		err = layOut(&b, data, nil)
+	}
+	return append(b.Bytes(), '\n'), err
 }
 
 // replace writes through a temporary file beside path. Its name is fixed, so

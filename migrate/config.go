@@ -69,7 +69,8 @@ type Config struct {
 
 	// Limits defaults to [planguard.DefaultLimits].
 	Limits *judge.Limits
-	FailOn judge.Severity
+	// FailOn is the severity from which findings fail, and FailOnNew that from which new ones do.
+	FailOn, FailOnNew judge.Severity
 	// CheckRows fails a query whose result a migration changed.
 	CheckRows bool
 	Prove     bool
@@ -103,7 +104,7 @@ func DefaultJobs() int { return min(runtime.GOMAXPROCS(0), 8) }
 
 // Policy returns what fails a query under this configuration.
 func (c Config) Policy() judge.Policy {
-	return judge.Policy{Limits: *cmp.Or(c.Limits, new(judge.DefaultLimits())), FailOn: c.FailOn, CheckRows: c.CheckRows, Update: c.Update}
+	return judge.Policy{Limits: *cmp.Or(c.Limits, new(judge.DefaultLimits())), FailOn: c.FailOn, FailOnNew: c.FailOnNew, CheckRows: c.CheckRows, Update: c.Update}
 }
 
 func (c Config) options() run.Options {

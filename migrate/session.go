@@ -16,7 +16,11 @@ import (
 // whose status is then [planguard.Errored].
 func Check(ctx context.Context, cfg Config) *planguard.Result {
 	var s Session
-	result := s.Check(ctx, cfg)
+	return s.finish(s.Check(ctx, cfg))
+}
+
+// finish closes the session after its last check.
+func (s *Session) finish(result *planguard.Result) *planguard.Result {
 	if err := s.Close(); err != nil {
 		result.Notes = append(result.Notes, "Cleaning up failed: "+err.Error())
 	}
@@ -37,7 +41,12 @@ func NewSession() *Session { return &Session{builder: stage.Builder{Keep: true}}
 
 // Check reads the project anew and checks it.
 func (s *Session) Check(ctx context.Context, cfg Config) *planguard.Result {
+	return s.check(ctx, cfg, nil)
+}
+
+func (s *Session) check(ctx context.Context, cfg Config, accept *project.Acceptance) *planguard.Result {
 	opts := cfg.options()
+	opts.Accept = accept
 	result := planguard.NewResult("migrate-and-check", opts.Policy, opts.Measure)
 	if found, err := cfg.Layout(); err == nil {
 		found.Go.Cache, cfg.Located = &s.code, &found

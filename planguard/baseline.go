@@ -7,6 +7,7 @@ import (
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // Baseline is a query's accepted state. Package lock stores it.
@@ -21,6 +22,8 @@ type Baseline struct {
 	Settings map[string]string
 	// Given holds the user's own values, by the parameter's number.
 	Given map[string]*string
+	// Drawn is a short hash of the generated values that gave the profile's result, since a lock does not keep those.
+	Drawn string
 	// Unchecked lists the migrations that were locked by runs which left this
 	// query out. They are still new to it.
 	Unchecked []int64
@@ -28,6 +31,18 @@ type Baseline struct {
 	// Production is the estimate under production statistics.
 	Production measure.Profile
 	Accepted   Acceptance
+}
+
+// SameValues reports whether a measurement's result can be compared with the baseline's.
+func (b *Baseline) SameValues(m *measure.Measurement) bool {
+	return b.Drawn == "" || m != nil && b.Drawn == drawn(m)
+}
+
+func drawn(m *measure.Measurement) string {
+	if m.Result == nil || m.Concealed || len(m.Values) == 0 {
+		return ""
+	}
+	return textfile.Hash(m.Values)[:4]
 }
 
 // Acceptance is what planguard accept has recorded of a query or a migration.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -77,9 +78,10 @@ func Check(ctx context.Context, cfg CheckConfig) *Result {
 	}
 	probes, notes := query.Admit(cfg.Selection.Probes(append(found.Queries, inGo...), rules.Exists), cfg.Baselines, cfg.Policy.Update)
 	result.Notes, result.Provenance.Inputs, err = append(result.Notes, notes...), append(result.Provenance.Inputs, read...), nil
+	moved := cfg.follow(probes)
 	live := slices.ContainsFunc(probes, (*query.Probe).Runs)
 	if live {
-		err = cfg.checkLive(ctx, result, probes)
+		err = cfg.checkLive(ctx, result, probes, moved)
 	} else if cfg.Prove {
 		result.Notes = append(result.Notes, "The advice is not proved: --prove needs the queries' SQL and a database.")
 	}
@@ -97,10 +99,27 @@ func Check(ctx context.Context, cfg CheckConfig) *Result {
 	slices.SortStableFunc(result.Queries, func(a, b QueryResult) int { return cmp.Compare(a.File, b.File) })
 	origins := []judge.Origin{judge.Captured}
 	if cfg.Database != nil {
-		origins = append(origins, judge.Live, judge.Scratch)
+		origins = append(origins, judge.Live)
 	}
 	result.Complete(cfg.Selection, cfg.Baselines, origins...)
 	return result
+}
+
+// follow gives moved and renamed queries their live baselines, and returns their former IDs.
+func (cfg *CheckConfig) follow(probes []*query.Probe) map[string]string {
+	former := map[string]string{}
+	for id, b := range cfg.Baselines {
+		if b.Origin == judge.Live {
+			former[id] = b.SQL
+		}
+	}
+	moved := cfg.Selection.Trace(probes, former)
+	cfg.Baselines = maps.Clone(cfg.Baselines)
+	for now, was := range moved {
+		cfg.Baselines[now] = cfg.Baselines[was]
+		delete(cfg.Baselines, was)
+	}
+	return moved
 }
 
 func capturedSubject(selection Selection, p inputs.Plan) Subject {

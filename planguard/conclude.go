@@ -21,6 +21,8 @@ type Subject struct {
 	Probe *query.Probe
 	// Was is the ID under which its baseline was found, if that is not its own.
 	Was string
+	// Earlier is empty if only its baseline tells how it was.
+	Earlier Earlier
 	// Evidence is empty for a probe that does not run.
 	Evidence judge.Evidence
 	// Blame names the changes behind a culprit. If it is nil, only the kind of cause is named.
@@ -145,8 +147,9 @@ func (c *conclusion) finish() {
 	// A generic plan may be worst for other values than those that decided.
 	e.Findings = append(e.Findings, rules.Check(rules.Input{Off: p.Off, Limits: policy.Limits, After: c.custom, Generic: c.generic})...)
 	slices.SortStableFunc(e.Findings, judge.BySeverity)
+	c.markFindings(e.Findings)
 	// The rules read what the verdict compared, and their findings are evidence in turn.
-	if len(e.Findings) > 0 && policy.FailOn != "" {
+	if len(e.Findings) > 0 && cmp.Or(policy.FailOn, policy.FailOnNew) != "" {
 		c.verdict = judge.Decide(e, policy)
 	}
 
@@ -169,7 +172,7 @@ func (c *conclusion) finish() {
 	if in.Plan != nil && (in.Regressed || len(e.Findings) > 0 || !c.measured.Executed) {
 		c.result.Advice = advice.Suggest(in)
 	}
-	if policy.Update && c.measured != nil && v.Status != Errored {
+	if c.measured != nil && !c.result.unrunnable() {
 		c.result.Baseline = c.baseline()
 	}
 }
@@ -187,14 +190,7 @@ func (c *conclusion) adviceInput() advice.Input {
 	if m.Binding != nil {
 		in.Secured = m.Binding.Bound
 	}
-	for _, a := range m.Tables {
-		if a.HiddenRows > 0 {
-			in.Hidden = append(in.Hidden, advice.HiddenScan{
-				Table: a.Table, Rows: a.HiddenRows,
-				Scans: max(a.SeqScans*a.HiddenRows/a.SeqRows, 1), Pages: a.HeapPages * a.HiddenRows / a.SeqRows,
-			})
-		}
-	}
+	in.Hidden = hiddenScans(m)
 	if in.Regressed && before != nil {
 		in.Before = before.Plan
 		for table, index := range before.RemovedIndexes(cat) {
@@ -202,6 +198,19 @@ func (c *conclusion) adviceInput() advice.Input {
 		}
 	}
 	return in
+}
+
+// hiddenScans returns the scans that the plan does not show.
+func hiddenScans(m *measure.Measurement) (scans []advice.HiddenScan) {
+	for _, a := range m.Tables {
+		if a.HiddenRows > 0 {
+			scans = append(scans, advice.HiddenScan{
+				Table: a.Table, Rows: a.HiddenRows,
+				Scans: max(a.SeqScans*a.HiddenRows/a.SeqRows, 1), Pages: a.HeapPages * a.HiddenRows / a.SeqRows,
+			})
+		}
+	}
+	return scans
 }
 
 // placedReasons adds to the server's refusal its place in the query's file.
@@ -246,6 +255,7 @@ func (c *conclusion) baseline() *Baseline {
 	if c.review.Private {
 		withoutDigests(b.Profile)
 	}
+	b.Drawn = drawn(b.Profile[0])
 	if estimate := c.verdict.Production.After; estimate != nil {
 		b.Production = measure.Profile{estimate}.Stable()
 	}

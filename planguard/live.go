@@ -13,7 +13,7 @@ import (
 )
 
 // checkLive gathers evidence about the probes on the user's own database, and concludes them.
-func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, probes []*query.Probe) error {
+func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, probes []*query.Probe, moved map[string]string) error {
 	db, err := measure.Open(ctx, cfg.Database, nil, cfg.Options)
 	if err != nil {
 		return err
@@ -30,7 +30,7 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, probes []*
 	subjects := make([]Subject, len(probes))
 	var running []*Subject
 	for i, p := range probes {
-		if subjects[i].Probe = p; p.Runs() {
+		if subjects[i].Probe, subjects[i].Was = p, moved[p.ID]; p.Runs() {
 			running = append(running, &subjects[i])
 		}
 	}
@@ -39,7 +39,7 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, probes []*
 		return err
 	}
 	var worse []*Subject
-	replaces, lockedOn := false, 0
+	lockedOn := 0
 	for i, s := range running {
 		b := cfg.Baselines[s.Probe.ID]
 		s.Evidence = cfg.liveEvidence(db, s.Probe, b, outcomes[i])
@@ -50,7 +50,6 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, probes []*
 		if !cfg.Policy.Update && judge.Compare(b.Profile, now, cfg.Policy.Limits).Worse && !now[0].TimedOut {
 			worse, lockedOn = append(worse, s), max(lockedOn, b.Postgres)
 		}
-		replaces = replaces || cfg.Policy.Update && b.Origin == judge.Scratch
 	}
 	if outcomes, err = measureLive(ctx, db, worse); err != nil {
 		return err
@@ -60,9 +59,6 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, probes []*
 	}
 	if lockedOn != 0 && lockedOn != major {
 		result.Notes = append(result.Notes, fmt.Sprintf("The queries were locked on PostgreSQL %d.", lockedOn))
-	}
-	if replaces {
-		result.Notes = append(result.Notes, "These figures replace those of migrate-and-check in the lock. To keep both, give this database its own with --lock.")
 	}
 	return result.Conclude(ctx, Review{Dir: cfg.Selection.Dir, Policy: cfg.Policy, Database: db, Prove: cfg.Prove, Private: true}, subjects)
 }

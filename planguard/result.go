@@ -60,8 +60,9 @@ type Result struct {
 	Provenance Provenance
 	// Updated is the lock file that the run wrote, if any.
 	Updated string
-	// FailOn is the severity from which findings fail; it is empty when none do.
-	FailOn judge.Severity
+	// FailOn is the severity from which findings fail, and FailOnNew that from
+	// which new ones do. Each is empty when none do.
+	FailOn, FailOnNew judge.Severity
 	// Accept is the command that accepts the failures, if there is one.
 	Accept string
 }
@@ -81,7 +82,7 @@ func NewResult(command string, policy Policy, opts Options) *Result {
 	if opts.Timeout > 0 {
 		settings["timeout"] = opts.Timeout.String()
 	}
-	return &Result{Command: command, FailOn: policy.FailOn, Provenance: Provenance{Settings: settings}}
+	return &Result{Command: command, FailOn: policy.FailOn, FailOnNew: policy.FailOnNew, Provenance: Provenance{Settings: settings}}
 }
 
 // Provenance is what it takes to reproduce a verdict, beside the server's
@@ -142,8 +143,8 @@ type QueryResult struct {
 	// Production compares estimates under production statistics.
 	Production *judge.Pair
 	Timing     *measure.Timing
-	// Baseline is what a lock would store for the query. It is nil when there is
-	// nothing to store.
+	// Baseline is what a lock would store for the query. It is nil for one that
+	// was skipped or does not run.
 	Baseline *Baseline
 
 	// excused is set when it is skipped because it may not be meant to run.

@@ -51,7 +51,7 @@ func (v *view) markdownAccepted() string {
 }
 
 func (v *view) markdownAcceptedMarker() string {
-	if len(v.accepted()) == 0 {
+	if len(v.accepted()) == 0 && !v.acceptsFindings() {
 		return ""
 	}
 	return "\n" + AcceptedMarker + "\n"

@@ -162,9 +162,12 @@ func (v *view) findingRows(findings []judge.Finding, fixes bool) []row {
 	for _, f := range slices.SortedStableFunc(slices.Values(findings), judge.BySeverity) {
 		r := row{string(f.Severity), join(": ", textfile.Place(f.File, f.Line), f.Message) + " [" + f.Rule + "]", warn}
 		switch {
+		case f.Accepted != "":
+			r.text += " (accepted: " + f.Accepted + ")"
+		case f.Fails(v.FailOn, ""):
+			r.text, r.tone = r.text+" (fails at --fail-on "+string(v.FailOn)+")", bad
 		case v.fails(f):
-			r.text += " (fails at --fail-on " + string(v.FailOn) + ")"
-			r.tone = bad
+			r.text, r.tone = r.text+" (fails at --fail-on-new "+string(v.FailOnNew)+")", bad
 		case f.Severity == judge.Low:
 			r.tone = quiet
 		}

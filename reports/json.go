@@ -26,6 +26,7 @@ type jsonReport struct {
 	Since      *planguard.Since     `json:"since,omitempty"`
 	Found      []string             `json:"found"`
 	FailOn     judge.Severity       `json:"fail_on,omitempty"`
+	FailOnNew  judge.Severity       `json:"fail_on_new,omitempty"`
 	Coverage   planguard.Coverage   `json:"coverage"`
 	Migrations []jsonMigration      `json:"migrations"`
 	Queries    []jsonQuery          `json:"queries"`
@@ -110,7 +111,7 @@ type jsonEstimates struct {
 func writeJSON(w *bufio.Writer, v *view) error {
 	report := jsonReport{
 		Version: 1, Result: v.Status(), Command: v.Command, Planguard: v.Version, Server: v.Server, Since: v.Since,
-		Found: list(v.Found), FailOn: v.FailOn, Coverage: v.Coverage(),
+		Found: list(v.Found), FailOn: v.FailOn, FailOnNew: v.FailOnNew, Coverage: v.Coverage(),
 		Migrations: []jsonMigration{}, Queries: []jsonQuery{},
 		Tables: list(v.Tables), Gone: list(v.Gone), Notes: list(v.Notes), Errors: list(v.Problems),
 		Updated: v.Updated, Accept: v.Accept,

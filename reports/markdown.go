@@ -51,7 +51,7 @@ func writeMarkdown(w *bufio.Writer, v *view) error {
 	others := worstFirst(v.where(v.listedAsChanged))
 	head := Marker + "\n### " + v.markdownVerdict() + "\n\n" + prose(v.header()) + "\n\n" +
 		v.markdownErrors() + v.markdownTable(failed) + v.markdownCauses() + v.markdownFailedMigrations() + v.markdownAccepted()
-	rest, foot := v.markdownTable(others), v.markdownSections()+v.markdownClosing()+v.markdownAcceptedMarker()
+	rest, foot := v.markdownTable(others), v.markdownFindings()+v.markdownSections()+v.markdownClosing()+v.markdownAcceptedMarker()
 
 	head += v.markdownAccounts(append(failed, v.accepted()...), v.budget().whole-len(head+rest+foot))
 	rest += v.markdownAccounts(others, v.budget().whole-len(head+rest+foot))
@@ -246,10 +246,7 @@ func (v *view) markdownDetails(q *planguard.QueryResult) string {
 
 // markdownSections folds away all that fails nothing, but says how much there is.
 func (v *view) markdownSections() string {
-	var findings, notes []row
-	for _, q := range v.flagged() {
-		findings = append(findings, row{label: q.Name, text: v.gist(q)})
-	}
+	var notes []row
 	for _, q := range v.where(func(q *planguard.QueryResult) bool { return passing(q) && !v.listedAsChanged(q) }) {
 		for _, note := range q.Notes {
 			notes = append(notes, row{label: q.Name, text: note})
@@ -262,8 +259,6 @@ func (v *view) markdownSections() string {
 		{"Inconclusive", v.unjudgedRows(planguard.Inconclusive)},
 		{"Skipped", v.unjudgedRows(planguard.Skipped)},
 		{"Tables that could not be filled", v.tableRows()},
-		{"Findings in migrations", v.migrationFindingRows(false)},
-		{"Findings that fail nothing", findings},
 		{"History", v.historyRows(slices.DeleteFunc(v.with(planguard.Passed, planguard.New, planguard.Inconclusive), isAccepted))},
 		{"Locked queries that are gone", textRows(v.Gone)},
 		{"Time (evidence only)", timings},
@@ -277,7 +272,7 @@ func (v *view) markdownSections() string {
 }
 
 func (v *view) markdownClosing() string {
-	s := "Coverage: " + v.coverage() + "."
+	s := join(" ", "Coverage: "+v.coverage()+".", v.oldFindings())
 	switch {
 	case v.Updated != "":
 		s += " Updated " + code(v.Updated) + "."

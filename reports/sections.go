@@ -123,7 +123,7 @@ func timingRows(qs []*planguard.QueryResult) (rows []row, noise int) {
 // gist puts a query's findings and their fixes in one text.
 func (v *view) gist(q *planguard.QueryResult) string {
 	var lines []string
-	for _, r := range slices.Concat(v.findingRows(q.Findings, len(q.Advice) == 0), adviceRows(q, false)) {
+	for _, r := range slices.Concat(v.findingRows(v.news(q.Findings), len(q.Advice) == 0), adviceRows(q, false)) {
 		if r.label == "fix" && strings.HasSuffix(r.text, ";") {
 			r.label = ""
 		}

@@ -216,12 +216,12 @@ func (t *textReport) findings() {
 	}
 	for _, q := range qs[:shown] {
 		t.title(q.Name, textfile.Place(q.File, q.Line), q.Status)
-		t.rows(slices.Concat(t.findingRows(q.Findings, len(q.Advice) == 0), adviceRows(q, false)))
+		t.rows(slices.Concat(t.findingRows(t.news(q.Findings), len(q.Advice) == 0), adviceRows(q, false)))
 	}
 	byRule := map[string][]*planguard.QueryResult{}
 	for _, q := range qs[shown:] {
 		t.abridged = true
-		for _, f := range q.Findings {
+		for _, f := range t.news(q.Findings) {
 			if have := byRule[f.Rule]; len(have) == 0 || have[len(have)-1] != q {
 				byRule[f.Rule] = append(have, q)
 			}
@@ -279,6 +279,9 @@ func (t *textReport) timings() {
 func (t *textReport) closing() {
 	t.line()
 	coverage := "Coverage: " + t.coverage() + "."
+	if old := t.oldFindings(); old != "" {
+		coverage, t.abridged = coverage+" "+old, true
+	}
 	if t.abridged {
 		coverage += " --verbose shows everything."
 	}

@@ -62,7 +62,7 @@ func (v *view) with(statuses ...planguard.Status) []*planguard.QueryResult {
 // that they are shown even when nothing failed.
 func (v *view) comparing() bool { return v.Command == "diff" || v.Command == "compare" }
 
-func (v *view) fails(f judge.Finding) bool { return f.Severity.Reaches(v.FailOn) }
+func (v *view) fails(f judge.Finding) bool { return f.Fails(v.FailOn, v.FailOnNew) }
 
 // failsItself reports whether a migration failed by a finding of its own, not
 // only through a query.
@@ -81,14 +81,14 @@ func changed(q *planguard.QueryResult) bool {
 		q.Before != nil && q.After != nil && q.Before.Shape != q.After.Shape
 }
 
-// flagged returns the queries that have findings but no failure or error, the
+// flagged returns the queries that have new findings but no failure or error, the
 // most severe first.
 func (v *view) flagged() []*planguard.QueryResult {
 	qs := v.where(func(q *planguard.QueryResult) bool {
-		return len(q.Findings) > 0 && q.Status != planguard.Failed && q.Status != planguard.Errored
+		return len(v.news(q.Findings)) > 0 && q.Status != planguard.Failed && q.Status != planguard.Errored
 	})
 	slices.SortStableFunc(qs, func(a, b *planguard.QueryResult) int {
-		return judge.BySeverity(slices.MinFunc(a.Findings, judge.BySeverity), slices.MinFunc(b.Findings, judge.BySeverity))
+		return judge.BySeverity(slices.MinFunc(v.news(a.Findings), judge.BySeverity), slices.MinFunc(v.news(b.Findings), judge.BySeverity))
 	})
 	return qs
 }
@@ -143,5 +143,5 @@ func (v *view) culprits() []*planguard.Migration {
 
 // acceptable reports whether there is a failure, and a command that accepts it.
 func (v *view) acceptable() bool {
-	return v.Accept != "" && v.Updated == "" && v.Count(planguard.Failed) > 0
+	return v.Accept != "" && v.Updated == "" && (v.Count(planguard.Failed) > 0 || len(v.culprits()) > 0)
 }

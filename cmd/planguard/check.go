@@ -10,6 +10,7 @@ import (
 	"github.com/planguard/planguard/lock"
 	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/planguard"
+	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/textfile"
 )
@@ -38,7 +39,7 @@ give --allow-dml.`,
 		if err != nil {
 			result.Problems = append(result.Problems, textfile.NewProblem(".", err))
 		}
-		result.Accept = acceptCommand(cmd, cmd.Name(), args)
+		result.Accept = updateHint(cmd, cmd.Name(), args, result)
 		return s.report(result)
 	}
 	return cmd
@@ -70,7 +71,7 @@ func (s *settings) check(ctx context.Context) (*planguard.Result, error) {
 			Dir: ".", Root: textfile.Absolute(path, ".."), Paths: s.Queries, Go: project.Go,
 			Whole: !s.Partial, Defaults: s.Defaults, PerQuery: s.PerQuery,
 		},
-		Policy: s.Policy(), Prove: s.Prove, Stdin: os.Stdin, Baselines: locked.Queries,
+		Policy: s.Policy(), Prove: s.Prove, Stdin: os.Stdin, Baselines: locked.Baselines(judge.Live),
 		Options: planguard.Options{Timeout: s.Timeout, Jobs: s.Jobs, NoAnalyze: s.NoAnalyze, AllowDML: s.allowDML, Progress: progress},
 	}
 	if s.Server.URL != "" {
@@ -83,6 +84,9 @@ func (s *settings) check(ctx context.Context) (*planguard.Result, error) {
 	result := planguard.Check(ctx, cfg)
 	result.Found, result.Provenance.Inputs = project.Found, append(result.Provenance.Inputs, locked.Source...)
 	if s.Update && len(result.Problems) == 0 {
+		if err := lock.Refuse(result); err != nil {
+			return result, err
+		}
 		if err := lock.Update(ctx, path, func(f *lock.File) { f.Accept(result) }); err != nil {
 			return result, err
 		}

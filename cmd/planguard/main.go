@@ -81,8 +81,8 @@ not be checked. Any flag can also be set as PLANGUARD_<FLAG> or in planguard.yam
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		newMigrateCommand(), newWatchCommand(), newCheckCommand(), newDiffCommand(), newCompareCommand(),
-		newStatsCommand(), newInitCommand(), newRulesCommand(), newActionCommand(),
+		newMigrateCommand(), newAcceptCommand(), newWatchCommand(), newCheckCommand(), newDiffCommand(), newCompareCommand(),
+		newResolveCommand(), newStatsCommand(), newInitCommand(), newRulesCommand(), newActionCommand(),
 	)
 	return root
 }

@@ -70,6 +70,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"run":     command(1, cmdRun),
 			"report":  command(2, cmdReport),
+			"hint":    command(0, cmdHint),
 			"verdict": command(2, cmdVerdict),
 			"others":  command(1, cmdOthers),
 			"is":      command(1, cmdIs),

@@ -30,7 +30,7 @@ no lock, each migration is judged against the one before.`,
 		s.Progress = progress
 		result := migrate.Check(cmd.Context(), s.Config)
 		finish()
-		result.Accept = acceptCommand(cmd, cmd.Name(), args)
+		result.Accept = acceptHint(cmd, args, result)
 		return s.report(result)
 	}
 	return cmd

@@ -71,13 +71,6 @@ func (s *settings) refuse(cmd *cobra.Command, err error) error {
 	return s.report(&planguard.Result{Command: cmd.Name(), Problems: []planguard.Problem{textfile.NewProblem(".", err)}})
 }
 
-// acceptCommand returns the command line that writes this run's plans into the lock.
-func acceptCommand(cmd *cobra.Command, name string, args []string) string {
-	shapesLock := []string{"directory", "config", "database-url", "lock", "migrations", "goose-table", "setup", "seeds", "stats",
-		"rows", "postgres", "to", "no-analyze", "allow-dml"}
-	return commandLine(cmd, name, args, func(flag string) bool { return slices.Contains(shapesLock, flag) }) + " --update"
-}
-
 // commandLine writes a command for a shell, with those of its flags that keep
 // accepts. It never repeats a database's URL.
 func commandLine(cmd *cobra.Command, name string, args []string, keep func(flag string) bool) string {

@@ -131,7 +131,9 @@ func (s *screen) finished(o watch.Outcome) {
 		}
 		text.WriteString("\n")
 	}
-	o.Result.Accept = "press a"
+	if o.Result.Updatable() {
+		o.Result.Accept = "press a"
+	}
 	_ = reports.Write(&text, "text", o.Result, s.options) // a builder takes all it is given
 
 	verdict := strings.ToUpper(string(o.Result.Status()))

@@ -1,12 +1,13 @@
 package main
 
-// The script commands for a project in a git repository.
+// The script commands for a pull request: git, and accepting what it does.
 
 import (
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/google/shlex"
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
@@ -36,4 +37,11 @@ func layOver(ts *testscript.TestScript, name, dir string) {
 		}
 		return err
 	}))
+}
+
+// cmdHint runs the command that the last report gave to accept its failures.
+func cmdHint(ts *testscript.TestScript, _ []string) {
+	words, err := shlex.Split(texts(ts, "accept")[0])
+	ts.Check(err)
+	cmdRun(ts, append([]string{"0"}, words[1:]...))
 }

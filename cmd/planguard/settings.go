@@ -57,8 +57,9 @@ func verdictFlags(s *settings, f *pflag.FlagSet) {
 	f.Float64Var(&s.limits.Threshold, "threshold", defaults.Threshold, "growth of more than `PCT` percent is worse")
 	f.Int64Var(&s.limits.MinPages, "min-pages", defaults.MinPages, "growth of fewer than `N` pages is not")
 	f.BoolVar(&s.limits.Strict, "strict", false, "fail on any change of a plan's shape")
-	f.Var(oneOf[judge.Severity]{&s.FailOn, []judge.Severity{judge.Low, judge.Medium, judge.High}},
-		"fail-on", "fail on findings from this `SEVERITY` up: low, medium, high")
+	severities := []judge.Severity{judge.Low, judge.Medium, judge.High}
+	f.Var(oneOf[judge.Severity]{&s.FailOn, severities}, "fail-on", "fail on findings from this `SEVERITY` up: low, medium, high")
+	f.Var(oneOf[judge.Severity]{&s.FailOnNew, severities}, "fail-on-new", "fail on findings that the base did not have, from this `SEVERITY` up")
 }
 
 func lockFlags(s *settings, f *pflag.FlagSet) {

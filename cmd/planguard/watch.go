@@ -40,7 +40,6 @@ q quits. In a pipe, it prints one report for each run.`,
 		}
 		ctx, quit := context.WithCancel(cmd.Context())
 		defer quit()
-		accept := acceptCommand(cmd, "migrate-and-check", args)
 		cfg := watch.Config{Dir: ".", Poll: s.poll, Files: []string{s.configPath(), configName, "planguard.yml"}}
 		adjust := func(*settings) {}
 
@@ -56,7 +55,7 @@ q quits. In a pipe, it prints one report for each run.`,
 		} else {
 			cfg.Started = func(changed []string) { fmt.Fprintln(os.Stderr, "planguard:", checking(changed)) }
 			cfg.Finished = func(o watch.Outcome) {
-				o.Result.Accept = accept
+				o.Result.Accept = acceptHint(cmd, args, o.Result)
 				if err := s.report(o.Result); err != nil && !errors.As(err, new(exitCode)) {
 					quit() // nobody reads the reports any more
 				}

@@ -39,7 +39,9 @@ func Check(t TB, cfg migrate.Config) *planguard.Result {
 		cfg.Server.URL, cfg.Server.Postgres = os.Getenv("PLANGUARD_SERVER_URL"), os.Getenv("PLANGUARD_POSTGRES")
 	}
 	result := migrate.Check(t.Context(), cfg)
-	result.Accept = "run this test with PLANGUARD_UPDATE=1"
+	if result.Updatable() {
+		result.Accept = "run this test with PLANGUARD_UPDATE=1"
+	}
 
 	var report strings.Builder
 	_ = reports.Write(&report, "text", result, reports.Options{}) // a builder takes all it is given

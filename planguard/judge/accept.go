@@ -12,6 +12,8 @@ type Acceptance struct {
 	// Profile and Production are the accepted figures. They are nil if they cannot be compared with this run's.
 	Profile, Production measure.Profile
 	Reason              string
+	// Findings holds the reasons for which findings may stay, by rule.
+	Findings map[string]string
 }
 
 // weighAcceptance passes a failed query if every change that harmed it was

@@ -13,8 +13,9 @@ import (
 // Policy says what fails a query.
 type Policy struct {
 	Limits Limits
-	// FailOn is the severity from which findings fail. Empty means that none do.
-	FailOn Severity
+	// FailOn is the severity from which findings fail, and FailOnNew that from
+	// which new ones do. Empty means that none do.
+	FailOn, FailOnNew Severity
 	// CheckRows fails a query that returns other rows than it did.
 	CheckRows bool
 	// Update accepts the plans as they are, so only findings and errors remain.
@@ -37,7 +38,7 @@ func Decide(e Evidence, policy Policy) Verdict {
 	if e.Origin == Live && e.Measured.Baseline != nil && e.Measured.Baseline[0].Generated() {
 		e.Measured.Baseline = nil
 		if v = Decide(e, policy); v.Status == New && !policy.Update {
-			v.set(Inconclusive, unjudged("it was locked on generated rows, which cannot be compared with a live database; keep a second lock with --lock"))
+			v.set(Inconclusive, unjudged("it was locked on generated rows, which cannot be compared with a live database; --update adds a live entry beside that one"))
 		}
 		return v
 	}
@@ -67,12 +68,16 @@ func Decide(e Evidence, policy Policy) Verdict {
 	}
 	v.weighAcceptance(e, policy.Limits)
 	if i := slices.IndexFunc(e.Findings, policy.forbids); i >= 0 && v.Status != Failed {
-		v.fail(because(KindFinding, e.Findings[i].Rule+" is "+string(e.Findings[i].Severity)+", which --fail-on does not allow"))
+		f, flag := e.Findings[i], "--fail-on"
+		if !f.Severity.Reaches(policy.FailOn) {
+			flag = "--fail-on-new"
+		}
+		v.fail(because(KindFinding, f.Rule+" is "+string(f.Severity)+", which "+flag+" does not allow"))
 	}
 	return v
 }
 
-func (p Policy) forbids(f Finding) bool { return f.Severity.Reaches(p.FailOn) }
+func (p Policy) forbids(f Finding) bool { return f.Fails(p.FailOn, p.FailOnNew) }
 
 func (v *Verdict) set(status Status, reason Reason) { v.Status, v.Reasons = status, []Reason{reason} }
 
@@ -107,7 +112,8 @@ func decideHistory(h History, policy Policy) Verdict {
 	}
 
 	c := Compare(reference, last, policy.Limits)
-	if policy.Update && reference != nil {
+	// An update takes any plan, but no query that has stopped running.
+	if policy.Update && reference != nil && !c.Broken && !(c.Worse && c.After.TimedOut) {
 		if c.Worse {
 			v.Notes = append(v.Notes, "accepted: "+c.Reasons[0].Label+" "+c.Reasons[0].Text)
 		}

@@ -30,6 +30,16 @@ type Finding struct {
 	// They are empty when it is about the query itself.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
+	// Old is set when it was there before the changes under review.
+	Old bool `json:"old,omitempty"`
+	// Accepted is the reason for which it was accepted, if it was.
+	Accepted string `json:"accepted,omitempty"`
+}
+
+// Fails reports whether the finding fails a run in which findings do from one
+// severity up, and new findings from another.
+func (f Finding) Fails(on, onNew Severity) bool {
+	return f.Accepted == "" && (f.Severity.Reaches(on) || !f.Old && f.Severity.Reaches(onNew))
 }
 
 // BySeverity orders findings from the most severe.

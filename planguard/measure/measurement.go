@@ -143,6 +143,8 @@ type Access struct {
 
 	// Available lists the indexes that the table has. A lock does not keep them.
 	Available []Index
+	// IndexCount is their number, which a lock keeps for a table that was written.
+	IndexCount int64
 }
 
 // Index is an index as a measurement remembers it, after the schema has moved on.

@@ -26,6 +26,11 @@ type Probe struct {
 	Hash string
 }
 
+// Sum returns the probe's Hash, from its other fields.
+func (p *Probe) Sum() string {
+	return textfile.Hash(Hash(p.SQL), p.Role, nonEmpty(p.Settings), nonEmpty(p.Given))
+}
+
 // Skipped says why the probe is left out on purpose, or "" if it is not.
 func (p *Probe) Skipped() string {
 	if p.Skip == "" && p.Err == nil && p.Kind == Utility {
@@ -78,7 +83,7 @@ func (s Selection) Probes(queries []Query, isRule func(id string) bool) []*Probe
 			if p.Err == nil {
 				p.Err = p.checkOptions(isRule)
 			}
-			p.Hash = textfile.Hash(Hash(p.SQL), p.Role, nonEmpty(p.Settings), nonEmpty(p.Given))
+			p.Hash = p.Sum()
 			probes = append(probes, p)
 		}
 	}

@@ -101,7 +101,7 @@ func readFlags(env environment) ([]string, error) {
 			return nil, errors.New("input args may not hold --: use the input paths")
 		}
 	}
-	for _, name := range []string{"migrations", "lock", "since", "fail-on"} {
+	for _, name := range []string{"migrations", "lock", "since", "fail-on", "fail-on-new"} {
 		if value := env.input(name); value != "" {
 			flags = append(flags, "--"+name+"="+value)
 		}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing/fstest"
 
 	"github.com/jackc/pgx/v5/stdlib"
@@ -68,6 +69,19 @@ func (p *project) lock(ctx context.Context) (*planguard.Result, error) {
 	cfg := p.config
 	cfg.Update = true
 	r, err := p.check(ctx, cfg)
+	if len(r.Unrunnable()) > 0 {
+		// No lock is written while a query is in error.
+		p.config.PerQuery = map[string]query.Options{}
+		maps.Copy(p.config.PerQuery, cfg.PerQuery)
+		for _, q := range r.Queries {
+			if q.Status == planguard.Errored {
+				name, _, _ := strings.Cut(q.Name, "/")
+				p.config.PerQuery[strings.TrimSuffix(q.ID, q.Name)+name] = query.Options{Skip: "it does not run"}
+			}
+		}
+		cfg.PerQuery = p.config.PerQuery
+		r, err = p.check(ctx, cfg)
+	}
 	for _, q := range r.Queries {
 		p.ids = append(p.ids, q.ID)
 	}

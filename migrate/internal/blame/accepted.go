@@ -15,7 +15,7 @@ import (
 
 // accepted returns the working tree's entry for the query as it is now written, or nil.
 func (b *blamer) accepted() *planguard.Baseline {
-	entry := cmp.Or(b.project.Branch, b.project.Lock).Queries[b.track.Probe.ID]
+	entry := b.project.WorkingLock().Queries[b.track.Probe.ID]
 	if entry == nil || entry.Origin != judge.Scratch || entry.Hash != b.track.Probe.Hash {
 		return nil
 	}
@@ -31,11 +31,32 @@ func (b *blamer) acceptance() *judge.Acceptance {
 	for e, st := range b.stages {
 		e.Accepted = b.covers(entry, e, st)
 	}
-	a := &judge.Acceptance{Profile: entry.Profile, Production: entry.Production, Reason: entry.Accepted.Reason}
+	a := &judge.Acceptance{Profile: entry.Profile, Production: entry.Production, Reason: entry.Accepted.Reason, Findings: entry.Accepted.Findings}
 	if b.project.Branch == nil && b.drift.Server {
 		a.Profile, a.Production = nil, nil
 	}
 	return a
+}
+
+// earlier returns the query as the base has it, if that is how it was accepted.
+func (b *blamer) earlier() planguard.Earlier {
+	t := b.track
+	if t.Baseline == nil || len(b.changed) > 0 || t.Baseline.Hash != t.Probe.Hash && t.Locked == nil {
+		return planguard.Earlier{}
+	}
+	base := cmp.Or(t.Locked, t).Visits[0]
+	return planguard.Earlier{Profile: base.Outcome.Profile, Catalog: base.Stage.Catalog, Edited: t.Locked != nil}
+}
+
+// acceptFindings marks those of a migration's findings that the lock has accepted.
+func acceptFindings(p *project.Project, m *history.Migration, findings []judge.Finding) {
+	for _, accepted := range p.WorkingLock().Findings {
+		for i, f := range findings {
+			if f.Rule == accepted.Rule && m.UpHash() == accepted.Up {
+				findings[i].Accepted = accepted.Reason
+			}
+		}
+	}
 }
 
 // covers reports whether the entry was written with the event's change in place.

@@ -62,7 +62,7 @@ func (b *blamer) subject(e judge.Evidence) planguard.Subject {
 		e.Production.Events = []*judge.Event{{Outcome: last}}
 	}
 	e.Acceptance = b.acceptance()
-	s := planguard.Subject{Probe: t.Probe, Was: b.project.Moved[t.Probe.ID], Evidence: e, Blame: b.name, Timing: t.Timing}
+	s := planguard.Subject{Probe: t.Probe, Was: b.project.Moved[t.Probe.ID], Earlier: b.earlier(), Evidence: e, Blame: b.name, Timing: t.Timing}
 	for _, u := range t.Unanalyzed {
 		s.Unanalyzed = append(s.Unanalyzed, describe(u))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/planguard/planguard/migrate/internal/walk"
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/pg"
 )
 
 // history lays out what happened to the query since its baseline, taking each
@@ -64,18 +65,36 @@ func (b *blamer) history(baseline measure.Profile, otherData bool, of func(walk.
 	}
 
 	h.Ran = !edited && len(b.changed) > 0
-	h.SameRows = h.Ran && !b.drift.Server && !otherData
+	h.SameRows = h.Ran && !b.drift.Server && !otherData && t.Baseline.SameValues(first.Outcome.Profile.First())
 	h.Foreign = (b.drift.Server || t.Baseline.Origin != judge.Scratch || b.stages[first].Contents.Clock.Moves()) && b.stages[first].Parent == nil
 	switch {
 	case baseline == nil:
 	case !h.Foreign:
-		// The base stands in for the entry, unless it is worse.
-		h.Foreign, h.Edited = atBase, true
+		// The base stands in for the entry, unless it is worse by more than other rows can make it.
+		h.Foreign, h.Edited = atBase, len(b.changed) > 0 || otherData || otherSchema(baseline, first.Outcome.Profile, b.stages[first].Catalog)
 	case len(b.changed) > 0:
 		clues := cluesOf(t.Probe, baseline[0], first.Outcome.Profile.First(), nil, b.limits)
 		h.Edited = len(involved(b.changed, clues.objects)) > 0
 	}
 	return h
+}
+
+// otherSchema reports whether a query's work differs from its entry's in a way
+// that generated rows cannot account for. Those follow the constants of all
+// queries, and so may change though nothing that is locked has.
+func otherSchema(locked, now measure.Profile, cat *pg.Catalog) bool {
+	if now == nil || !locked[0].Generated() || locked[0].Executed != now[0].Executed {
+		return true
+	}
+	for _, m := range locked {
+		for range m.RemovedIndexes(cat) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(now[0].Tables, func(a measure.Access) bool {
+		was := locked[0].Access(a.Table)
+		return a.Planned && !was.Planned || a.HiddenRows > 0 && was.HiddenRows == 0
+	})
 }
 
 // cause says what a stage changed: at the base, since the lock was written.

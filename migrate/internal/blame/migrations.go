@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/migrate/internal/history"
+	"github.com/planguard/planguard/migrate/internal/project"
 	"github.com/planguard/planguard/migrate/internal/stage"
 	"github.com/planguard/planguard/migrate/internal/walk"
 	"github.com/planguard/planguard/planguard"
@@ -13,8 +14,8 @@ import (
 )
 
 // Migrations lists a walk's migrations with what came of each, given the
-// queries' results and the rules that are turned off.
-func Migrations(w *walk.Walk, queries []planguard.QueryResult, off []string, policy judge.Policy) []planguard.Migration {
+// queries' results.
+func Migrations(p *project.Project, w *walk.Walk, queries []planguard.QueryResult, policy judge.Policy) []planguard.Migration {
 	blamed := map[int64]bool{}
 	for i := range queries {
 		for _, b := range queries[i].Blame {
@@ -37,12 +38,13 @@ func Migrations(w *walk.Walk, queries []planguard.QueryResult, off []string, pol
 		st := steps[m.Version]
 		switch {
 		case st != nil:
-			entry.Findings = rules.Check(rules.Input{Off: off, Rejection: st.Rejection})
+			entry.Findings = rules.Check(rules.Input{Off: p.Selection.Defaults.Off, Rejection: st.Rejection})
 		case entry.Step && w.Failure.Migration == m:
 			entry.Note = "it fails"
 		case entry.Step:
 			entry.Note = "not reached"
 		}
+		acceptFindings(p, m, entry.Findings)
 		evidence := judge.Migration{Step: entry.Step, Applied: st != nil || !entry.Step, Blamed: blamed[m.Version], Findings: entry.Findings}
 		entry.Status = judge.DecideMigration(evidence, policy)
 		all = append(all, entry)

@@ -96,6 +96,9 @@ func (p *Project) Drift(r Route, env lock.Environment) Drift {
 
 // WriteLock accepts a result, and the route's base, into the lock.
 func (p *Project) WriteLock(ctx context.Context, r Route, env lock.Environment, result *planguard.Result) error {
+	if err := lock.Refuse(result); err != nil {
+		return err
+	}
 	if was := p.Lock.Environment; was != nil && (len(r.Changed) > 0 || !was.Comparable(env) || was.Data != env.Data) {
 		for _, id := range slices.Sorted(maps.Keys(p.Lock.Queries)) {
 			inRun := func(q planguard.QueryResult) bool { return q.ID == id }

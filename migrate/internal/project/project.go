@@ -80,6 +80,8 @@ func Load(cfg Config) (*Project, error) {
 	if p.Lock, p.LockPath, err = lock.Open(p.Dir, cfg.Lock, cfg.Update); err != nil {
 		return nil, err
 	}
+	// A live entry still tells what the query's text was.
+	p.Lock.Queries = p.Lock.Baselines(judge.Scratch)
 
 	source := cfg.Migrations
 	source.Dir, source.Table, source.WorkDir = textfile.Relative(p.Dir, p.Layout.Migrations), p.Layout.Table, p.Dir

@@ -52,12 +52,15 @@ func (p *Project) judgeAgainst(r *Release) {
 		}
 	}
 	for _, b := range p.Lock.Queries {
-		b.Unchecked = nil
+		b.Unchecked, b.Profile, b.Production = nil, slices.Clone(b.Profile), slices.Clone(b.Production)
 	}
 	p.Moved = p.trace()
 	r.Lock.Rename(p.Moved)
 	p.findConstants()
 }
+
+// WorkingLock returns the working tree's lock.
+func (p *Project) WorkingLock() *lock.File { return cmp.Or(p.Branch, p.Lock) }
 
 // trace gives the lock's entries of moved and renamed queries their present IDs, and returns the former ones.
 func (p *Project) trace() map[string]string {

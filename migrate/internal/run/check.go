@@ -3,7 +3,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,6 +24,8 @@ type Options struct {
 	Policy  judge.Policy
 	Measure measure.Options
 	Server  scratch.Config
+	// Accept, if set, is written into the lock when the check is over.
+	Accept *project.Acceptance
 
 	All, Exhaustive, Prove bool
 	To                     int64
@@ -89,15 +90,19 @@ func Check(ctx context.Context, builder *stage.Builder, p *project.Project, opts
 	if err := conclude(ctx, builder, p, w, subjects, opts, result); err != nil {
 		return err
 	}
-	result.Migrations = blame.Migrations(w, result.Queries, p.Selection.Defaults.Off, opts.Policy)
+	result.Migrations = blame.Migrations(p, w, result.Queries, opts.Policy)
 	result.Problems = append(result.Problems, leftovers(p, w)...)
 	if past != nil {
 		prependHistory(result, past)
 	}
-	result.Complete(p.Selection, cmp.Or(p.Branch, p.Lock).Queries, judge.Scratch, judge.Live)
+	result.Complete(p.Selection, p.WorkingLock().Queries, judge.Scratch)
 	builder.Prune(ctx)
 
-	if opts.Policy.Update && len(result.Problems) == 0 {
+	switch {
+	case len(result.Problems) > 0:
+	case opts.Accept != nil:
+		return p.Accept(ctx, *opts.Accept, route, env, result)
+	case opts.Policy.Update:
 		return p.WriteLock(ctx, route, env, result)
 	}
 	return nil

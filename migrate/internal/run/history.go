@@ -21,8 +21,8 @@ func checkHistory(ctx context.Context, builder *stage.Builder, p *project.Projec
 		return nil, w.Failure
 	}
 	policy := opts.Policy
-	policy.Update, policy.FailOn = false, ""
-	past := &planguard.Result{Migrations: blame.Migrations(w, nil, p.Selection.Defaults.Off, policy)}
+	policy.Update, policy.FailOn, policy.FailOnNew = false, "", ""
+	past := &planguard.Result{Migrations: blame.Migrations(p, w, nil, policy)}
 	return past, past.Conclude(ctx, planguard.Review{Dir: p.Dir, Policy: policy, Private: len(p.Seeds) > 0}, blame.Subjects(p, w, project.Drift{}, policy.Limits))
 }
 

@@ -23,9 +23,12 @@ func revisit(ctx context.Context, builder *stage.Builder, p *project.Project, ro
 	} else if err != nil {
 		return nil, nil, err
 	}
+	return w, blame.Subjects(p, w, driftOf(builder, p, w), opts.Policy.Limits), nil
+}
+
+func driftOf(builder *stage.Builder, p *project.Project, w *walk.Walk) project.Drift {
 	base := w.Stages[0].Contents
-	drift := p.Drift(route, p.Environment(builder.Major(), base.Settings, base.Loaded))
-	return w, blame.Subjects(p, w, drift, opts.Policy.Limits), nil
+	return p.Drift(w.Route, p.Environment(builder.Major(), base.Settings, base.Loaded))
 }
 
 // mostSuspects is how many locked migrations are tried as culprits. Each takes a database of its own.
@@ -36,6 +39,7 @@ const mostSuspects = 4
 // locks a query, and the other a migration that it never met. Each suspect is
 // applied last, and a query that is fine until then takes that walk's evidence.
 func blameLocked(ctx context.Context, builder *stage.Builder, p *project.Project, w *walk.Walk, subjects []planguard.Subject, opts Options) error {
+	drift := driftOf(builder, p, w)
 	suspects := map[*query.Probe][]*history.Migration{}
 	at := map[*query.Probe]*planguard.Subject{}
 	for i := range subjects {
@@ -44,7 +48,7 @@ func blameLocked(ctx context.Context, builder *stage.Builder, p *project.Project
 	few := *p
 	few.Probes = nil
 	for _, t := range w.Tracks {
-		if t.Baseline != nil && t.Baseline.Origin == judge.Scratch && t.Baseline.Hash == t.Probe.Hash && unexplained(at[t.Probe].Evidence, opts.Policy) {
+		if t.Baseline != nil && t.Baseline.Origin == judge.Scratch && t.Baseline.Hash == t.Probe.Hash && unexplained(at[t.Probe].Evidence, drift.Server, opts.Policy) {
 			few.Probes, suspects[t.Probe] = append(few.Probes, t.Probe), blame.LockedSuspects(t, w.Route.Base, opts.Policy.Limits)
 		}
 	}
@@ -72,13 +76,17 @@ func blameLocked(ctx context.Context, builder *stage.Builder, p *project.Project
 	return nil
 }
 
-// unexplained reports whether a locked query fails for what it does at the base, where nothing is known to have changed.
-func unexplained(e judge.Evidence, policy judge.Policy) bool {
+// unexplained reports whether a locked query is worse or broken at the base, where nothing is known to have changed.
+func unexplained(e judge.Evidence, otherServer bool, policy judge.Policy) bool {
 	first := e.Measured.Events[0]
 	if first.Cause != judge.CauseEnvironment || e.Unfinished {
 		return false
 	}
 	v := judge.Decide(e, policy)
+	// An update keeps figures that differ by less than the default limits.
+	if v.Rebased && !otherServer && first.Outcome.Profile != nil {
+		return judge.Compare(e.Measured.Baseline, first.Outcome.Profile, judge.DefaultLimits()).Worse
+	}
 	return v.Status == judge.Errored && first.Outcome.Err != nil ||
 		v.Status == judge.Failed && slices.ContainsFunc(v.Culprits, func(c judge.Culprit) bool { return c.Event == first && c.HealedBy == nil })
 }

@@ -37,6 +37,7 @@ func measureRelease(ctx context.Context, builder *stage.Builder, p *project.Proj
 		base := w.Stages[0].Contents
 		p.Lock.Environment = new(p.Environment(builder.Major(), base.Settings, base.Loaded))
 		for _, t := range w.Tracks {
+			t.Baseline.Drawn = ""
 			t.Baseline.Profile, t.Baseline.Production = t.Latest().Outcome.Profile, t.Latest().Production.Profile
 		}
 	}

@@ -15,6 +15,7 @@ func (st *Stage) ToLock(p *project.Project, b *planguard.Baseline) {
 	if b == nil || !secrets.Any() && !state.Moves() {
 		return
 	}
+	b.Drawn = ""
 	for _, profile := range []*measure.Profile{&b.Profile, &b.Production} {
 		if *profile = retext.Map(*profile, secrets.Hide); state.Moves() {
 			*profile = state.Relative(*profile, p.Constant)

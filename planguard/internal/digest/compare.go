@@ -12,6 +12,8 @@ import (
 func Compare(before, after *Result) string {
 	if before == nil || after == nil {
 		return ""
+	} else if before.Brief != "" {
+		return compareMarks(before, after)
 	}
 	var gone, changed, shared []string
 	for _, name := range slices.Sorted(maps.Keys(before.Columns)) {

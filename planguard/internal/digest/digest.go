@@ -22,6 +22,9 @@ type Result struct {
 	Whole   string            `json:"digest,omitempty"`
 	Columns map[string]string `json:"columns,omitempty"`
 
+	// Brief holds what [Result.Marks] gave, in a result that was read from a lock.
+	Brief string `json:"-"`
+
 	names []string
 	kept  [][]string
 }
