@@ -168,6 +168,8 @@ func (v *view) findingRows(findings []judge.Finding, fixes bool) []row {
 			r.text, r.tone = r.text+" (fails at --fail-on "+string(v.FailOn)+")", bad
 		case v.fails(f):
 			r.text, r.tone = r.text+" (fails at --fail-on-new "+string(v.FailOnNew)+")", bad
+		case f.Old:
+			r.text, r.tone = r.text+" (from before)", quiet
 		case f.Severity == judge.Low:
 			r.tone = quiet
 		}

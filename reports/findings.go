@@ -31,12 +31,18 @@ func (v *view) acceptsFindings() bool {
 		slices.ContainsFunc(v.Migrations, func(m planguard.Migration) bool { return !m.Past && slices.ContainsFunc(m.Findings, accepts) })
 }
 
-// markdownFindings sets out the new findings that fail nothing.
-func (v *view) markdownFindings() string {
-	rows := v.migrationFindingRows(false)
+// flaggedRows lists the new findings of the queries that passed.
+func (v *view) flaggedRows() []row {
+	var rows []row
 	for _, q := range slices.DeleteFunc(v.flagged(), isAccepted) {
 		rows = append(rows, row{label: q.Name, text: v.gist(q)})
 	}
+	return rows
+}
+
+// markdownFindings sets out the new findings that fail nothing.
+func (v *view) markdownFindings() string {
+	rows := append(v.migrationFindingRows(false), v.flaggedRows()...)
 	switch {
 	case len(rows) == 0:
 		return ""

@@ -145,6 +145,7 @@ func (v *view) htmlSections() []htmlSection {
 	}
 	urgent := []section{
 		{"Findings in migrations", append(v.migrationFindingRows(true), v.migrationFindingRows(false)...)},
+		{"Queries with findings that fail nothing", v.flaggedRows()},
 		{"Inconclusive", v.unjudgedRows(planguard.Inconclusive)},
 		{"Tables that could not be filled", v.tableRows()},
 	}

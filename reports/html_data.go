@@ -150,7 +150,7 @@ func (d *htmlData) query(q *planguard.QueryResult) htmlQuery {
 		Verdict: d.pair(q.Before, q.After, q.Changes),
 		Points:  d.points(q),
 	}
-	h.Eventful = !passing(q) || changed(q) || len(q.Blame)+len(q.Findings) > 0 ||
+	h.Eventful = !passing(q) || changed(q) || len(q.Blame)+len(d.news(q.Findings)) > 0 ||
 		slices.ContainsFunc(h.Points, func(p htmlPoint) bool { return p.Mark != "" })
 	if e := q.Production; e != nil {
 		h.Production = new(d.pair(e.Before, e.After, e.Changes))

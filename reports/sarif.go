@@ -76,7 +76,7 @@ func writeSARIF(w *bufio.Writer, v *view) error {
 	}
 	for i := range v.Migrations {
 		for _, f := range located(&v.Migrations[i]) {
-			s.add(f.Rule, s.level(f), []row{{text: f.Message}, {label: "fix", text: f.Fix}}, s.sources.locate(f.File, f.Line), s.sources.uri(f.File))
+			s.add(f.Rule, s.level(f), []row{{text: f.Message}, {label: "accepted", text: f.Accepted}, {label: "fix", text: f.Fix}}, s.sources.locate(f.File, f.Line), s.sources.uri(f.File))
 		}
 	}
 	s.problems()
@@ -104,7 +104,7 @@ func (s *sarifReport) level(f judge.Finding) string {
 	switch {
 	case s.fails(f):
 		return "error"
-	case f.Severity.Reaches(judge.Medium):
+	case f.Accepted == "" && f.Severity.Reaches(judge.Medium):
 		return "warning"
 	}
 	return "note"
@@ -151,7 +151,7 @@ func (s *sarifReport) query(q *planguard.QueryResult) {
 		if len(fixes) == 0 || len(q.Findings) > 1 {
 			fixes = append([]row{{label: "fix", text: f.Fix}}, fixes...)
 		}
-		add(f.Rule, s.level(f), append([]row{{text: q.Name + ": " + f.Message}}, fixes...), f.File, f.Line)
+		add(f.Rule, s.level(f), append([]row{{text: q.Name + ": " + f.Message}, {label: "accepted", text: f.Accepted}}, fixes...), f.File, f.Line)
 	}
 }
 

@@ -1,0 +1,22 @@
+package reports_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/reports"
+)
+
+func TestEveryFormatTellsOldAndAcceptedFindings(t *testing.T) {
+	r := example()
+	r.Queries[1].Findings = []judge.Finding{{Rule: "selective-seq-scan", Severity: judge.High, Message: "a known scan", Old: true}}
+	r.Queries[2].Findings = []judge.Finding{{Rule: "selective-seq-scan", Severity: judge.High, Message: "a fresh scan", Accepted: "the table stays small"}}
+	for _, format := range reports.Formats() {
+		require.Contains(t, render(t, format, r), "the table stays small", format)
+	}
+	for _, format := range []string{"html", "junit"} {
+		require.Contains(t, render(t, format, r), "a known scan [selective-seq-scan] (from before)", format)
+	}
+}
