@@ -24,6 +24,8 @@ func weighDoubts(subjects []Subject) {
 	for i := range subjects {
 		switch s := &subjects[i]; {
 		case s.Probe.Call == nil:
+		case s.Probe.Call.Unasked:
+			s.Evidence.Doubt = judge.Unasked
 		case s.Probe.Doubtful || runs[s.Probe.Call] && !ran(s) && len(s.Probe.Given) == 0:
 			s.Evidence.Doubt = judge.Guessed
 		default:

@@ -67,7 +67,7 @@ func Decide(e Evidence, policy Policy) Verdict {
 		v.weighResults(e.Measured, policy)
 	}
 	v.weighAcceptance(e, policy.Limits)
-	if i := slices.IndexFunc(e.Findings, policy.forbids); i >= 0 && v.Status != Failed {
+	if i := slices.IndexFunc(e.Findings, policy.forbids); i >= 0 && v.Status != Failed && e.Doubt != Unasked {
 		f, flag := e.Findings[i], "--fail-on"
 		if !f.Severity.Reaches(policy.FailOn) {
 			flag = "--fail-on-new"

@@ -13,6 +13,8 @@ const (
 	Found
 	// Guessed is one that the application may never send as it is.
 	Guessed
+	// Unasked is one from the code of a project that keeps its queries in files. Its findings fail nothing.
+	Unasked
 )
 
 // excuse skips a query that is in error, if it has never worked and may not be meant to.
@@ -28,7 +30,7 @@ func (v *Verdict) excuse(e Evidence) {
 	}
 	// A driver may state the types of parameters, or write their values into the text.
 	elsewhere := refusal != nil && refusal.Code.In(pg.UndefinedTable, pg.InvalidSchemaName, pg.IndeterminateDatatype, pg.AmbiguousParameter)
-	if e.Doubt == Guessed || elsewhere {
+	if e.Doubt >= Guessed || elsewhere {
 		v.set(Skipped, unjudged(v.Reasons[0].Text))
 		v.Decisive, v.Excused = Pair{}, true
 	}

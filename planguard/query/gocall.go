@@ -1,13 +1,13 @@
 package query
 
 import (
-"errors"
-"maps"
-"slices"
+	"errors"
+	"maps"
+	"slices"
 
-"github.com/planguard/planguard/planguard/query/internal/gosource"
-"github.com/planguard/planguard/planguard/sqltext"
-"github.com/planguard/planguard/planguard/textfile"
+	"github.com/planguard/planguard/planguard/query/internal/gosource"
+	"github.com/planguard/planguard/planguard/sqltext"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // Call is the call in Go code that sends a [Query]. The variants of a statement share one.
@@ -19,15 +19,16 @@ type Call struct {
 	Unread string
 	// Mapper is set for what is no call, but stands for the statements that an ORM writes.
 	Mapper bool
+	// Unasked is that of the [GoFiles] that it was read from.
+	Unasked bool
 
 	variants int
-	unasked  bool
 }
 
 func (g GoFiles) queries(site *gosource.Site) (queries []Query) {
-	call := &Call{Func: site.Func, Name: site.Name, Unread: site.Unread, Mapper: site.Mapper, variants: len(site.Variants), unasked: g.Unasked}
+	call := &Call{Func: site.Func, Name: site.Name, Unread: site.Unread, Mapper: site.Mapper, variants: len(site.Variants), Unasked: g.Unasked}
 	for _, v := range site.Variants {
-		q := Query{Name: v.Name, File: site.File, Line: site.Line, Call: call, Doubtful: v.Doubtful || g.Unasked}
+		q := Query{Name: v.Name, File: site.File, Line: site.Line, Call: call, Doubtful: v.Doubtful}
 		q.parseVariant(v, site.Comments)
 		queries = append(queries, q)
 	}
@@ -121,4 +122,3 @@ func (q *Query) ownValues(cases []Case) []Case {
 	}
 	return own
 }
-

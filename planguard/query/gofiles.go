@@ -123,7 +123,7 @@ func (g GoFiles) Read(dir string) ([]Query, []textfile.Input, error) {
 	var queries []Query
 	for _, fault := range code.Faults {
 		q := FromFile(fault.File, fault)
-		q.Line, q.Call = fault.Line, &Call{Func: q.Name, Name: q.Name, unasked: g.Unasked}
+		q.Line, q.Call = fault.Line, &Call{Func: q.Name, Name: q.Name, Unasked: g.Unasked}
 		queries = append(queries, q)
 	}
 	for _, site := range code.Sites {
@@ -156,7 +156,7 @@ func Admit[Entry any](probes []*Probe, locked map[string]Entry, update bool) (ad
 	for _, p := range probes {
 		switch {
 		case p.Call != nil && len(inFiles) > 0 && inFiles[Hash(p.SQL)]:
-		case p.Call == nil || held || !p.Call.unasked:
+		case p.Call == nil || held || !p.Call.Unasked:
 			admitted = append(admitted, p)
 		case p.Runs():
 			left[p.Call] = true

@@ -143,8 +143,6 @@ type typeRef struct {
 	file *file
 }
 
-func (d *decl) ref() typeRef { return typeRef{d.typ.Name, d.file} }
-
 // named returns the project's declaration of a type or of what it points to, or nil.
 func (t *tree) named(ref typeRef) *decl {
 	if ref.expr == nil {
