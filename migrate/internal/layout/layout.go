@@ -199,7 +199,7 @@ func (p *project) fill(l *Layout, db database) {
 		l.notef(`left out: %s (no entries under "sql" or "packages")`, abbreviate(p.emptyConfigs))
 	}
 	if len(db.alsoListed) > 0 {
-		l.notef("left out: %s (more goose files in sqlc's schema; one folder is applied)", abbreviate(db.alsoListed))
+		l.notef("left out: %s (more goose files in sqlc's schema; one folder is checked)", abbreviate(db.alsoListed))
 	}
 	if leftOut := without(p.leftOut, db.alsoListed); chosen && len(leftOut) > 0 {
 		l.notef("left out: %s (%s)", abbreviate(leftOut), p.leftOutReason)

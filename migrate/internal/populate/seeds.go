@@ -22,6 +22,8 @@ type Seed struct {
 	File    string
 	Version int64 // of the migration that it follows; 0 if the name has no number
 	SQL     string
+	// Optional marks a setup file that was found rather than given. It runs as soon as it can, if ever.
+	Optional bool
 }
 
 // LoadSeeds reads the .sql files in dir, sorted by version and then by name.
@@ -148,6 +150,9 @@ func (s Seed) load(ctx context.Context, conn *pgconn.PgConn, statements []statem
 // RunPlain runs the file as psql would, stopping at the first error: unchanged, and
 // with each statement in a transaction of its own unless the file begins one.
 func (s Seed) RunPlain(ctx context.Context, conn *pgconn.PgConn) error {
+	if s.Optional { // it may be tried again, so it must leave nothing behind
+		s.SQL = "BEGIN; " + s.SQL + "\n; COMMIT;"
+	}
 	statements, err := (&script{plain: true}).split(s.File, s.SQL)
 	if err != nil {
 		return err

@@ -128,7 +128,7 @@ const twin = pg.OwnSchema + ".twin"
 func refreshFailure(ctx context.Context, err error) string {
 	var refusal *pgconn.PgError
 	if ctx.Err() == nil && errors.As(err, &refusal) && (synth.Refusal(refusal) != nil || pg.Code(err) == pg.QueryCanceled) {
-		return pg.Unpin(refusal.Message)
+		return pg.Unpin(pg.Discreet(refusal, false)) // the view may read seeds
 	}
 	return ""
 }

@@ -47,7 +47,7 @@ type Project struct {
 	History   *history.History
 	Selection query.Selection
 	Probes    []*query.Probe
-	// Setup holds the setup file, if there is one.
+	// Setup holds the setup file, or else the other files of sqlc's schema.
 	Setup, Seeds []populate.Seed
 	Rows         populate.Config
 	// Stats is nil without production statistics.
@@ -148,6 +148,9 @@ func (p *Project) readData(cfg Config) (err error) {
 			return err
 		}
 		p.Setup = []populate.Seed{{File: textfile.Relative(p.Dir, cfg.Setup), SQL: text}}
+	}
+	if err := p.readOtherSchemas(); err != nil {
+		return err
 	}
 	if cfg.Stats != "" {
 		text, err := textfile.Read(textfile.Absolute(p.Dir, cfg.Stats))

@@ -136,6 +136,11 @@ func conclude(ctx context.Context, builder *stage.Builder, p *project.Project, w
 		end.ToLock(p, result.Queries[i].Baseline)
 	}
 	result.Notes = slices.Concat(result.Notes, uncheckedPolicies(w), end.StatisticsNotes())
+	for _, setup := range p.Setup {
+		if problem, waiting := end.Contents.Waiting[setup.File]; waiting {
+			result.Notes = append(result.Notes, "A file of sqlc's schema could not be applied; a setup file can take its place. "+problem.String())
+		}
+	}
 	for _, t := range end.Contents.Rows.Tables() {
 		result.Tables = append(result.Tables, planguard.Table{Name: t.Name, Rows: int64(t.Rows), Source: t.Source, Problem: t.Problem, Fix: t.Fix})
 	}

@@ -2,7 +2,9 @@ package stage
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -12,6 +14,7 @@ import (
 	"github.com/planguard/planguard/migrate/internal/populate"
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // deployment takes an empty database through the setup file and a stage's
@@ -39,6 +42,9 @@ func (b *Builder) deploy(ctx context.Context, st *Stage) (err error) {
 		if err := b.apply(ctx, d.session, m, emptyTimeouts*b.opts.Timeout); err != nil {
 			return &MigrationError{m, st.Contents.Loaded, err}
 		}
+		if err := d.loadSetup(ctx); err != nil {
+			return err
+		}
 		if err := d.loadSeeds(ctx, m); err != nil {
 			return err
 		}
@@ -64,15 +70,34 @@ func (d *deployment) prepare(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("prepare the scratch database: %w", err)
 	}
-	for _, setup := range d.project.Setup {
-		config := d.server.Config()
-		config.RuntimeParams[clock.Migrating] = "on"
-		if err := d.run(ctx, setup, config, func(conn *pgconn.PgConn) error { return setup.RunPlain(ctx, conn) }); err != nil {
-			return err
-		}
+	if err := d.loadSetup(ctx); err != nil {
+		return err
 	}
 	if prelude := d.project.History.Prelude(); prelude != "" {
 		return d.withConn(ctx, func(conn *pgconn.PgConn) error { return pg.Exec(ctx, conn, prelude) })
+	}
+	return nil
+}
+
+// loadSetup runs the setup files that have not run. An optional one that fails is left waiting.
+func (d *deployment) loadSetup(ctx context.Context) error {
+	contents := &d.st.Contents
+	for _, setup := range d.project.Setup {
+		if slices.Contains(contents.SetUp, setup.File) {
+			continue
+		}
+		config := d.server.Config()
+		config.RuntimeParams[clock.Migrating] = "on"
+		err := d.run(ctx, setup, config, func(conn *pgconn.PgConn) error { return setup.RunPlain(ctx, conn) })
+		switch _, placed := errors.AsType[*textfile.Error](err); {
+		case err == nil:
+			contents.SetUp = append(contents.SetUp, setup.File)
+			delete(contents.Waiting, setup.File)
+		case placed && setup.Optional && ctx.Err() == nil:
+			contents.Waiting[setup.File] = textfile.NewProblem(d.project.Dir, err)
+		default:
+			return err
+		}
 	}
 	return nil
 }

@@ -97,9 +97,9 @@ func (b *Builder) needs(seed populate.Seed) populate.Needs {
 
 // seedsDue reports whether a seed that has not run may load after the step.
 func (b *Builder) seedsDue(ctx context.Context, st *Stage, conn *pgconn.PgConn) (bool, error) {
-	for _, seed := range b.project.Seeds {
+	for _, seed := range slices.Concat(b.project.Setup, b.project.Seeds) {
 		switch {
-		case slices.Contains(st.Contents.Loaded, seed.File):
+		case slices.Contains(st.Contents.Loaded, seed.File), slices.Contains(st.Contents.SetUp, seed.File):
 		case seed.Version == st.Migration().Version:
 			return true, nil
 		case seed.Version == 0 && (st.effect.everything || st.effect.namedIn(seed.SQL)):

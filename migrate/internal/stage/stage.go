@@ -86,9 +86,9 @@ type AddedIndex struct{ Schema, Table, Name string }
 // Contents says where a database's rows came from. It is cached with the base.
 type Contents struct {
 	Rows *populate.State
-	// Loaded lists the seed files that have run, and Waiting says why others have not.
-	Loaded  []string
-	Waiting map[string]textfile.Problem
+	// SetUp and Loaded list the setup and seed files that have run, and Waiting says why others have not.
+	SetUp, Loaded []string
+	Waiting       map[string]textfile.Problem
 	// Settings holds the planner settings that are not at their defaults.
 	Settings map[string]string
 	// Session is the SQL that restores what the migrations have SET.
