@@ -65,7 +65,8 @@ func (p *Project) Drift(r Route, env lock.Environment) Drift {
 	d := Drift{Server: !was.Comparable(env), Data: was.Data != env.Data, Stats: was.Stats != env.Stats}
 	note := func(format string, args ...any) { d.Notes = append(d.Notes, fmt.Sprintf(format, args...)) }
 	const fresh = "so the new migrations are judged against a fresh base"
-	switch {
+	switch written := p.WorkingLock().Environment; {
+	case written != nil && written.Comparable(env): // only the release's lock may be of another server
 	case was.Postgres != env.Postgres:
 		note("The lock was made on PostgreSQL %d, %s.", was.Postgres, fresh)
 	case was.Generator != env.Generator:
