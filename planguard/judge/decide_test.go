@@ -7,6 +7,7 @@ import (
 
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/plan"
 )
 
 func TestDecide(t *testing.T) {
@@ -62,5 +63,22 @@ func TestDecide(t *testing.T) {
 		if require.Equal(t, c.kind != "", len(v.Reasons) > 0, name); c.kind != "" {
 			require.Equal(t, c.kind, v.Reasons[0].Kind, name)
 		}
+	}
+}
+
+func TestALureFailsOnlyIfProductionsStatisticsShowIt(t *testing.T) {
+	through := func(index string) measure.Profile {
+		p := reads(5)
+		p[0].Plan.Root = &plan.Node{Type: "Index Scan", Relation: "a", Index: index}
+		return p
+	}
+	lured := reads(5)
+	lured[0].Lures = []measure.Lure{{Index: "by_time", Left: "by_owner"}}
+	for index, want := range map[string]judge.Status{"by_owner": judge.Passed, "by_time": judge.Failed} {
+		v := judge.Decide(judge.Evidence{
+			Measured: history(reads(5), reads(5), lured), Production: history(through("by_owner"), through("by_owner"), through(index)),
+		}, judge.Policy{Limits: judge.DefaultLimits()})
+		require.Equal(t, want, v.Status)
+		require.Equal(t, want == judge.Failed, culprits(v) == "1")
 	}
 }

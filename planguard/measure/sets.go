@@ -6,6 +6,7 @@ import (
 
 	"github.com/planguard/planguard/planguard/internal/values"
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
 )
 
@@ -67,13 +68,23 @@ func (s *session) profile(ctx context.Context, at attempt, types []uint32, o Out
 			return o, err
 		}
 		if m := other.Profile.First(); m != nil {
-			m.When = set.When
+			m.When = when(set, m.Plan)
 			o.Profile, o.Relations = append(o.Profile, m), append(o.Relations, other.Relations...)
 		}
 	}
 	slices.Sort(o.Relations)
 	o.Relations = slices.Compact(o.Relations)
 	return o, nil
+}
+
+// when words a set by the key that the plan searches by.
+func when(set values.Set, p *plan.Plan) string {
+	for _, scan := range p.Scans() {
+		if len(scan.Columns) == 1 && set.ByColumn[scan.Columns[0]] != "" {
+			return set.ByColumn[scan.Columns[0]]
+		}
+	}
+	return set.When
 }
 
 // fewRows is the size below which a table that planguard did not fill says nothing of production's.

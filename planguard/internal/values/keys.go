@@ -22,9 +22,9 @@ const (
 type key struct {
 	table, column string
 	// large holds the parameters' values for the column's two commonest values, as
-	// far as those are large. rows is how many rows have the first.
+	// far as those are large, and rows how many rows have each.
 	large []assignment
-	rows  int64
+	rows  []int64
 	// optional is the parameter that can switch the condition off, if one can.
 	optional *param
 }
@@ -94,14 +94,14 @@ func (f *keyFinder) selectFrom(t *table, list, rest string, exprs ...*expr) [][]
 	return a.rows
 }
 
-// commonest returns up to two large values of an expression over t, and the rows that have the first.
-func (f *keyFinder) commonest(t *table, e *expr) (values []*string, rows int64) {
+// commonest returns up to two large values of an expression over t, and how many rows have each.
+func (f *keyFinder) commonest(t *table, e *expr) (values []*string, rows []int64) {
 	if c := e.uncast(); c.kind == kindColumn && isUnique(t.def, c.name) {
-		return nil, 0
+		return nil, nil
 	}
 	for _, row := range f.selectFrom(t, `{0}::text COLLATE "C", count(*)`, "{0} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 2", e) {
 		if count, _ := strconv.ParseInt(*row[1], 10, 64); count >= leastLarge {
-			values, rows = append(values, row[0]), max(rows, count)
+			values, rows = append(values, row[0]), append(rows, count)
 		}
 	}
 	return values, rows

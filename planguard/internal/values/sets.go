@@ -25,8 +25,10 @@ type Set struct {
 	// Name is the same for the same case after a migration or an edit.
 	Name string
 	// When words the case for a reader, as in "for a tenant_id that has 1,093 orders".
-	When   string
-	Values []query.Value
+	When string
+	// ByColumn has other words for it, which fit better if the query searches by that column alone.
+	ByColumn map[string]string
+	Values   []query.Value
 }
 
 // Main describes how a query ran with the values that [Chooser.Candidates] gave.
@@ -108,7 +110,8 @@ func (b *setBuilder) tables() (tables []*table) {
 }
 
 // add adds the set that has the main values, with optional filters off and then the changes made.
-func (b *setBuilder) add(name, when string, changes ...assignment) {
+// It returns nil if there is such a set already, or no room.
+func (b *setBuilder) add(name, when string, changes ...assignment) *Set {
 	values := slices.Clone(b.main.Values)
 	for _, change := range append([]assignment{b.off}, changes...) {
 		for p, text := range change {
@@ -117,20 +120,22 @@ func (b *setBuilder) add(name, when string, changes ...assignment) {
 	}
 	same := func(other []query.Value) bool { return slices.EqualFunc(values, other, sameValue) }
 	if len(b.sets) == maxSets || len(changes) == 0 && same(b.main.Values) || slices.ContainsFunc(b.sets, func(s Set) bool { return same(s.Values) }) {
-		return
+		return nil
 	}
 	for base, n := name, 2; slices.ContainsFunc(b.sets, func(s Set) bool { return s.Name == name }); n++ {
 		name = base + " " + strconv.Itoa(n)
 	}
-	b.sets = append(b.sets, Set{name, when, values})
+	b.sets = append(b.sets, Set{Name: name, When: when, Values: values})
+	return &b.sets[len(b.sets)-1]
 }
 
-func (k key) String() string {
+// when words the case in which the key has its i-th large value.
+func (k key) when(i int) string {
 	article := "a"
 	if strings.ContainsAny(k.column[:1], "aeio") {
 		article = "an"
 	}
-	return fmt.Sprintf("for %s %s that has %s %s", article, k.column, plan.Number(float64(k.rows)), k.table)
+	return fmt.Sprintf("for %s %s that has %s %s", article, k.column, plan.Number(float64(k.rows[i])), k.table)
 }
 
 // together assigns the keys that every call has their commonest values, and describes the first that is not except.
@@ -139,7 +144,7 @@ func together(keys []key, except int) (a assignment, when string) {
 	for i, k := range slices.Backward(keys) {
 		if k.optional == nil && i != except {
 			maps.Copy(a, k.large[0])
-			when = k.String()
+			when = k.when(0)
 		}
 	}
 	return a, when
@@ -166,13 +171,15 @@ func (b *setBuilder) addKeys(t *table, keys []key) {
 		if b.add(name, when, large, wide); b.large == nil {
 			b.large = large
 		}
-		for i, k := range keys {
+		for i, k := range slices.Backward(keys) {
 			// The second large value of one key and the first of the others have no row in common.
 			if others, when := together(keys, i); k.optional == nil && len(others) > 0 {
 				if len(k.large) > 1 {
 					maps.Copy(others, k.large[1])
 				}
-				b.add(name+" but "+k.column, when, others)
+				if set := b.add(name+" but "+k.column, when, others); set != nil && len(k.large) > 1 {
+					set.ByColumn = map[string]string{k.column: k.when(1)}
+				}
 			}
 		}
 		for _, p := range b.finder.stmt.params {
@@ -222,7 +229,7 @@ func (b *setBuilder) addOptional(t *table, keys []key) {
 			b.add("only "+owner.name, strings.TrimPrefix(forLarge+", "+when, ", "), large, assignment{owner: text})
 		}
 		if i := slices.IndexFunc(keys, func(k key) bool { return k.optional == owner }); i >= 0 {
-			b.add("only a large "+owner.name, keys[i].String()+", "+when, large, keys[i].large[0])
+			b.add("only a large "+owner.name, keys[i].when(0)+", "+when, large, keys[i].large[0])
 		}
 	}
 }
