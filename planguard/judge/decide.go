@@ -63,7 +63,6 @@ func Decide(e Evidence, policy Policy) Verdict {
 		}
 	}
 	v.weighProduction(e.Production, policy)
-	v.weighLures(e)
 	if !policy.Update && !e.ResultMayChange {
 		v.weighResults(e.Measured, policy)
 	}
@@ -200,24 +199,6 @@ func (v *Verdict) weighProduction(h History, policy Policy) {
 	estimated := decideHistory(h, policy)
 	if v.Production = estimated.Decisive; estimated.Status == Failed {
 		v.fail(because(KindCost, "its plan is worse under production's statistics"), open(estimated.Culprits)...)
-	}
-}
-
-// weighLures fails a query if production's statistics show the planner taking an index that lures it.
-func (v *Verdict) weighLures(e Evidence) {
-	if v.Production.After == nil || v.Status == Failed {
-		return
-	}
-	uses := func(event *Event, lure measure.Lure) bool {
-		estimate := event.Outcome.Profile.First()
-		return estimate != nil && slices.ContainsFunc(estimate.Plan.Scans(), func(scan plan.Scan) bool { return scan.Node.Index == lure.Index })
-	}
-	events := e.Production.Events
-	for _, lure := range e.Measured.last().Profile[0].Lures {
-		if first := slices.IndexFunc(events, func(event *Event) bool { return uses(event, lure) }); first > 0 && uses(events[len(events)-1], lure) {
-			culprit := Culprit{Event: events[first], Before: events[first-1].Outcome.Profile.First(), After: events[first].Outcome.Profile[0]}
-			v.fail(because(KindIndex, "under production's statistics the planner leaves "+lure.Left+" for "+lure.Index), culprit)
-		}
 	}
 }
 

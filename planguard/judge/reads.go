@@ -218,23 +218,3 @@ func searchedBy(m *measure.Measurement, index measure.Index) []string {
 	}
 	return nil
 }
-
-// Lured reports whether the planner left a good path for a new index that filters
-// where the old one narrowed. It takes one set of values, measured with that index and without.
-func Lured(without, with *measure.Measurement, index string, limits Limits) bool {
-	if !without.Executed || !with.Executed {
-		return without.Executed && with.TimedOut
-	}
-	frugal := *with
-	frugal.Frugal = true // so that rows alone decide
-	if len(grownTables(without, &frugal, limits)) > 0 {
-		return true
-	}
-	// How far a walk in order goes depends on where the rows lie, and ours are spread evenly.
-	walk := with.Plan.BelowLimit()
-	return walk != nil && walk.Index == index && walk.RemovedByFilter > 0 && slices.ContainsFunc(without.Plan.Scans(), func(scan plan.Scan) bool {
-		return scan.Table == walk.Relation && slices.ContainsFunc(scan.Columns, func(column string) bool {
-			return !slices.Contains(searchedBy(with, measure.Index{Name: index}), column)
-		})
-	})
-}

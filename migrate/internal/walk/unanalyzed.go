@@ -64,7 +64,10 @@ func filtersOn(p *plan.Plan, c stage.Column, cat *pg.Catalog) bool {
 		if scan.Table != c.Table && (scanned == nil || cat.Root(scanned) != table) {
 			return false
 		}
-		if _, index := cat.Index(n.Index); index != nil && index.Unique && len(scan.Columns) >= len(index.Keys) && !strings.ContainsAny(n.IndexCond, "<>") {
+		pinned := func(index pg.Index) bool {
+			return index.Unique && !slices.ContainsFunc(index.Keys, func(k pg.Key) bool { return !slices.Contains(scan.Columns, k.Column) })
+		}
+		if slices.ContainsFunc(table.Indexes, pinned) && !strings.ContainsAny(n.IndexCond+n.RecheckCond, "<>") {
 			return false
 		}
 		if c.Relation != c.Table {
