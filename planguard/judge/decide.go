@@ -63,6 +63,7 @@ func Decide(e Evidence, policy Policy) Verdict {
 		}
 	}
 	v.weighProduction(e.Production, policy)
+	v.weighLures(e)
 	if !policy.Update && !e.ResultMayChange {
 		v.weighResults(e.Measured, policy)
 	}
