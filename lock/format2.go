@@ -140,17 +140,12 @@ func (e *entry2) hash() string {
 
 func newFigures2(m, main *measure.Measurement) *figures2 {
 	f := &figures2{Plan: m.Plan.Outline(), Estimated: m.Estimated}
-	var shape string
-	if p, err := plan.FromOutline(f.Plan); err == nil {
-		shape = p.Shape()
-	}
-	// Of another set's plan, the judge asks only how it reaches its tables.
-	if m.Set != measure.Main && m.Executed && slices.EqualFunc(m.Tables, main.Tables, sameAccessPath) {
-		f.Plan, shape = nil, m.Shape
-	} else if slices.Equal(f.Plan, main.Plan.Outline()) {
+	kept, _ := plan.FromOutline(f.Plan) // without it, nothing is left out for being usual
+	// With another set of values, the work says all that the judge asks, unless there are no rows to do any on.
+	if m.Set != measure.Main && m.Set != measure.Indexed && m.Executed || slices.Equal(f.Plan, main.Plan.Outline()) {
 		f.Plan = nil
 	}
-	f.Work = writeWork(m, main, shape)
+	f.Work = writeWork(m, main, kept)
 	if m.Refusal != nil {
 		f.Refusal = m.Refusal.Code
 	}
@@ -176,13 +171,13 @@ func (e *entry2) baseline(origin judge.Origin) (b *planguard.Baseline, err error
 	b.Profile[0].AllSets = origin == judge.Scratch && !e.SomeSets
 	if e.Production != nil {
 		b.Production = make(measure.Profile, 1)
-		b.Production[0], err = e.Production.measurement(b.Profile[0])
+		b.Production[0], err = e.Production.measurement(measure.Main, b.Profile[0])
 	}
 	return b, err
 }
 
 func (e *entry2) profile() (measure.Profile, error) {
-	main, err := e.measurement(&measure.Measurement{})
+	main, err := e.measurement(measure.Main, &measure.Measurement{})
 	if err != nil {
 		return nil, err
 	}
@@ -190,7 +185,7 @@ func (e *entry2) profile() (measure.Profile, error) {
 	for _, set := range slices.Sorted(maps.Keys(e.Sets)) {
 		m := new(*main)
 		if f := e.Sets[set]; f != nil && f.Work != nil {
-			if m, err = f.measurement(main); err != nil {
+			if m, err = f.measurement(set, main); err != nil {
 				return nil, err
 			}
 		}
@@ -200,16 +195,14 @@ func (e *entry2) profile() (measure.Profile, error) {
 	return profile, nil
 }
 
-func (f *figures2) measurement(main *measure.Measurement) (*measure.Measurement, error) {
-	m, err := readWork(f.Work, main)
-	switch {
-	case err != nil:
-	case f.Plan != nil || main.Plan == nil:
-		m.Plan, err = plan.FromOutline(f.Plan)
-	default:
-		m.Plan = main.Plan
+func (f *figures2) measurement(set measure.Set, main *measure.Measurement) (m *measure.Measurement, err error) {
+	kept := main.Plan
+	if f.Plan != nil || kept == nil {
+		if kept, err = plan.FromOutline(f.Plan); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
+	if m, err = readWork(f.Work, set, main, kept); err != nil {
 		return nil, err
 	}
 	if m.Shape == "" {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -15,10 +16,11 @@ import (
 // totals. Each table has one, and below it an indented one for each index that was searched:
 //
 //	rows=1 cost=8.3
-//	tickets read=1 pages=3 of=3000 size=31
-//	 tickets_barcode (barcode)
+//	tickets read=1 pages=3 size=31
+//	 tickets_barcode (barcode, fare)
 //
-// A figure is left out if it has its usual value.
+// What has its usual value is left out: a figure, the indexes that the plan's
+// lines describe, and in another set a table that is read as in the main one.
 
 // A figure is one word of a line. Its value is a *int64, a *float64, a *string or a *bool.
 type figure struct {
@@ -64,6 +66,9 @@ type traits struct {
 	indexes        int64
 }
 
+// usualRows is the size that a table has unless its line says otherwise.
+const usualRows = 10000
+
 // tableFigures takes the table's sizes from like, its work with the main values.
 func tableFigures(a *measure.Access, t *traits, like measure.Access) []figure {
 	once := func(n *int64) func() int64 { return func() int64 { return min(*n, 1) } }
@@ -83,7 +88,7 @@ func tableFigures(a *measure.Access, t *traits, like measure.Access) []figure {
 		{name: "indexes", value: &t.indexes},
 		{name: "pages", value: &a.HeapPages},
 		{name: "upkeep", value: &a.UpkeepPages},
-		{"of", &a.TableRows, func() int64 { return like.TableRows }},
+		{"of", &a.TableRows, func() int64 { return cmp.Or(like.TableRows, usualRows) }},
 		{"size", &a.TablePages, func() int64 { return like.TablePages }},
 	}
 }
@@ -143,16 +148,30 @@ func readFigures(text string, figures []figure) error {
 	return nil
 }
 
-// writeWork returns the lines of a measurement. Main is empty for the main one.
-// A shape is written only if it is not that of the plan as the entry keeps it.
-func writeWork(m, main *measure.Measurement, planShape string) []string {
+// writeWork returns the lines of a measurement. Main is empty for the main one,
+// and kept is the plan as the entry keeps it.
+func writeWork(m, main *measure.Measurement, kept *plan.Plan) []string {
 	m = new(*m)
+	omitted := map[string]bool{}
+	if m.Set != measure.Main {
+		m.Tables = slices.Clone(m.Tables)
+		for _, like := range main.Tables {
+			if at := slices.IndexFunc(m.Tables, func(a measure.Access) bool { return a.Table == like.Table }); at < 0 {
+				m.Tables, omitted[like.Table] = append(m.Tables, like), true
+			} else if readAlike(m.Tables[at], like) {
+				m.Tables[at], omitted[like.Table] = like, true
+			}
+		}
+		if m.Executed {
+			m.Cost, m.Shape = 0, ""
+		}
+	}
 	t := totals{estimate: !m.Executed}
 	if t.digestedRows = m.Rows; m.Result != nil {
 		t.marks, t.digestedRows = m.Result.Marks(), m.Result.Rows
 		t.digested = t.marks == ""
 	}
-	if m.Shape == planShape {
+	if kept != nil && m.Shape == kept.Shape() {
 		m.Shape = ""
 	}
 	// The judge reads these only beside a spill, and only on the user's own rows.
@@ -164,12 +183,15 @@ func writeWork(m, main *measure.Measurement, planShape string) []string {
 	}
 	lines := []string{writeFigures(totalFigures(m, &t))}
 	for _, a := range m.Tables {
+		if omitted[a.Table] {
+			continue
+		}
 		like, t := main.Access(a.Table), traits{unplanned: !a.Planned, own: !a.Generated}
 		if a.HeapPages += a.IndexPages; a.Written > 0 {
 			t.indexes = upkept(a)
 		}
 		lines = append(lines, strings.TrimSpace(writeName(a.Table)+" "+writeFigures(tableFigures(&a, &t, like))))
-		if a.IndexScans == 0 || !slices.Equal(a.Indexes, like.Indexes) {
+		if a.IndexScans == 0 || !slices.Equal(a.Indexes, usualIndexes(a.Table, main, kept)) {
 			for _, index := range a.Indexes {
 				lines = append(lines, " "+writeName(index.Name)+" "+shortDefinition(a.Table, index))
 			}
@@ -178,12 +200,43 @@ func writeWork(m, main *measure.Measurement, planShape string) []string {
 	return lines
 }
 
+// readAlike reports whether a table's work with the main values can stand for
+// that with others: it is the same, or both only look up a few generated rows at a time.
+func readAlike(a, main measure.Access) bool {
+	const few = 20
+	beyondLookups := func(a measure.Access) int64 { return a.RowsRead() - a.IndexScans - a.JoinedByKey }
+	return sameAccessPath(a, main) && a.HiddenRows == main.HiddenRows && a.Empty == main.Empty &&
+		(a.RowsRead() == main.RowsRead() && a.IndexScans == main.IndexScans || a.Generated && max(beyondLookups(a), beyondLookups(main)) <= few)
+}
+
+// usualIndexes returns the indexes that a table is searched by unless others are
+// listed: those of the main measurement, or for that one, what its plan suggests.
+func usualIndexes(table string, main *measure.Measurement, kept *plan.Plan) (indexes []measure.Index) {
+	if main.Plan != nil {
+		return main.Access(table).Indexes
+	}
+	for _, scan := range kept.Scans() {
+		for _, name := range scan.Node.Indexes() {
+			if scan.Table != table || len(scan.Columns) != 1 {
+				continue
+			}
+			short := "(" + sqltext.Ident(scan.Columns[0]) + ")"
+			if strings.HasSuffix(name, "_pkey") || strings.HasSuffix(name, "_key") {
+				short = "unique " + short
+			}
+			indexes = append(indexes, measure.Index{Name: name, Definition: longDefinition(table, name, short)})
+		}
+	}
+	slices.SortFunc(indexes, func(a, b measure.Index) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(indexes)
+}
+
 // readWork is the inverse of writeWork.
-func readWork(lines []string, main *measure.Measurement) (*measure.Measurement, error) {
+func readWork(lines []string, set measure.Set, main *measure.Measurement, kept *plan.Plan) (*measure.Measurement, error) {
 	if len(lines) == 0 {
 		return nil, errIncomplete
 	}
-	m := &measure.Measurement{Concealed: true}
+	m := &measure.Measurement{Set: set, Concealed: true, Plan: kept}
 	for _, line := range lines[1:] {
 		name, rest := readName(strings.TrimPrefix(line, " "))
 		if last := len(m.Tables) - 1; strings.HasPrefix(line, " ") && last >= 0 {
@@ -198,10 +251,15 @@ func readWork(lines []string, main *measure.Measurement) (*measure.Measurement, 
 		a.Planned, a.Generated, a.IndexCount = !t.unplanned, !t.own, t.indexes
 		m.Tables = append(m.Tables, a)
 	}
+	for _, like := range main.Tables {
+		if set != measure.Main && !slices.ContainsFunc(m.Tables, func(a measure.Access) bool { return a.Table == like.Table }) {
+			m.Tables = append(m.Tables, like)
+		}
+	}
 	slices.SortFunc(m.Tables, func(a, b measure.Access) int { return cmp.Compare(a.Table, b.Table) })
 	for i, a := range m.Tables {
 		if a.IndexScans > 0 && a.Indexes == nil {
-			m.Tables[i].Indexes = main.Access(a.Table).Indexes
+			m.Tables[i].Indexes = usualIndexes(a.Table, main, kept)
 		}
 	}
 	var t totals

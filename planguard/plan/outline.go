@@ -9,11 +9,11 @@ import (
 )
 
 // Outline returns the plan in a line for each node, indented by its depth. It
-// keeps what the shape rests on, the names of indexes and the keys of sorts, and
-// holds no figure or constant:
+// keeps what the shape rests on: the columns that each index is searched by, and
+// beside that the names of indexes and the keys of sorts. It holds no figure or constant:
 //
 //	Limit
-//	 Index Scan using orders_customer on orders o: (customer_id = ?)
+//	 Index Scan using orders_customer on orders o: customer_id
 func (p *Plan) Outline() []string {
 	var lines []string
 	for v := range p.Walk() {
@@ -23,12 +23,25 @@ func (p *Plan) Outline() []string {
 			line += n.Relationship + " "
 		}
 		line += n.headline()
-		if detail := cmp.Or(n.IndexCond, strings.Join(n.SortKey, ", ")); detail != "" {
-			line += ": " + sqltext.MaskConstants(detail)
+		if n.IndexCond != "" {
+			line += ": " + cmp.Or(n.searchedBy(), "?")
+		} else if len(n.SortKey) > 0 {
+			line += ": " + sqltext.MaskConstants(strings.Join(n.SortKey, ", "))
 		}
 		lines = append(lines, line)
 	}
 	return lines
+}
+
+// searchedBy lists the columns of an index scan's conditions, in their order.
+func (n *Node) searchedBy() string {
+	var columns []string
+	for _, c := range n.indexConditions() {
+		for _, column := range c.columns {
+			columns = append(columns, sqltext.Ident(column))
+		}
+	}
+	return strings.Join(distinct(columns), ", ")
 }
 
 // headline is the node's first line in the text format, without figures.
@@ -91,8 +104,8 @@ func outlined(text string) *Node {
 	if n.parseName(text) != nil {
 		n = &Node{Type: text}
 	}
-	if n.Relationship = relationship; n.Index != "" {
-		n.IndexCond = detail
+	if n.Relationship = relationship; n.Index != "" && detail != "" {
+		n.IndexCond = "(" + strings.ReplaceAll(detail, ", ", " AND ") + ")"
 	} else if detail != "" {
 		n.SortKey = []string{detail}
 	}

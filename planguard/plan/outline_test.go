@@ -17,7 +17,7 @@ func TestAnOutlineKeepsTheShapeAndNoConstant(t *testing.T) {
 		require.Equal(t, whole.Outline(), read.Outline(), s.name)
 		require.Equal(t, whole.Shape(), read.Shape(), "%s: %q", s.name, whole.Outline())
 	}
-	require.Equal(t, []string{"Limit", " Index Scan using orders_status_at_idx on orders o: (status = ?::text)"},
+	require.Equal(t, []string{"Limit", " Index Scan using orders_status_at_idx on orders o: status"},
 		db.analyze(t, "SELECT", "SELECT * FROM orders o WHERE status = 's1' ORDER BY at LIMIT 1").Outline())
 
 	for _, damaged := range [][]string{nil, {" Limit"}, {"Limit", "Limit"}, {"Limit", "  Result"}, {""}} {

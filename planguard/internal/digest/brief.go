@@ -20,14 +20,14 @@ func mark(digest string) string {
 	return digest[len(digest)-markSize:]
 }
 
-// Marks returns the short form that a lock keeps: a mark for each column, sorted and without its name.
+// Marks returns the short form that a lock keeps: the columns' marks, sorted, each once and without a name.
 func (r *Result) Marks() string {
 	var marks []string
 	for _, digest := range r.Columns {
 		marks = append(marks, mark(digest))
 	}
 	slices.Sort(marks)
-	return r.Brief + strings.Join(marks, "")
+	return r.Brief + strings.Join(slices.Compact(marks), "")
 }
 
 // Differs reports whether a later result is another than r.
@@ -42,14 +42,14 @@ func compareMarks(before, after *Result) string {
 	for piece := range slices.Chunk([]byte(before.Brief), markSize) {
 		left = append(left, string(piece))
 	}
-	unknown := 0
+	unknown, known := 0, slices.Clone(left)
 	for _, name := range slices.Sorted(maps.Keys(after.Columns)) {
 		now := mark(after.Columns[name])
 		if at := slices.Index(left, now); at >= 0 {
 			left = slices.Delete(left, at, at+1)
 		} else if now == unmarked {
 			unknown++
-		} else {
+		} else if !slices.Contains(known, now) {
 			changed = append(changed, name)
 		}
 	}
