@@ -205,8 +205,9 @@ func writeWork(m, main *measure.Measurement, kept *plan.Plan) []string {
 func readAlike(a, main measure.Access) bool {
 	const few = 20
 	beyondLookups := func(a measure.Access) int64 { return a.RowsRead() - a.IndexScans - a.JoinedByKey }
-	return sameAccessPath(a, main) && a.HiddenRows == main.HiddenRows && a.Empty == main.Empty &&
-		(a.RowsRead() == main.RowsRead() && a.IndexScans == main.IndexScans || a.Generated && max(beyondLookups(a), beyondLookups(main)) <= few)
+	same := a.RowsRead() == main.RowsRead() && a.IndexScans == main.IndexScans
+	looksUp := a.Generated && main.RowsRead() > 0 && beyondLookups(main) <= few && beyondLookups(a) <= 2*main.RowsRead()
+	return sameAccessPath(a, main) && a.HiddenRows == main.HiddenRows && a.Empty == main.Empty && (same || looksUp)
 }
 
 // usualIndexes returns the indexes that a table is searched by unless others are

@@ -72,6 +72,10 @@ func (b *blamer) history(baseline measure.Profile, otherData bool, of func(walk.
 	case !h.Foreign:
 		// The base stands in for the entry, unless it is worse by more than other rows can make it.
 		h.Foreign, h.Edited = atBase, len(b.changed) > 0 || otherData || otherSchema(baseline, first.Outcome.Profile, b.stages[first].Catalog)
+		// An update keeps figures that differ by less than the default limits.
+		if atBase && !h.Edited && !judge.Compare(baseline, first.Outcome.Profile, judge.DefaultLimits()).Worse {
+			h.Baseline = first.Outcome.Profile
+		}
 	case len(b.changed) > 0:
 		clues := cluesOf(t.Probe, baseline[0], first.Outcome.Profile.First(), nil, b.limits)
 		h.Edited = len(involved(b.changed, clues.objects)) > 0

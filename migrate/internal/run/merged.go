@@ -83,11 +83,7 @@ func unexplained(e judge.Evidence, otherServer bool, policy judge.Policy) bool {
 		return false
 	}
 	v := judge.Decide(e, policy)
-	// An update keeps figures that differ by less than the default limits.
-	if v.Rebased && !otherServer && first.Outcome.Profile != nil {
-		return judge.Compare(e.Measured.Baseline, first.Outcome.Profile, judge.DefaultLimits()).Worse
-	}
-	return v.Status == judge.Errored && first.Outcome.Err != nil ||
+	return v.Rebased && !otherServer || v.Status == judge.Errored && first.Outcome.Err != nil ||
 		v.Status == judge.Failed && slices.ContainsFunc(v.Culprits, func(c judge.Culprit) bool { return c.Event == first && c.HealedBy == nil })
 }
 
