@@ -114,7 +114,7 @@ func decideHistory(h History, policy Policy) Verdict {
 
 	c := Compare(reference, last, policy.Limits)
 	// An update takes any plan, but no query that has stopped running.
-	if policy.Update && reference != nil && !c.Broken && !(c.Worse && c.After.TimedOut) {
+	if policy.Update && reference != nil && !c.Broken && (!c.Worse || !c.After.TimedOut) {
 		if c.Worse {
 			v.Notes = append(v.Notes, "accepted: "+c.Reasons[0].Label+" "+c.Reasons[0].Text)
 		}

@@ -64,7 +64,7 @@ func holdToLock(ctx context.Context, builder *stage.Builder, p *project.Project,
 			continue
 		}
 		switch v := judge.Decide(s.Evidence, opts.Policy); {
-		case v.Status == judge.Failed && !(rewritten && allAccepted(v.Culprits)):
+		case v.Status == judge.Failed && (!rewritten || !allAccepted(v.Culprits)):
 		case v.Status == judge.Failed || answers(s):
 			doubted, own.Probes = append(doubted, s), append(own.Probes, s.Probe)
 		case v.Status == judge.Passed && !v.Accepted && sameServer(p, builder):
