@@ -59,7 +59,12 @@ func sameWork(was, now measure.Profile) bool {
 	if !b.Generated() {
 		limits = judge.Limits{}
 	}
-	return !judge.Compare(was, now, limits).Worse && !judge.Compare(now, was, judge.DefaultLimits()).Worse
+	gained := func(kept *measure.Measurement) bool {
+		m := now.With(kept.Set)
+		return m != nil && (kept == a || !slices.EqualFunc(kept.Tables, m.Tables, sameAccessPath)) && 2*m.RowsRead() < kept.RowsRead() &&
+			judge.Compare(measure.Profile{m}, measure.Profile{kept}, judge.DefaultLimits()).Worse
+	}
+	return !judge.Compare(was, now, limits).Worse && !slices.ContainsFunc(was, gained)
 }
 
 func sameAccessPath(a, b measure.Access) bool {

@@ -10,7 +10,7 @@ import (
 
 // Outline returns the plan in a line for each node, indented by its depth. It
 // keeps what the shape rests on: the columns that each index is searched by, and
-// beside that the names of indexes and the keys of sorts. It holds no figure or constant:
+// beside that the names of indexes and the first keys of sorts. It holds no figure or constant:
 //
 //	Limit
 //	 Index Scan using orders_customer on orders o: customer_id
@@ -26,12 +26,15 @@ func (p *Plan) Outline() []string {
 		if n.IndexCond != "" {
 			line += ": " + cmp.Or(n.searchedBy(), "?")
 		} else if len(n.SortKey) > 0 {
-			line += ": " + sqltext.MaskConstants(strings.Join(n.SortKey, ", "))
+			line += ": " + sqltext.MaskConstants(strings.Join(n.SortKey[:min(len(n.SortKey), outlinedKeys)], ", "))
 		}
 		lines = append(lines, line)
 	}
 	return lines
 }
+
+// outlinedKeys is how many keys of a sort an outline has. SELECT DISTINCT * sorts by every column.
+const outlinedKeys = 4
 
 // searchedBy lists the columns of an index scan's conditions, in their order.
 func (n *Node) searchedBy() string {
