@@ -34,7 +34,7 @@ func grownTables(before, after *measure.Measurement, limits Limits) []measure.Ac
 	var saved float64
 	for _, b := range before.Tables {
 		a := after.Access(b.Table)
-		saved += max(expectedRows(b, a)-float64(a.RowsRead()), 0)
+		saved += max(expectedRows(b, a)-float64(a.RowsRead()-max(a.JoinedByKey-b.JoinedByKey, 0)), 0)
 	}
 	pagesGrew, lookups := limits.pagesGrew(before, after), lookupsPerRow*max(before.RowsRead(), after.Rows, 1)
 	var grown []measure.Access

@@ -47,17 +47,22 @@ func keyJoins(p *plan.Plan, cat *pg.Catalog) map[string]int64 {
 		if err != nil {
 			continue
 		}
-		for _, scan := range slices.Backward(join.Children) {
+		var table string
+		var read int64
+		for _, scan := range join.Children {
 			for (scan.Type == "Hash" || scan.Type == "Sort" || scan.Type == "Materialize") && scan.Outer() != nil {
 				scan = scan.Outer()
 			}
 			t := cat.Find("", scan.Relation)
 			// A scan that discards most of its rows is a search of its own.
 			if t != nil && scan.IndexCond == "" && scan.Removed() <= scan.Rows() && joinsByKey(tree, scan.Alias, t) {
-				rows[t.Name] += int64(scan.Rows() + scan.Removed())
-				break
+				// If both sides have such a key, one of them still drives the join: the smaller.
+				if n := int64(scan.Rows() + scan.Removed()); n >= read {
+					table, read = t.Name, n
+				}
 			}
 		}
+		rows[table] += read
 	}
 	return rows
 }
