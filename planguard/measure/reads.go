@@ -3,7 +3,6 @@ package measure
 import (
 	"slices"
 
-	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"github.com/planguard/planguard/planguard/pg"
@@ -55,7 +54,7 @@ func keyJoins(p *plan.Plan, cat *pg.Catalog) map[string]int64 {
 			}
 			t := cat.Find("", scan.Relation)
 			// A scan that discards most of its rows is a search of its own.
-			if t != nil && scan.IndexCond == "" && scan.Removed() <= scan.Rows() && joinsByKey(tree, scan.Alias, t) {
+			if t != nil && scan.IndexCond == "" && scan.Removed() <= scan.Rows() && joinsByKey(tree, scan.Alias, t, cat) {
 				// If both sides have such a key, one of them still drives the join: the smaller.
 				if n := int64(scan.Rows() + scan.Removed()); n >= read {
 					table, read = t.Name, n
@@ -68,7 +67,7 @@ func keyJoins(p *plan.Plan, cat *pg.Catalog) map[string]int64 {
 }
 
 // joinsByKey reports whether a join's condition has all the columns of a unique index of the table called alias.
-func joinsByKey(cond *ast.Node, alias string, t *pg.Table) bool {
+func joinsByKey(cond *ast.Node, alias string, t *pg.Table, cat *pg.Catalog) bool {
 	var columns []string
 	for _, equality := range sqltext.Operands(cond, ast.BoolExprType_AND_EXPR) {
 		for _, side := range []*ast.Node{equality.GetAExpr().GetLexpr(), equality.GetAExpr().GetRexpr()} {
@@ -76,8 +75,13 @@ func joinsByKey(cond *ast.Node, alias string, t *pg.Table) bool {
 			if len(fields) != 2 || sqltext.LastName(fields[:1]) != alias {
 				continue
 			}
-			// The server shows varchar as cast to text. Any other cast keeps an index from serving.
-			if c := t.Column(sqltext.LastName(fields)); c != nil && (side.GetTypeCast() == nil || c.Type == pgtype.VarcharOID) {
+			c := t.Column(sqltext.LastName(fields))
+			if c == nil {
+				continue
+			}
+			// The server shows a domain as cast to its base, and varchar to text. Any other cast keeps an index from serving.
+			base, castTo := cat.Base(c.Type).Name, sqltext.LastName(side.GetTypeCast().GetTypeName().GetNames())
+			if side.GetTypeCast() == nil || castTo == base || castTo == "text" && base == "varchar" {
 				columns = append(columns, c.Name)
 			}
 		}

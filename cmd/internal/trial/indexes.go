@@ -12,6 +12,7 @@ import (
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -67,7 +68,7 @@ func harms(table *pg.Table, index pg.Index) []harm {
 }
 
 // tally counts what came of one kind of harm.
-type tally struct{ caught, missed, unique, flag, unused int }
+type tally struct{ caught, missed, unique, served, flag, unused int }
 
 // harmIndexes drops and weakens, one at a time, each index that a locked query
 // searches and that no other index does the work of.
@@ -95,14 +96,14 @@ func (p *project) harmIndexes(ctx context.Context, schema *pg.Catalog, locked *p
 				if err != nil {
 					return fmt.Errorf("%s of %s: %w", h.kind, index.Name, err)
 				}
-				h.count(tallies[h.kind], r, schema)
+				h.count(tallies[h.kind], r, users, schema)
 			}
 		}
 	}
 	for _, kind := range order {
 		t := tallies[kind]
-		fmt.Printf("%s: caught %d of %d; besides, a unique key took over from %d, %d lost only a flag, and no query used what %d lost\n",
-			kind, t.caught, t.caught+t.missed, t.unique, t.flag, t.unused)
+		fmt.Printf("%s: caught %d of %d; besides, a unique key took over from %d, an index with the same conditions from %d, %d lost only a flag, and no query used what %d lost\n",
+			kind, t.caught, t.caught+t.missed, t.unique, t.served, t.flag, t.unused)
 	}
 	return nil
 }
@@ -153,7 +154,7 @@ func (h harm) bearsOn(users []planguard.QueryResult) bool {
 }
 
 // count says what came of a harm. One that fails nothing is a miss, unless it is shown to be harmless.
-func (h harm) count(t *tally, r *planguard.Result, schema *pg.Catalog) {
+func (h harm) count(t *tally, r *planguard.Result, users []planguard.QueryResult, schema *pg.Catalog) {
 	// A query whose ON CONFLICT needed the index breaks. That says nothing of the others' work, so it counts only if all do.
 	r.Queries = slices.DeleteFunc(r.Queries, func(q planguard.QueryResult) bool { return q.After == nil })
 	failed := slices.DeleteFunc(slices.Clone(r.Queries), func(q planguard.QueryResult) bool { return q.Status != planguard.Failed })
@@ -171,6 +172,10 @@ func (h harm) count(t *tally, r *planguard.Result, schema *pg.Catalog) {
 		t.caught++
 	case !slices.ContainsFunc(r.Queries, func(q planguard.QueryResult) bool { return !h.hasUniquePath(q.After, schema) }):
 		t.unique++
+	case !slices.ContainsFunc(r.Queries, func(q planguard.QueryResult) bool {
+		return !h.hasUniquePath(q.After, schema) && !h.isServedAsBefore(q, users)
+	}):
+		t.served++
 	case !slices.ContainsFunc(h.lost, func(c string) bool { return !isFlag(c) }):
 		t.flag++
 	default:
@@ -182,6 +187,37 @@ func (h harm) count(t *tally, r *planguard.Result, schema *pg.Catalog) {
 			}
 		}
 	}
+}
+
+// isServedAsBefore reports whether, with every set of values, each search of the harmed index gave way to
+// one of another index by the same columns, with no more sorting.
+func (h harm) isServedAsBefore(q planguard.QueryResult, users []planguard.QueryResult) bool {
+	locked := users[slices.IndexFunc(users, func(u planguard.QueryResult) bool { return u.ID == q.ID })]
+	after := q.Baseline.Profile
+	for _, before := range locked.Baseline.Profile {
+		i := slices.IndexFunc(after, func(m *measure.Measurement) bool { return m.Set == before.Set })
+		if i < 0 || !before.Access(h.table.String()).Planned || sorts(after[i].Plan) > sorts(before.Plan) {
+			return false
+		}
+		for _, old := range before.Plan.Scans() {
+			if slices.Contains(old.Node.Indexes(), h.index.Name) && !slices.ContainsFunc(after[i].Plan.Scans(), func(now plan.Scan) bool {
+				return now.Node.Alias == old.Node.Alias && len(now.Node.Indexes()) > 0 &&
+					!slices.ContainsFunc(old.Columns, func(c string) bool { return !slices.Contains(now.Columns, c) })
+			}) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func sorts(p *plan.Plan) (count int) {
+	for n := range p.Nodes() {
+		if strings.HasSuffix(n.Type, "Sort") {
+			count++
+		}
+	}
+	return count
 }
 
 // hasUniquePath reports whether a plan reaches the table only through all the keys of unique indexes.

@@ -172,15 +172,17 @@ func (b *setBuilder) addKeys(t *table, keys []key) {
 			b.large = large
 		}
 		for i, k := range slices.Backward(keys) {
+			others, when := together(keys, i)
+			if k.optional != nil || len(others) == 0 {
+				continue
+			}
 			// The second large value of one key and the first of the others have no row in common.
-			if others, when := together(keys, i); k.optional == nil && len(others) > 0 {
-				if len(k.large) > 1 {
-					maps.Copy(others, k.large[1])
-				}
-				if set := b.add(name+" but "+k.column, when, others); set != nil && len(k.large) > 1 {
+			if len(k.large) > 1 {
+				if set := b.add(name+" but "+k.column, when, others, k.large[1]); set != nil {
 					set.ByColumn = map[string]string{k.column: k.when(1)}
 				}
 			}
+			b.add(name+" with a rare "+k.column, when, others)
 		}
 		for _, p := range b.finder.stmt.params {
 			if narrow[p] != nil {
