@@ -16,6 +16,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/planguard/planguard/migrate"
 	"github.com/planguard/planguard/planguard"
@@ -28,6 +29,7 @@ func main() {
 	flag.StringVar(&cfg.Table, "goose-table", "", "goose's version table")
 	flag.StringVar(&cfg.Setup, "setup", "", "SQL to run before the first migration")
 	flag.StringVar(&cfg.Server.Postgres, "postgres", "", "a major version or a folder of binaries")
+	flag.DurationVar(&cfg.Timeout, "timeout", 5*time.Second, "the limit for one statement; a cascade that lost its index can take minutes")
 	flag.Func("skip", "the names of queries to leave out, with commas between", func(names string) error {
 		for name := range strings.SplitSeq(names, ",") {
 			cfg.PerQuery[name] = query.Options{Skip: "left out of the trial"}
