@@ -278,7 +278,7 @@ func proveAdvice(ctx context.Context, db *measure.Database, all []*conclusion) (
 			}
 		}
 		var notes []string
-		if r.Advice, notes, err = prover.Prove(ctx, c.task(), r.Before, r.Advice); err != nil {
+		if r.Advice, notes, err = prover.Prove(ctx, c.task(), r.Advice); err != nil {
 			return err
 		}
 		r.Notes = append(r.Notes, notes...)

@@ -57,7 +57,7 @@ func (s *settings) readConfig(flags *pflag.FlagSet) error {
 		if n.Kind != yaml.SequenceNode {
 			return c.errorf(n, `want a list, such as [go, run, ./cmd/migrate, "{url}", "{version}"]; no shell reads it`)
 		}
-		return c.list((*[]string)(&s.MigrateCommand))(n)
+		return c.list(&s.MigrateCommand)(n)
 	}
 	keys["tables"] = entries(c, &s.Tables, c.table)
 	keys["overrides"] = entries(c, &s.PerQuery, c.override)

@@ -45,7 +45,7 @@ func New(ctx context.Context, db *measure.Database, live, private bool) (*Prover
 // Prove measures the task, whose last profile is without them, with the
 // suggested indexes. It returns the suggestions that stand, and notes on the
 // others. Before is what the query was judged against, or nil.
-func (p *Prover) Prove(ctx context.Context, task measure.Task, before *measure.Measurement, suggestions []advice.Suggestion) (kept []advice.Suggestion, notes []string, err error) {
+func (p *Prover) Prove(ctx context.Context, task measure.Task, suggestions []advice.Suggestion) (kept []advice.Suggestion, notes []string, err error) {
 	var indexes []string
 	var tasks []measure.Task
 	for _, s := range suggestions {
@@ -69,7 +69,7 @@ func (p *Prover) Prove(ctx context.Context, task measure.Task, before *measure.M
 	for _, s := range suggestions {
 		stands, note := true, ""
 		if s.SQL != "" {
-			stands, note = p.weigh(&s, before, without, outcomes[slices.Index(indexes, s.BlockingSQL())])
+			stands, note = p.weigh(&s, without, outcomes[slices.Index(indexes, s.BlockingSQL())])
 		}
 		if stands {
 			kept = append(kept, s)
@@ -111,7 +111,7 @@ func helps(without, with *measure.Measurement) bool {
 }
 
 // weigh records a suggestion's proof. It reports whether the suggestion stands, and what to say of it.
-func (p *Prover) weigh(s *advice.Suggestion, before, without *measure.Measurement, tried measure.Outcome) (stands bool, note string) {
+func (p *Prover) weigh(s *advice.Suggestion, without *measure.Measurement, tried measure.Outcome) (stands bool, note string) {
 	live := p.hypopg != ""
 	if p.private {
 		tried.Err = tried.Err.Conceal()
