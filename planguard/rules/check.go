@@ -45,6 +45,7 @@ type Input struct {
 
 	// Rejection is set for a migration that failed on generated rows.
 	Rejection *Rejection
+	Rollout   Rollout
 }
 
 // Harm is a regression or a changed result, with the change that is blamed for it.
@@ -86,7 +87,11 @@ func Check(in Input) []judge.Finding {
 			c.rule, c.found = rule, nil
 			rule.check(c)
 			slices.SortStableFunc(c.found, judge.BySeverity)
-			all = append(all, c.found[:min(len(c.found), maxPerRule)]...)
+			// Each of a migration's statements needs its own fix.
+			if in.Rollout.File == "" {
+				c.found = c.found[:min(len(c.found), maxPerRule)]
+			}
+			all = append(all, c.found...)
 		}
 	}
 	slices.SortStableFunc(all, judge.BySeverity)

@@ -25,6 +25,10 @@ type Rejection struct {
 }
 
 func findRejectedRows(c *checker) {
+	if r := c.in.Rollout.Unfilled; r != nil {
+		c.reportAt(r.File, r.Line, "Fill the column first, in a migration of its own between the two.",
+			"it fails on the rows as the migrations before it leave them: %s", r.Message)
+	}
 	if r := c.in.Rejection; r != nil && !r.Slow {
 		c.reportAt(r.File, r.Line, "", "it fails on generated rows: %s", r.Message)
 	}

@@ -22,9 +22,14 @@ type Rule struct {
 
 // The IDs of the rules whose evidence is not gathered when they are turned off.
 const (
-	ChangedResult     = "changed-result"
-	GenericPlan       = "generic-plan"
-	MissingStatistics = "missing-statistics"
+	BlocksQueries       = "blocks-queries"
+	BreaksDeployedQuery = "breaks-deployed-query"
+	BrokenDown          = "broken-down"
+	HealedRegression    = "healed-regression"
+	SlowsDeployedQuery  = "slows-deployed-query"
+	ChangedResult       = "changed-result"
+	GenericPlan         = "generic-plan"
+	MissingStatistics   = "missing-statistics"
 )
 
 // All returns every rule.
@@ -52,7 +57,11 @@ func planRules() []Rule {
 // changeRules read what migrations did, or compare two measurements.
 func changeRules() []Rule {
 	return []Rule{
+		blocksQueries(),
+		breaksDeployedQuery(),
+		slowsDeployedQuery(),
 		healedRegression(),
+		brokenDown(),
 		migrationNeedsEmptyTable(),
 		slowMigration(),
 		unindexedForeignKey(),

@@ -1,6 +1,7 @@
 package blame
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -38,7 +39,7 @@ func Migrations(p *project.Project, w *walk.Walk, queries []planguard.QueryResul
 		st := steps[m.Version]
 		switch {
 		case st != nil:
-			entry.Findings = rules.Check(rules.Input{Off: p.Selection.Defaults.Off, Rejection: st.Rejection})
+			entry.Findings = rules.Check(rules.Input{Off: p.Selection.Defaults.Off, Rejection: st.Rejection, Rollout: *cmp.Or(w.Rollouts[m.Version], &rules.Rollout{})})
 		case entry.Step && w.Failure.Migration == m:
 			entry.Note = "it fails"
 		case entry.Step:

@@ -28,6 +28,7 @@ type Session struct {
 	history *History
 	server  *scratch.Server
 	db      *sql.DB
+	relay   *relay
 	began   []time.Time
 }
 
@@ -38,10 +39,14 @@ func (h *History) Begin(server *scratch.Server, settings string) *Session {
 	config.RuntimeParams[clock.Migrating] = "on"
 	// A migration's DISCARD ALL or DEALLOCATE would break a statement cache.
 	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
-	return &Session{history: h, server: server, db: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+	r := &relay{Connector: stdlib.GetConnector(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		return pg.Exec(ctx, conn.PgConn(), settings)
 	}))}
+	return &Session{history: h, server: server, db: sql.OpenDB(r), relay: r}
 }
+
+// SendWith has send carry goose's statements to the server. It must come before the first [Session.Apply].
+func (s *Session) SendWith(send Sender) { s.relay.send = send }
 
 // Close ends the session's connections.
 func (s *Session) Close() { _ = s.db.Close() } // the server cleans up after a connection that just drops
@@ -62,16 +67,19 @@ func (s *Session) Apply(ctx context.Context, m *Migration) error {
 		return InFile(m.File, err)
 	}
 	files := fstest.MapFS{}
-	if !m.Go {
+	if m.reversed {
+		files[m.Name] = &fstest.MapFile{Data: []byte(m.Text)}
+	} else if !m.Go {
 		files[m.Name] = &fstest.MapFile{Data: []byte(m.withEmptyDown())}
 	}
 	var log statementLog
-	provider, err := s.history.provider(s.db, files, &log, &s.began)
+	s.relay.follow(m, &log)
+	provider, err := s.history.provider(s.db, files, &log, &s.began, goose.WithDisableVersioning(m.part != nil))
 	if err != nil {
 		return &textfile.Error{File: m.File, Err: err}
 	}
 	defer m.variables.export()()
-	if _, err := provider.ApplyVersion(ctx, m.Version, true); err != nil {
+	if _, err := provider.ApplyVersion(ctx, m.Version, !m.reversed); err != nil {
 		return m.failure(s.server, err, log.statements)
 	}
 	return nil
@@ -115,16 +123,16 @@ func (m *Migration) withEmptyDown() string {
 var registry sync.Mutex
 
 // provider returns a goose Provider over files, which notes when its transactions began.
-func (h *History) provider(db *sql.DB, files fs.FS, log *statementLog, began *[]time.Time) (*goose.Provider, error) {
+func (h *History) provider(db *sql.DB, files fs.FS, log *statementLog, began *[]time.Time, more ...goose.ProviderOption) (*goose.Provider, error) {
 	store, err := database.NewStore(goose.DialectPostgres, h.table.written)
 	if err != nil {
 		return nil, fmt.Errorf("goose: %w", err)
 	}
 	registry.Lock()
 	defer registry.Unlock()
-	provider, err := goose.NewProvider(goose.DialectCustom, db, files,
+	provider, err := goose.NewProvider(goose.DialectCustom, db, files, append(more,
 		goose.WithStore(versionStore{store, began}), goose.WithGoMigrations(h.source.Go...),
-		goose.WithVerbose(log != nil), goose.WithSlog(slog.New(log)))
+		goose.WithVerbose(log != nil), goose.WithSlog(slog.New(log)))...)
 	if err != nil {
 		return nil, fmt.Errorf("goose: %w", err)
 	}

@@ -66,7 +66,7 @@ func (m *Migration) failure(server *scratch.Server, err error, started []string)
 
 	// goose keeps the number and order of the lines of code, so counting those of the
 	// earlier statements finds where the last one starts in the file.
-	lines, code := strings.Split(m.Text, "\n"), codeLines(m.Text)
+	lines, code := strings.Split(m.Text, "\n"), codeLines(m.Up())
 	last := started[len(started)-1]
 	first := len(codeLines(strings.Join(started[:len(started)-1], "\n")))
 	own := codeLines(last)

@@ -62,6 +62,9 @@ type Migration struct {
 	unusable error
 	// variables is nil unless the file uses ENVSUB.
 	variables variables
+	// reversed is set if its Down section is to be applied, and part if only some of its Up section.
+	reversed bool
+	part     *batches
 }
 
 // Load reads the migrations. It makes no connection.
@@ -162,7 +165,9 @@ func (h *History) addRegistered(byVersion map[int64]*Migration) error {
 }
 
 // Key returns a hash of everything that decides what the migration does.
-func (m *Migration) Key() string { return textfile.Hash(m.Name, m.Text, m.variables) }
+func (m *Migration) Key() string {
+	return textfile.Hash(m.Name, m.Text, m.variables, m.reversed, fmt.Sprint(m.part))
+}
 
 // UpHash changes only when what the migration does changes: not with its
 // comments or its Down section.
@@ -175,6 +180,7 @@ func (m *Migration) UpHash() string {
 }
 
 // Up returns the text of the Up section, on the lines that it has in the file.
+// For a migration from [Migration.Reversed] that is the Down section.
 func (m *Migration) Up() string {
 	if m.Go {
 		return ""
@@ -185,6 +191,9 @@ func (m *Migration) Up() string {
 			break
 		}
 		end += len(line)
+	}
+	if m.reversed {
+		return strings.Repeat("\n", strings.Count(m.Text[:end], "\n")) + m.Text[end:]
 	}
 	return m.Text[:end]
 }

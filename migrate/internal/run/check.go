@@ -10,6 +10,7 @@ import (
 
 	"github.com/planguard/planguard/migrate/internal/blame"
 	"github.com/planguard/planguard/migrate/internal/project"
+	"github.com/planguard/planguard/migrate/internal/rollout"
 	"github.com/planguard/planguard/migrate/internal/scratch"
 	"github.com/planguard/planguard/migrate/internal/stage"
 	"github.com/planguard/planguard/migrate/internal/walk"
@@ -58,8 +59,9 @@ func Check(ctx context.Context, builder *stage.Builder, p *project.Project, opts
 		past, err = checkHistory(ctx, builder, p, route.Base, opts)
 	}
 	var w *walk.Walk
+	observer := rollout.New(builder, p, opts.Policy.Limits)
 	if err == nil {
-		w, err = walk.Run(ctx, builder, route, walk.Tracks(p, route, !opts.Policy.Update), opts.Exhaustive)
+		w, err = walk.Run(ctx, builder, route, walk.Tracks(p, route, !opts.Policy.Update), opts.Exhaustive, observer.Visit)
 	}
 	if failure, ok := errors.AsType[*stage.MigrationError](err); ok && ctx.Err() == nil {
 		result.Migrations = blame.FailedBase(route.Base, failure.Migration)
@@ -90,6 +92,10 @@ func Check(ctx context.Context, builder *stage.Builder, p *project.Project, opts
 	if err := conclude(ctx, builder, p, w, subjects, opts, result); err != nil {
 		return err
 	}
+	if err := observer.Finish(ctx); err != nil {
+		return err
+	}
+	result.Notes = append(result.Notes, observer.Notes...)
 	result.Migrations = blame.Migrations(p, w, result.Queries, opts.Policy)
 	result.Problems = append(result.Problems, leftovers(p, w)...)
 	if past != nil {

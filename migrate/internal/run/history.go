@@ -6,6 +6,7 @@ import (
 	"github.com/planguard/planguard/migrate/internal/blame"
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/migrate/internal/project"
+	"github.com/planguard/planguard/migrate/internal/rollout"
 	"github.com/planguard/planguard/migrate/internal/stage"
 	"github.com/planguard/planguard/migrate/internal/walk"
 	"github.com/planguard/planguard/planguard"
@@ -14,11 +15,15 @@ import (
 // checkHistory walks through the locked migrations for --all, and judges each against the one before.
 func checkHistory(ctx context.Context, builder *stage.Builder, p *project.Project, locked []*history.Migration, opts Options) (*planguard.Result, error) {
 	route := project.Route{Steps: locked, Early: true}
-	w, err := walk.Run(ctx, builder, route, walk.Tracks(p, route, false), opts.Exhaustive)
+	observer := rollout.New(builder, p, opts.Policy.Limits)
+	w, err := walk.Run(ctx, builder, route, walk.Tracks(p, route, false), opts.Exhaustive, observer.Visit)
 	if err != nil {
 		return nil, err
 	} else if w.Failure != nil {
 		return nil, w.Failure
+	}
+	if err := observer.Finish(ctx); err != nil {
+		return nil, err
 	}
 	policy := opts.Policy
 	policy.Update, policy.FailOn, policy.FailOnNew = false, "", ""

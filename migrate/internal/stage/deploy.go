@@ -136,8 +136,9 @@ func (d *deployment) stopClock(ctx context.Context) error {
 // returns. conn is another session. If the migration makes partitions that leave
 // no place for the clock where it stood, the rows around it are rejected.
 func (b *Builder) migrate(ctx context.Context, st *Stage, conn *pgconn.PgConn) (p clock.Passage, err error) {
-	session := b.project.History.Begin(b.server, st.Parent.Contents.Session)
+	session, keepFootprint := b.begin(st)
 	defer session.Close()
+	defer keepFootprint()
 	if p.From, err = clock.Real(ctx, conn); err != nil {
 		return p, err
 	}

@@ -58,6 +58,7 @@ type Stage struct {
 	Unanalyzed []Column
 	// Written names the tables whose rows the migration changed.
 	Written []string
+	rollout
 
 	// key is a hash of what turns the parent into this stage.
 	key  string

@@ -153,10 +153,7 @@ func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t 
 	st.Contents.Rows = st.Contents.Rows.Clone()
 	config := b.rows(st.Catalog)
 	config.Touched = func(table uint32) bool { return slices.Contains(written, table) }
-	filled, err := populate.Fill(ctx, connect, st.Catalog, config, st.Contents.Rows, func(column string) bool {
-		st.mentioned[column] = b.project.Mentions(column)
-		return st.mentioned[column]
-	})
+	filled, err := b.fill(ctx, st, config)
 	if err != nil {
 		return false, err
 	}
@@ -196,7 +193,7 @@ func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t 
 // without them too, it returns errRejected.
 func (b *Builder) reject(ctx context.Context, st *Stage, failure error) error {
 	m := st.Migration()
-	if ctx.Err() != nil || !mayDependOnRows(m, failure) {
+	if ctx.Err() != nil || st.aside || !mayDependOnRows(m, failure) {
 		return &MigrationError{m, nil, failure}
 	}
 	if pg.Code(failure) == pg.UniqueViolation && st.Parent.Kind != Refresh {

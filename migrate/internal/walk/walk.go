@@ -10,6 +10,7 @@ import (
 	"github.com/planguard/planguard/migrate/internal/project"
 	"github.com/planguard/planguard/migrate/internal/stage"
 	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/rules"
 )
 
 // Walk is how far a route was followed, and what the queries did on the way.
@@ -19,6 +20,8 @@ type Walk struct {
 	Stages []*stage.Stage
 	// Failure is the step that could not be applied, if any.
 	Failure *stage.MigrationError
+	// Rollouts holds what an [Observer] has seen of each step, by its version.
+	Rollouts map[int64]*rules.Rollout
 
 	builder    *stage.Builder
 	exhaustive bool
@@ -26,12 +29,16 @@ type Walk struct {
 
 // Run walks the route. If exhaustive, it measures every query after every step.
 // A step that fails ends the walk without an error; a base that fails is a [*stage.MigrationError].
-func Run(ctx context.Context, builder *stage.Builder, r project.Route, tracks []*Track, exhaustive bool) (*Walk, error) {
+func Run(ctx context.Context, builder *stage.Builder, r project.Route, tracks []*Track, exhaustive bool, observers ...Observer) (*Walk, error) {
 	w := &Walk{Route: r, Tracks: tracks, builder: builder, exhaustive: exhaustive}
 	for st, err := range builder.Along(ctx, r) {
 		if err == nil {
-			w.Stages = append(w.Stages, st)
-			err = w.visit(ctx, st)
+			err = w.Visit(ctx, st)
+		}
+		for _, observe := range observers {
+			if err == nil {
+				err = observe(ctx, w, st)
+			}
 		}
 		// With no lock the route is a history, in which each migration was deployed on its own.
 		if err == nil && !r.Locked {
