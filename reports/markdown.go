@@ -43,6 +43,7 @@ const (
 	maxCauses    = 5
 	maxCulprits  = 3
 	maxRowLines  = 6
+	maxFileLines = 30
 	maxFixes     = 3
 )
 
@@ -102,6 +103,11 @@ func bullets(rows []row, room int) string {
 		return ""
 	}
 	return fit(len(rows), room, len(rows), func(i int) string {
+		// A fix that ends in a goose file is there to be copied.
+		if advice, _, found := strings.Cut(rows[i].text, "\n-- +goose "); found && rows[i].label == "fix" {
+			file := clip(clipLines(rows[i].text[len(advice)+1:], maxFileLines), 4*maxProse)
+			return "- " + markdownRow(row{label: rows[i].label, text: advice}) + "\n\n" + fenced("sql", file)
+		}
 		return "- " + markdownRow(rows[i]) + "\n"
 	}, func(from int) string { return "- … and " + number(len(rows)-from) + " more\n" }) + "\n"
 }
