@@ -73,6 +73,8 @@ func TestJudgeAtTheLimits(t *testing.T) {
 		"a look-up for each row":             {with(scan(600, true), large), with(with(scan(600, true), large), lookUps(600, 600)), "ok"},
 		"a key's rows for each row":          {with(scan(600, true), large), with(with(scan(600, true), large), lookUps(600, 3000)), "worse"},
 		"look-ups without bound":             {with(scan(1, true), large), with(with(scan(1, true), large), lookUps(600, 600)), "worse"},
+		"a table once more":                  {with(with(scan(9, true), large), lookUps(1, 1e4)), with(with(scan(9, true), large), lookUps(1, 2e4)), "worse"},
+		"a tenth more of ten tables' worth":  {with(with(scan(9, true), large), lookUps(1, 1e5)), with(with(scan(9, true), large), lookUps(1, 11e4+9)), "ok"},
 		"a spill on fewer pages":             {scan(90, false), with(scan(10, false), func(m *M) { m.Temp = 1 }), "worse"},
 		"cost of an estimate":                {with(scan(100, true), estimate), scan(111, true), "worse"},
 		"cost of an execution":               {scan(100, true), with(scan(100, true), func(m *M) { m.Cost = 900 }), "ok"},

@@ -50,7 +50,9 @@ func grownTables(before, after *measure.Measurement, limits Limits) []measure.Ac
 		if a.Generated {
 			// Under its usual costs the planner may prefer more rows on fewer pages.
 			unwilling := after.Frugal || pagesGrew || gone || now >= beyondChoice*was
-			counts = unwilling && now-was >= floor && (now >= severalTimes*was || now-was >= 0.9*float64(a.TableRows))
+			// In an index that is read many times over, dead entries alone can add a table's worth.
+			onceMore := now-was >= 0.9*float64(a.TableRows) && (a.SeqScans > b.SeqScans || now >= 1.5*was)
+			counts = unwilling && now-was >= floor && (now >= severalTimes*was || onceMore)
 		} else {
 			if was > 0 {
 				floor = min(floor, float64(limits.MinPages))
