@@ -82,7 +82,7 @@ not be checked. Any flag can also be set as PLANGUARD_<FLAG> or in planguard.yam
 	})
 	root.AddCommand(
 		newMigrateCommand(), newAcceptCommand(), newWatchCommand(), newCheckCommand(), newDiffCommand(), newCompareCommand(),
-		newResolveCommand(), newStatsCommand(), newInitCommand(), newRulesCommand(), newActionCommand(),
+		newRecordCommand(), newResolveCommand(), newStatsCommand(), newInitCommand(), newRulesCommand(), newActionCommand(),
 	)
 	return root
 }

@@ -37,6 +37,9 @@ func hideSecrets(args []string) []string {
 func refuseMisplaced(args []string) error {
 	takesURL := []string{"-d", "--database-url", "--base", "--target"}
 	for i, arg := range args {
+		if arg == "--" && slices.Contains(args[:i], "record") {
+			break // the rest is the user's command
+		}
 		joined := slices.ContainsFunc(takesURL, func(flag string) bool { return strings.HasPrefix(arg, flag+"=") }) || strings.HasPrefix(arg, "-d")
 		follows := i > 0 && slices.Contains(takesURL, args[i-1])
 		if looksLikeConnection(arg) && !joined && !follows {

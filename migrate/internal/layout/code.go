@@ -50,3 +50,18 @@ func (p *project) findCode(l *Layout) {
 		l.notef("left out: the Go code in %s (nearer to other migrations)", abbreviate(others))
 	}
 }
+
+// findRecordings adds the recorded files that no other database's migrations are nearer to.
+func (p *project) findRecordings(l *Layout) {
+	var folders []string
+	for _, db := range p.databases {
+		folders = append(folders, db.migrations)
+	}
+	mine := p.relative(".", l.Migrations)
+	for _, file := range p.recordings {
+		if near := nearest(folders, file); !slices.Contains(folders, mine) || len(near) == 0 || slices.Contains(near, mine) {
+			l.Queries = append(slices.Clip(l.Queries), file)
+			l.notef("queries: %s (recorded)", file)
+		}
+	}
+}

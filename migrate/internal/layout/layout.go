@@ -119,7 +119,8 @@ func Queries(dir string) (Layout, error) {
 	if len(l.Queries) > 0 {
 		l.Found = []string{sets[0].queriesFound()}
 	}
-	if p.findCode(&l); l.lacksQueries() {
+	p.findCode(&l)
+	if p.findRecordings(&l); l.lacksQueries() {
 		return Layout{}, ErrNoQueries
 	}
 	l.Migrations = ""
@@ -194,6 +195,7 @@ func (p *project) fill(l *Layout, db database) {
 	}
 	if search {
 		p.findCode(l)
+		p.findRecordings(l)
 	}
 	if len(p.emptyConfigs) > 0 {
 		l.notef(`left out: %s (no entries under "sql" or "packages")`, abbreviate(p.emptyConfigs))

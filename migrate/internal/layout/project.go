@@ -19,6 +19,7 @@ type project struct {
 	sqlcConfigs []string
 	gooseDirs   []string // folders of migrations
 	sqlDirs     []string // other folders with .sql files
+	recordings  []string // files that planguard record wrote
 	goDirs      []string // folders with Go code other than migrations, in no order
 
 	entries       []entry // of all the sqlc configs

@@ -46,6 +46,10 @@ func (p *project) search() {
 		if dir != "." && hidden(path.Base(dir)) {
 			return // may hold configs, as .configs does, but otherwise caches
 		}
+		if has(query.RecordedName) {
+			record(&p.recordings, path.Join(dir, query.RecordedName))
+			entries = slices.DeleteFunc(slices.Clone(entries), func(e os.DirEntry) bool { return e.Name() == query.RecordedName })
+		}
 		isGoose := p.isGoose(dir, entries)
 		if slices.ContainsFunc(entries, func(e os.DirEntry) bool {
 			name := e.Name()
@@ -72,6 +76,7 @@ func (p *project) search() {
 	slices.Sort(p.sqlcConfigs)
 	slices.Sort(p.gooseDirs)
 	slices.Sort(p.sqlDirs)
+	slices.Sort(p.recordings)
 }
 
 // skipped reports whether a folder of that name holds other people's code,
@@ -117,7 +122,7 @@ func (p *project) isGoose(dir string, entries []os.DirEntry) bool {
 // hasNamedQueries reports whether a .sql file in dir has "-- name:" comments.
 func (p *project) hasNamedQueries(dir string) bool {
 	return slices.ContainsFunc(p.list(dir), func(e os.DirEntry) bool {
-		if !query.IsSQL(e.Name()) || hidden(e.Name()) {
+		if !query.IsSQL(e.Name()) || hidden(e.Name()) || e.Name() == query.RecordedName {
 			return false
 		}
 		if info, err := e.Info(); err != nil || info.Size() > query.MaxSize {

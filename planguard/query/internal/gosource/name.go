@@ -18,7 +18,7 @@ func (s *Site) nameVariants(drafts []draft) {
 	if len(drafts) == 0 {
 		return
 	}
-	s.subject, s.key = describe(drafts[0].SQL)
+	s.subject, s.key = Describe(drafts[0].SQL)
 	// What every variant has on is no option.
 	shared := slices.DeleteFunc(slices.Clone(drafts[0].labels), func(label string) bool {
 		return slices.ContainsFunc(drafts, func(d draft) bool { return !slices.Contains(d.labels, label) })
@@ -31,7 +31,7 @@ func (s *Site) nameVariants(drafts []draft) {
 			}
 		}
 	}
-	tellApart(names, func(i int) (string, string) { return describe(drafts[i].SQL) })
+	tellApart(names, func(i int) (string, string) { return Describe(drafts[i].SQL) })
 
 	// Variants that differ only in their constants are the first to go.
 	var fresh, alike []Variant
@@ -94,8 +94,8 @@ func tellApart(names []string, about func(i int) (subject, key string)) {
 	}
 }
 
-// describe returns a statement's verb and first table, as in "update-orders", and the first column that it searches.
-func describe(sql string) (subject, key string) {
+// Describe returns a statement's verb and first table, as in "update-orders", and the first column that it searches.
+func Describe(sql string) (subject, key string) {
 	tokens, _ := sqltext.Code(sql)
 	nameAt := func(i int) string {
 		for i < len(tokens) && (tokens[i].Text == "(" || tokens[i].Word() == "only" || tokens[i].Word() == "not") {

@@ -77,9 +77,7 @@ func newTree(roots []string) *tree {
 		types: map[ast.Expr]*decl{}, lists: map[*ast.FieldList][]field{},
 	}
 	for _, root := range roots {
-		for dir := root; !t.addModule(dir) && dir != filepath.Dir(dir); {
-			dir = filepath.Dir(dir)
-		}
+		t.addModuleAbove(root)
 		t.walk(root, true)
 	}
 	slices.SortFunc(t.files, func(a, b *file) int { return strings.Compare(a.path, b.path) })
