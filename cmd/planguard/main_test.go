@@ -78,6 +78,7 @@ func TestScripts(t *testing.T) {
 
 			"project":       command(1, cmdProject),
 			"propose":       command(0, cmdPropose),
+			"module":        command(1, cmdModule),
 			"edit":          command(3, cmdEdit),
 			"resave":        command(2, cmdResave),
 			"follow-advice": command(1, cmdFollowAdvice),

@@ -94,14 +94,23 @@ func (p *project) try(ctx context.Context, statements string, only []planguard.Q
 	if only != nil {
 		cfg.PerQuery = maps.Clone(cfg.PerQuery)
 		for _, id := range p.ids {
-			if !slices.ContainsFunc(only, func(q planguard.QueryResult) bool { return q.ID == id }) {
+			// To skip the plain form of a statement in Go is to skip its variants too.
+			if !slices.ContainsFunc(only, func(q planguard.QueryResult) bool {
+				return q.ID == id || q.Call != nil && (strings.HasPrefix(q.ID, id+"+") || strings.HasPrefix(q.ID, id+":"))
+			}) {
 				cfg.PerQuery[id] = query.Options{Skip: "it does not use the index"}
 			}
 		}
 	}
 	files[fmt.Sprintf("%d_trial.sql", added)] = &fstest.MapFile{Data: []byte("-- +goose Up\n" + statements + "\n")}
 	cfg.FS = files
-	return p.check(ctx, cfg)
+	r, err := p.check(ctx, cfg)
+	if only != nil {
+		r.Queries = slices.DeleteFunc(r.Queries, func(q planguard.QueryResult) bool {
+			return !slices.ContainsFunc(only, func(wanted planguard.QueryResult) bool { return wanted.ID == q.ID })
+		})
+	}
+	return r, err
 }
 
 // schema reads the locked schema, from inside a migration that changes nothing.

@@ -28,6 +28,7 @@ type piece struct {
 
 func (p piece) isValue() bool { return p.word == "" }
 func (p piece) isParam() bool { return p.text == "" }
+func (p piece) isName() bool  { return p.word != strings.ToUpper(p.word) }
 
 // newShape keeps the literals for which spelt is true.
 func newShape(sql string, statement *ast.Node, spelt func(tokens []sqltext.Token, i int) bool) shape {
@@ -142,7 +143,7 @@ func (s shape) sql() string {
 		case i == 0:
 		case depth == 0 && slices.Contains(clauses, strings.ToLower(p.text)) && !slices.Contains([]string{"delete", "distinct", "default", "."}, s[i-1].word):
 			b.WriteByte('\n')
-		case p.spaced || p.isParam() && s[i-1].word != strings.ToUpper(s[i-1].word):
+		case p.spaced || p.isParam() && s[i-1].isName() || s[i-1].isParam() && p.isName():
 			b.WriteByte(' ')
 		}
 		depth += nesting(p)
