@@ -3,6 +3,7 @@ package migrate
 import (
 	"context"
 	"errors"
+	"os"
 	"path"
 	"slices"
 
@@ -22,6 +23,9 @@ func (c Config) Record(ctx context.Context, r query.Recording) ([]string, error)
 		r.File = query.RecordedName
 		if i := slices.IndexFunc(found.Queries, func(name string) bool { return path.Base(name) == query.RecordedName }); i >= 0 {
 			r.File = found.Queries[i]
+		} else if all, _ := layout.Databases(textfile.Absolute(c.Dir, "."), os.Getenv); len(all) > 1 {
+			// At the top, it would go with each of them.
+			r.File = path.Join(path.Dir(textfile.Relative(c.Dir, found.Migrations)), query.RecordedName)
 		}
 	}
 	file := textfile.Absolute(c.Dir, r.File)

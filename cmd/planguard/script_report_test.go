@@ -62,6 +62,7 @@ func lookup(ts *testscript.TestScript, path string) []any {
 	}
 	found := []any{stateOf(ts).report}
 	for part := range strings.SplitSeq(path, ".") {
+		part = strings.ReplaceAll(part, "\x00", ".") // in a query's name
 		var picked, inside []any
 		known := len(found) == 0
 		for _, item := range found {
@@ -122,7 +123,7 @@ func cmdHas(ts *testscript.TestScript, negated bool, args []string) {
 }
 
 func cmdVerdict(ts *testscript.TestScript, args []string) {
-	path := "queries." + args[0]
+	path := "queries." + strings.ReplaceAll(args[0], ".", "\x00")
 	got := texts(ts, path+".status")
 	for i, item := range lookup(ts, path+".blame") {
 		blame := item.(map[string]any)

@@ -55,5 +55,5 @@ func TestGoMigrationsAreAppliedAndBlamed(t *testing.T) {
 
 	files["4_unknown.go"] = &fstest.MapFile{Data: []byte("package migrations")}
 	migratetest.Check(test, cfg)
-	require.Contains(t, test.failure, "4_unknown.go: a Go migration runs only inside your own program")
+	require.Contains(t, test.failure, "4_unknown.go: this Go migration is not registered with goose")
 }

@@ -153,7 +153,7 @@ func Admit[Entry any](probes []*Probe, locked map[string]Entry, update bool) (ad
 	}
 	held := update || len(locked) == 0 || slices.ContainsFunc(sortedKeys(locked), func(id string) bool { return isGo(fileOf(id)) })
 	left := map[*Call]bool{}
-	for _, p := range withoutMappers(probes) {
+	for _, p := range withoutRecorded(probes) {
 		switch {
 		case p.Call != nil && len(inFiles) > 0 && inFiles[Hash(p.SQL)]:
 		case p.Call == nil || held || !p.Call.Unasked:

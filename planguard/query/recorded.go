@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,9 +36,9 @@ type Recording struct {
 // Write replaces the file, and says in sentences what it holds. After an error, the file is as it was.
 func (r Recording) Write(ctx context.Context) (summary []string, err error) {
 	r.Dir = textfile.Absolute(r.Dir, ".")
-	path := textfile.Absolute(r.Dir, r.File)
-	r.File = textfile.Relative(r.Dir, path)
-	former, err := r.former(path)
+	file := textfile.Absolute(r.Dir, r.File)
+	r.File = textfile.Relative(r.Dir, file)
+	former, err := r.former(file)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +57,7 @@ func (r Recording) Write(ctx context.Context) (summary []string, err error) {
 	case len(text) > MaxSize:
 		return nil, fmt.Errorf("%d queries would pass the limit of %d MiB for a query file", len(queries), MaxSize>>20)
 	}
-	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+	if err := os.WriteFile(file, []byte(text), 0o666); err != nil {
 		return nil, err
 	}
 	summary = describeChanges(r.File, former, queries)
@@ -67,11 +68,11 @@ func (r Recording) Write(ctx context.Context) (summary []string, err error) {
 }
 
 // former returns the queries of the last recording. It refuses to replace any other file.
-func (r Recording) former(path string) (queries []recording.Query, err error) {
-	text, err := textfile.Read(path)
+func (r Recording) former(file string) (queries []recording.Query, err error) {
+	text, err := textfile.Read(file)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		_, err = os.Stat(filepath.Dir(path))
+		_, err = os.Stat(filepath.Dir(file))
 		return nil, err
 	case err != nil:
 		return nil, err
@@ -158,10 +159,20 @@ func describeChanges(file string, former, queries []recording.Query) []string {
 	return lines
 }
 
-// withoutMappers drops the notices that an ORM's statements are not read, if the project has recorded them.
-func withoutMappers(probes []*Probe) []*Probe {
-	if !slices.ContainsFunc(probes, func(p *Probe) bool { return filepath.Base(p.File) == RecordedName }) {
-		return probes
+// withoutRecorded drops the notices of SQL in Go that is not read, where a recording
+// stands in: for an ORM, and for the functions that its queries are named after.
+func withoutRecorded(probes []*Probe) []*Probe {
+	callers := map[string]bool{}
+	for _, p := range probes {
+		if filepath.Base(p.File) == RecordedName {
+			caller, _, _ := strings.Cut(p.Name, "+")
+			callers[caller] = true
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(probes), func(p *Probe) bool { return p.Call != nil && p.Call.Mapper })
+	return slices.DeleteFunc(slices.Clone(probes), func(p *Probe) bool {
+		if p.Call == nil || p.SQL != "" || p.Err != nil || len(callers) == 0 {
+			return false
+		}
+		return p.Call.Mapper || callers[p.Call.Func] || callers[strings.ReplaceAll(path.Dir(p.File), "/", ".")+"."+p.Call.Func]
+	})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/pressly/goose/v3/database"
 
 	"github.com/planguard/planguard/migrate/internal/clock"
+	"github.com/planguard/planguard/migrate/internal/gomigrate"
 	"github.com/planguard/planguard/migrate/internal/scratch"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/textfile"
@@ -30,6 +31,8 @@ type Session struct {
 	db      *sql.DB
 	relay   *relay
 	began   []time.Time
+	// program is built for the first Go migration that needs it.
+	program *gomigrate.Program
 }
 
 // Begin starts a Session on the server's working database. It has the settings
@@ -49,7 +52,12 @@ func (h *History) Begin(server *scratch.Server, settings string) *Session {
 func (s *Session) SendWith(send Sender) { s.relay.send = send }
 
 // Close ends the session's connections.
-func (s *Session) Close() { _ = s.db.Close() } // the server cleans up after a connection that just drops
+func (s *Session) Close() {
+	_ = s.db.Close() // the server cleans up after a connection that just drops
+	if s.program != nil {
+		s.program.Close()
+	}
+}
 
 // Apply runs one migration. A failure is a [*textfile.Error]; the server's own
 // error, if there is one, is in its chain.
@@ -58,7 +66,9 @@ func (s *Session) Apply(ctx context.Context, m *Migration) error {
 		return m.unusable
 	}
 	if m.Go && len(s.history.source.Command) > 0 {
-		return s.history.runCommand(ctx, s.server, m)
+		return s.runCommand(ctx, m)
+	} else if m.builtFrom != nil {
+		return s.runProgram(ctx, m)
 	}
 	if err := s.server.Guard(m.Up()); err != nil {
 		return InFile(m.File, err)

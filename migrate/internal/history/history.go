@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
+	"github.com/planguard/planguard/migrate/internal/gomigrate"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/textfile"
 )
@@ -31,9 +32,9 @@ type Source struct {
 	Table string
 	// Go holds Go migrations beside those in goose's global registry.
 	Go []*goose.Migration
-	// Command applies Go migrations that are not compiled in. See [Command].
+	// Command applies Go migrations that are not compiled in. Without one, they are built from Dir.
 	Command Command
-	// WorkDir is the folder in which Command runs, and where .env may be.
+	// WorkDir is the folder in which Go migrations run, from which Dir starts, and where .env may be.
 	WorkDir string
 }
 
@@ -46,6 +47,8 @@ type History struct {
 
 	source Source
 	table  versionTable
+	// code is the package of the Go migrations that must be built.
+	code *gomigrate.Package
 }
 
 // Migration is one goose migration.
@@ -62,6 +65,8 @@ type Migration struct {
 	unusable error
 	// variables is nil unless the file uses ENVSUB.
 	variables variables
+	// builtFrom is set for a Go migration that must be built, and returns a hash of its sources.
+	builtFrom func() string
 	// reversed is set if its Down section is to be applied, and part if only some of its Up section.
 	reversed bool
 	part     *batches
@@ -155,17 +160,17 @@ func (h *History) addRegistered(byVersion map[int64]*Migration) error {
 			}
 		}
 	}
-	for _, m := range h.Migrations {
-		if m.Go && !registered[m.Version] && len(h.source.Command) == 0 {
-			m.unusable = textfile.Errorf(m.File, 0, "a Go migration runs only inside your own program: "+
-				"call migratetest.Check from a Go test, or set migrate_command in planguard.yaml")
-		}
+	if len(h.source.Command) == 0 {
+		h.buildOthers(registered)
 	}
 	return nil
 }
 
 // Key returns a hash of everything that decides what the migration does.
 func (m *Migration) Key() string {
+	if m.builtFrom != nil {
+		return textfile.Hash(m.Name, m.Text, m.builtFrom())
+	}
 	return textfile.Hash(m.Name, m.Text, m.variables, m.reversed, fmt.Sprint(m.part))
 }
 

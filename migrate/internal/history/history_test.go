@@ -135,7 +135,7 @@ func TestApply(t *testing.T) {
 		"needs_no_transaction":       {file: "3_a.sql", text: up + "VACUUM;\n", line: 2, message: "-- +goose NO TRANSACTION", code: "25001"},
 		"missing_semicolon":          {file: "3_a.sql", text: up + "SELECT 1;\nSELECT 2\n", line: 3, message: "no semicolon ends a line"},
 		"byte_order_mark":            {file: "3_a.sql", text: "\xef\xbb\xbf" + up, line: 1, message: "byte order mark"},
-		"go_without_a_command":       {file: "3_a.go", message: "set migrate_command"},
+		"go_without_a_folder":        {file: "3_a.go", message: "its folder is not on disk"},
 		"command_fails":              {file: "3_a.go", command: history.Command{"go", "version-{version}"}, message: "version-3"},
 		"command_does_nothing":       {file: "3_a.go", command: history.Command{"go", "version"}, message: "does not list version 3"},
 	} {

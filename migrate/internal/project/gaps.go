@@ -30,7 +30,7 @@ func (p *Project) Gaps() []string {
 		}
 	}
 	if len(inGo) > 0 && len(p.Command) == 0 {
-		gaps = append(gaps, "Go migrations stop the check until you set migrate_command, or run it from a Go test: "+strings.Join(inGo, ", ")+".")
+		gaps = append(gaps, "Go migrations that do not register with goose, unless you set migrate_command. A check needs Go to build and run "+strings.Join(inGo, ", ")+".")
 	}
 	for _, probe := range p.Probes {
 		why := probe.Skipped()
@@ -41,5 +41,5 @@ func (p *Project) Gaps() []string {
 			gaps = append(gaps, fmt.Sprintf("%s (%s): %s.", probe.Name, probe.File, why))
 		}
 	}
-	return append(gaps, fmt.Sprintf("SQL that a query builder or an ORM makes at run time; only these %d queries are read.", len(p.Probes)))
+	return append(gaps, fmt.Sprintf("SQL that a query builder or an ORM makes at run time, until planguard record writes it down; only these %d queries are read.", len(p.Probes)))
 }
