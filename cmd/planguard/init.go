@@ -71,7 +71,7 @@ func configText(found migrate.Layout) string {
 	beside := reports.Clean(strings.ReplaceAll(path.Dir(found.Migrations), "\n", " "))
 	return "# planguard's settings. Any flag can be a key here; flags and PLANGUARD_* variables win.\n" + string(paths) + `
 # setup: ` + path.Join(beside, "setup.sql") + `   # roles, extensions and tables that goose does not make
-# migrate_command: [go, run, ./cmd/migrate, -url, "{url}", -up-to, "{version}"]   # applies migrations written in Go
+# migrate_command: [go, run, ./cmd/migrate, -url, "{url}", -up-to, "{version}"]   # for Go migrations that do not register with goose
 # fail_on: high   # fail on findings too, not only on regressions
 # role: app   # run the queries as the application does
 

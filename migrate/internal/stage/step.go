@@ -52,6 +52,9 @@ func (e *MigrationError) Problem(dir string) textfile.Problem {
 }
 
 func (b *Builder) apply(ctx context.Context, session *history.Session, m *history.Migration, limit time.Duration) error {
+	if err := session.Prepare(ctx, m); err != nil {
+		return err
+	}
 	limited, cancel := context.WithTimeoutCause(ctx, limit, errSlow)
 	defer cancel()
 	err := session.Apply(limited, m)
