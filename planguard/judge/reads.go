@@ -135,9 +135,9 @@ func (c *Comparison) compareReads(before, after *measure.Measurement, limits Lim
 	for _, a := range grown {
 		switch b := before.Access(a.Table); {
 		case a.HiddenRows > b.HiddenRows:
-			c.Reasons = append(c.Reasons, Reason{KindTable, a.Table, fmt.Sprintf("Seq Scan of %d rows %s", a.HiddenRows, hidden)})
+			c.Reasons = append(c.Reasons, Reason{KindTable, a.Table, "Seq Scan of " + plan.Number(float64(a.HiddenRows)) + " rows " + hidden})
 		case !a.Planned:
-			c.Reasons = append(c.Reasons, Reason{KindTable, a.Table, fmt.Sprintf("%d → %d rows read %s", b.RowsRead(), a.RowsRead(), hidden)})
+			c.Reasons = append(c.Reasons, Reason{KindTable, a.Table, plan.Number(float64(b.RowsRead())) + " → " + plan.Number(float64(a.RowsRead())) + " rows read " + hidden})
 		}
 	}
 }
@@ -175,17 +175,27 @@ func whyMorePages(before, after *measure.Measurement) string {
 	return whyWider
 }
 
-// compareOrder fails a query that must now sort all that it finds, where an index
-// stopped it at its limit. Rows read do not show that if the limit is as large as our keys.
+// compareOrder fails a query that must now sort all that it finds, or all that tie for
+// first place, where an index stopped it at its limit. Rows read do not show that if
+// the limit is as large as our keys, or if the first of our values is a rare one.
 func (c *Comparison) compareOrder(before, after *measure.Measurement) {
 	scan, sort := before.Plan.BelowLimit(), after.Plan.BelowLimit()
-	if scan == nil || scan.Index == "" || sort == nil || sort.Type != "Sort" || sort.Outer().Rows() < smallTable {
+	if scan == nil || scan.Index == "" || sort == nil {
+		return
+	}
+	var sorted string
+	switch {
+	case sort.Type == "Sort" && sort.Outer().Rows() >= smallTable:
+		sorted = "that matches"
+	case after.Ties != "" && !slices.ContainsFunc(slices.Collect(before.Plan.Nodes()), func(n *plan.Node) bool { return n.Type == "Incremental Sort" }):
+		sorted = "with the first " + after.Ties
+	default:
 		return
 	}
 	for _, b := range before.Tables {
 		a := after.Access(b.Table)
 		if a.Generated && slices.ContainsFunc(goneIndexes(b, a), func(index measure.Index) bool { return index.Name == scan.Index }) {
-			c.fail(KindOrder, scan.Index+" found its rows in order and no index does now, so every row that matches is read and sorted, however small the LIMIT")
+			c.fail(KindOrder, scan.Index+" found its rows in order and no index does now, so every row "+sorted+" is read and sorted, however small the LIMIT")
 		}
 	}
 }

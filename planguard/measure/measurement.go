@@ -83,6 +83,9 @@ type Measurement struct {
 	// Lures, on the main measurement, lists the new indexes that the planner left a
 	// better path for. The profile's figures are those of the better path.
 	Lures []Lure
+	// Ties names the columns whose equal rows are all read and sorted before a LIMIT
+	// applies, if those can be many. A lock does not keep it.
+	Ties string
 	// Binding says how row-level security applied, if the query reached any. A lock does not keep it.
 	Binding *policy.Binding
 	// Tables is sorted by name.

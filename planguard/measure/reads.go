@@ -2,6 +2,7 @@ package measure
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
 
@@ -86,6 +87,39 @@ func joinsByKey(cond *ast.Node, alias string, t *pg.Table, cat *pg.Catalog) bool
 			}
 		}
 	}
+	return uniqueBy(t, columns)
+}
+
+// ties returns the columns by which the rows under a LIMIT come in order, if the rest
+// of the order takes a sort. It returns "" if one of them is a time, which few rows share.
+func ties(p *plan.Plan, cat *pg.Catalog) string {
+	scan := p.BelowLimit()
+	if scan == nil || cat.Find("", scan.Relation) == nil {
+		return ""
+	}
+	t := cat.Find("", scan.Relation)
+	for n := range p.Nodes() {
+		if len(n.PresortedKey) == 0 || n.Outer() != scan {
+			continue
+		}
+		var names []string
+		for _, key := range n.PresortedKey {
+			tree, _ := sqltext.ParseExpr(key)
+			c := t.Column(sqltext.LastName(sqltext.Uncast(tree).GetColumnRef().GetFields()))
+			if c == nil || strings.HasPrefix(cat.Base(c.Type).Name, "timestamp") {
+				return ""
+			}
+			names = append(names, c.Name)
+		}
+		if !uniqueBy(t, names) {
+			return strings.Join(names, " and ")
+		}
+	}
+	return ""
+}
+
+// uniqueBy reports whether an index lets no two rows have the same values in those columns.
+func uniqueBy(t *pg.Table, columns []string) bool {
 	return slices.ContainsFunc(t.Indexes, func(index pg.Index) bool {
 		return index.Unique && index.Valid && index.Predicate == "" &&
 			!slices.ContainsFunc(index.Keys, func(k pg.Key) bool { return !slices.Contains(columns, k.Column) })

@@ -122,7 +122,7 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 	elapsed := time.Duration(p.ExecutionTime * float64(time.Millisecond))
 	maps.DeleteFunc(p.Settings, func(name, _ string) bool { return !strings.HasPrefix(name, "enable_") || at.set == Indexed })
 	m := totalsOf(p)
-	m.Set, m.Frugal = at.set, at.frugal
+	m.Set, m.Frugal, m.Ties = at.set, at.frugal, ties(p, s.db.catalog)
 	m.Values, m.Estimated, m.Result = at.values, at.why, rows.result()
 	work := after.since(before, m.Executed)
 	m.Tables = s.db.accesses(work, p)

@@ -83,7 +83,11 @@ func (f *keyFinder) selectFrom(t *table, list, rest string, exprs ...*expr) [][]
 		pairs = append(pairs, "{"+strconv.Itoa(i)+"}", rendered.sql)
 	}
 	fill := strings.NewReplacer(pairs...).Replace
-	sql := fmt.Sprintf("SELECT %s FROM %s t WHERE t.ctid < '(%d,0)' AND %s", fill(list), t.from, widePages, fill(rest))
+	return f.ask(fmt.Sprintf("SELECT %s FROM %s t WHERE t.ctid < '(%d,0)' AND %s", fill(list), t.from, widePages, fill(rest)))
+}
+
+// ask runs a query, unless another statement's search has done so.
+func (f *keyFinder) ask(sql string) [][]*string {
 	if rows, known := f.cache.Load(sql); known {
 		return rows.([][]*string)
 	}

@@ -43,8 +43,8 @@ type Main struct {
 
 // Sets returns the other cases in which a query's work may grow: optional filters
 // off and each on alone, a table's large keys together and against each other, wide
-// and narrow ranges, a value that no row has, and the other value of a flag. The
-// only error is the loss of the connection.
+// and narrow ranges, a value that no row has, the other value of a flag, and values
+// that set off a trigger. The only error is the loss of the connection.
 func (c *Chooser) Sets(ctx context.Context, conn *pgconn.PgConn, req Request, main Main) ([]Set, error) {
 	db := &session{conn: conn, begin: req.Begin, answers: map[string]answer{}}
 	st := c.read(req, strategy{})
@@ -73,6 +73,9 @@ func (c *Chooser) Sets(ctx context.Context, conn *pgconn.PgConn, req Request, ma
 		}
 	}
 	b.addFlags()
+	for _, w := range st.writes {
+		b.addTriggered(w)
+	}
 	for _, add := range optional {
 		add()
 	}
