@@ -8,7 +8,7 @@ func changedResult() Rule {
 		Title: "A migration changed what a query returns",
 		Help: "With the same rows and parameter values, the query returns something else after the migration than " +
 			"before it.",
-		Fix:      "If that is intended, accept it with --update.",
+		Fix:      "If that is intended, run: planguard accept changed-result --reason 'why'",
 		Severity: judge.Medium,
 		check:    findChangedResults,
 	}
