@@ -156,7 +156,7 @@ func (c *conclusion) finish() {
 	v := c.verdict
 	c.result = QueryResult{
 		ID: p.ID, Name: p.Name, File: p.File, Line: p.Line, SQL: p.SQL,
-		Call: p.Call, excused: v.Excused,
+		Call: p.Call, excused: v.Excused, stopped: v.Stopped,
 		Accepted: v.Accepted && v.Status == Passed, Was: c.subject.Was,
 		Status: v.Status, Reasons: c.placedReasons(), Notes: slices.Concat(ignoredSettings(p), v.Notes, c.chosenRole()),
 		Before: v.Decisive.Before, After: v.Decisive.After, Changes: v.Decisive.Changes,

@@ -83,12 +83,12 @@ func (q *QueryResult) Regressed() bool {
 }
 
 func (q *QueryResult) unrunnable() bool {
-	return q.Status == Errored || q.Status == Failed && slices.ContainsFunc(q.Reasons, func(r judge.Reason) bool {
+	return q.stopped || q.Status == Errored || q.Status == Failed && slices.ContainsFunc(q.Reasons, func(r judge.Reason) bool {
 		return r.Kind == judge.KindError || r.Kind == judge.KindTimeout
 	})
 }
 
-// Unrunnable names the queries that are in error, were broken or now time out.
+// Unrunnable names the queries that are in error, were broken, are now refused or now time out.
 // While there are any, an update writes nothing.
 func (r *Result) Unrunnable() []string {
 	var names []string

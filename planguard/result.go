@@ -149,6 +149,8 @@ type QueryResult struct {
 
 	// excused is set when it is skipped because it may not be meant to run.
 	excused bool
+	// stopped is set when it ran before, and the server now refuses it.
+	stopped bool
 }
 
 // Table says where a table's rows came from.

@@ -20,7 +20,7 @@ type Acceptance struct {
 // accepted, and it is no worse than was accepted. What no longer runs cannot be.
 func (v *Verdict) weighAcceptance(e Evidence, limits Limits) {
 	a := e.Acceptance
-	if a == nil || v.Status != Failed || v.Decisive.After.TimedOut {
+	if a == nil || v.Status != Failed || v.Stopped || v.Decisive.After.TimedOut {
 		return
 	}
 	covered := func(c Culprit) bool { return c.Event.Accepted && !c.Broke }

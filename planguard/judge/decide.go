@@ -113,8 +113,10 @@ func decideHistory(h History, policy Policy) Verdict {
 	}
 
 	c := Compare(reference, last, policy.Limits)
+	// On a live database, other rows may be all that stopped it.
+	v.Stopped = h.Replayed && c.Before != nil && c.Before.Executed && c.After.Refusal != nil && !c.After.TimedOut
 	// An update takes any plan, but no query that has stopped running.
-	if policy.Update && reference != nil && !c.Broken && (!c.Worse || !c.After.TimedOut) {
+	if policy.Update && reference != nil && !c.Broken && !v.Stopped && (!c.Worse || !c.After.TimedOut) {
 		if c.Worse {
 			v.Notes = append(v.Notes, "accepted: "+c.Reasons[0].Label+" "+c.Reasons[0].Text)
 		}

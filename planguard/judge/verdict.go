@@ -35,6 +35,8 @@ type Verdict struct {
 	// Culprits are the events that made the query worse or broke it, healed or
 	// not, and ChangedResults those that changed the rows that it returns.
 	Culprits, ChangedResults []Culprit
+	// Stopped is set when it ran before and is now refused with every set of values, which cannot be accepted.
+	Stopped bool
 	// Rebased is set when the query is worse on this server than in a foreign
 	// baseline before anything has happened to it, which fails nothing.
 	Rebased bool

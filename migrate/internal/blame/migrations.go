@@ -40,6 +40,7 @@ func Migrations(p *project.Project, w *walk.Walk, queries []planguard.QueryResul
 		switch {
 		case st != nil:
 			entry.Findings = rules.Check(rules.Input{Off: p.Selection.Defaults.Off, Rejection: st.Rejection, Rollout: *cmp.Or(w.Rollouts[m.Version], &rules.Rollout{})})
+			entry.Note = joinNotes(entry.Note, refusedAfter(m.Version, queries))
 		case entry.Step && w.Failure.Migration == m:
 			entry.Note = "it fails"
 		case entry.Step:
@@ -51,6 +52,29 @@ func Migrations(p *project.Project, w *walk.Walk, queries []planguard.QueryResul
 		all = append(all, entry)
 	}
 	return all
+}
+
+func joinNotes(notes ...string) string {
+	return strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
+}
+
+// refusedAfter names the queries that are inconclusive because the server has refused them since a migration.
+func refusedAfter(version int64, queries []planguard.QueryResult) string {
+	var names []string
+	for i := range queries {
+		q := &queries[i]
+		at := slices.IndexFunc(q.Timeline, func(p planguard.Point) bool { return p.Version == version })
+		if q.Status != judge.Inconclusive || at < 1 {
+			continue
+		}
+		if was, now := q.Timeline[at-1].Measurement, q.Timeline[at].Measurement; was != nil && now != nil && was.Executed && now.Refusal != nil && !now.TimedOut {
+			names = append(names, q.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "after it, the server refuses " + strings.Join(names, ", ")
 }
 
 // FailedBase lists the migrations of a base up to the one that could not be applied.
