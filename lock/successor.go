@@ -80,7 +80,8 @@ func upkept(a measure.Access) int64 {
 }
 
 // tellingSets returns the sets that an entry needs figures for, and those for which
-// the main ones will do. The judge holds any other to the set that reads the most.
+// the main ones will do. The judge holds any other to the set that reads the most,
+// except that it holds a large tenant to the main one.
 func tellingSets(p measure.Profile) (telling, alike []measure.Set) {
 	worse := func(before, after *measure.Measurement, limits judge.Limits) bool {
 		return before.Executed != after.Executed || judge.Compare(measure.Profile{before}, measure.Profile{after}, limits).Worse
@@ -94,7 +95,7 @@ func tellingSets(p measure.Profile) (telling, alike []measure.Set) {
 	}
 	for _, m := range p[1:] {
 		switch likeMain := standsFor(main, m); {
-		case m == most || m.Set == measure.Indexed || !main.AllSets && !likeMain:
+		case m == most || m.Set == measure.Indexed || (!main.AllSets || m.Set == measure.LargeTenant) && !likeMain:
 			telling = append(telling, m.Set)
 		case likeMain && (!main.AllSets || !standsFor(most, main)):
 			alike = append(alike, m.Set)

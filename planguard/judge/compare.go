@@ -92,13 +92,19 @@ func Compare(before, after measure.Profile, limits Limits) Comparison {
 func counterpart(before measure.Profile, now *measure.Measurement) *measure.Measurement {
 	// A renamed table or column changes a set's name and not its values.
 	i := slices.IndexFunc(before, func(m *measure.Measurement) bool {
-		return m.Set != measure.Main && !m.Concealed && slices.EqualFunc(m.Values, now.Values, func(a, b query.Value) bool {
+		return m.Set != measure.Main && m.Set != measure.LargeTenant && !m.Concealed && slices.EqualFunc(m.Values, now.Values, func(a, b query.Value) bool {
 			return a.Text == b.Text || a.Text != nil && b.Text != nil && *a.Text == *b.Text
 		})
 	})
 	switch same := before.With(now.Set); {
 	case same != nil:
 		return same
+	case now.Set == measure.LargeTenant:
+		// Where no policy held, the same call was the same work for every tenant.
+		if b := before[0].Binding; before[0].AllSets && (b == nil || len(b.Bound) == len(b.Unchecked)) {
+			return before[0]
+		}
+		return nil
 	case i >= 0:
 		return before[i]
 	case !before[0].AllSets || now.Set == measure.Indexed:

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -112,6 +113,9 @@ func (s *session) runGuarded(ctx context.Context, at attempt) (Outcome, error) {
 			return o, nil // not for want of anything that planguard could have given it
 		}
 	}
+	if at.set == LargeTenant {
+		return unusable("there is no large tenant that it can run for"), nil
+	}
 	if m := owner.Profile.First(); m != nil {
 		m.Binding = g.binder.Owner(tables...)
 	}
@@ -132,14 +136,15 @@ func (s *session) bind(ctx context.Context, at attempt, tables []*pg.Table) (_ [
 		}
 	}
 	at.generic = false
-	request := policy.Request{Tables: tables, Configure: s.settingsSQL(at), Given: map[string]string{}}
+	request := policy.Request{Tables: tables, Configure: s.settingsSQL(at), Given: map[string]string{}, Large: at.set == LargeTenant}
+	request.Drawn = slices.ContainsFunc(at.values, func(v query.Value) bool { _, given := at.Given[v.Name]; return !given })
 	if request.SQL, err = query.Bind(at.sql, at.values); err != nil {
 		return nil, nil //nolint:nilerr // the run as the owner has reported it
 	}
 	for name, value := range at.Settings {
 		request.Given[strings.ToLower(name)] = value
 	}
-	key := request.Configure + "\n" + request.SQL
+	key := fmt.Sprintln(request.Large, request.Drawn, request.Configure, request.SQL)
 	if _, known := g.bindings[key]; !known {
 		bindings, err := g.binder.Bind(ctx, g.session.conn, request)
 		if err != nil {

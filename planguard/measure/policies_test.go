@@ -164,6 +164,38 @@ func TestChosenSettingsReachNoOtherQuery(t *testing.T) {
 	require.EqualValues(t, 0, outcomes[2].Profile[0].Rows, "the user's setting is kept")
 }
 
+func TestALargeTenantIsFoundThroughThePolicysSubquery(t *testing.T) {
+	f := newTenantFixture(t)
+	scratchtest.Exec(t, f.conn, `
+		UPDATE notes SET tenant = 7 WHERE id > 1700;
+		ALTER TABLE notes DISABLE ROW LEVEL SECURITY;
+		ALTER TABLE tags ENABLE ROW LEVEL SECURITY, ADD id serial;
+		CREATE POLICY p ON tags USING (note IN (SELECT id FROM notes WHERE `+byTenant+`));
+		ANALYZE`)
+	for _, change := range []string{"SELECT 'no foreign key'", "ALTER TABLE tags ADD FOREIGN KEY (note) REFERENCES notes"} {
+		scratchtest.Exec(t, f.conn, change)
+		large := f.outcomes(measure.Options{Scratch: true}, "SELECT * FROM tags WHERE tag = 'g12'")[0].Profile.With(measure.LargeTenant)
+		require.NotNil(t, large, change)
+		require.Equal(t, "for a tenant that has 305 notes", large.When)
+		require.GreaterOrEqual(t, large.Access("notes").RowsRead(), int64(305))
+	}
+	f.guarded("INSERT INTO tags (note, tag) VALUES (12, 'x') RETURNING id")
+}
+
+func TestAGivenTenantGivesWayToThatOfChosenValuesButAFlagDoesNot(t *testing.T) {
+	f := newTenantFixture(t)
+	scratchtest.Exec(t, f.conn, "CREATE POLICY p ON notes USING (current_setting('app.admin')::bool OR "+byTenant+")")
+	tasks := probes("SELECT * FROM notes WHERE title = $1", "SELECT * FROM notes WHERE NOT hidden LIMIT $1")
+	for i := range tasks {
+		tasks[i].Settings = map[string]string{"app.tenant": "2", "app.admin": "off"}
+	}
+	outcomes, err := f.open(measure.Options{Scratch: true}).Measure(t.Context(), tasks)
+	require.NoError(t, err)
+	require.EqualValues(t, 1, outcomes[0].Profile[0].Rows)
+	require.Equal(t, []string{"app.tenant"}, outcomes[0].Profile[0].Binding.Replaced)
+	require.Empty(t, outcomes[1].Profile[0].Binding.Replaced, "the tenant has some of these rows")
+}
+
 func TestAnOwnerWhoIsNoSuperuserIsBoundToo(t *testing.T) {
 	for _, c := range []struct{ options, force string }{{"CREATEROLE", "FORCE"}, {"", "FORCE"}, {"", "NO FORCE"}} {
 		f := newTenantFixture(t)

@@ -22,6 +22,8 @@ const (
 	Unfiltered Set = values.Unfiltered
 	// Indexed has the main values, planned so that it shows which indexes could serve an empty table.
 	Indexed Set = "indexed"
+	// LargeTenant has the main values, and gives the settings that row-level security reads those of the largest tenant.
+	LargeTenant Set = "large tenant"
 )
 
 // frugalCosts make the planner take the path that reads the fewest rows. On a small
@@ -55,6 +57,9 @@ func (s *session) profile(ctx context.Context, at attempt, types []uint32, o Out
 	if slices.ContainsFunc(main.Tables, func(a Access) bool { return a.Planned && a.Empty }) {
 		sets = append(sets, values.Set{Name: string(Indexed), Values: main.Values})
 	}
+	if at.Role == "" && main.Binding != nil && len(main.Binding.Bound) > 0 {
+		sets = append(sets, values.Set{Name: string(LargeTenant), Values: main.Values})
+	}
 	// The user's own rows are evidence of what the planner will really do.
 	at.frugal = !at.Estimate && !slices.ContainsFunc(main.Tables, func(a Access) bool { return a.Planned && !a.Generated && a.TableRows >= fewRows })
 	at.noDigest, main.AllSets = true, !at.Estimate
@@ -68,7 +73,7 @@ func (s *session) profile(ctx context.Context, at attempt, types []uint32, o Out
 			return o, err
 		}
 		if m := other.Profile.First(); m != nil {
-			m.When = when(set, m.Plan)
+			m.When = when(set, m)
 			o.Profile, o.Relations = append(o.Profile, m), append(o.Relations, other.Relations...)
 		}
 	}
@@ -78,8 +83,11 @@ func (s *session) profile(ctx context.Context, at attempt, types []uint32, o Out
 }
 
 // when words a set by the key that the plan searches by.
-func when(set values.Set, p *plan.Plan) string {
-	for _, scan := range p.Scans() {
+func when(set values.Set, m *Measurement) string {
+	if b := m.Binding; b != nil && b.Large != "" {
+		return "for a tenant that has " + plan.Number(float64(b.LargeRows)) + " " + b.Large
+	}
+	for _, scan := range m.Plan.Scans() {
 		if len(scan.Columns) == 1 && set.ByColumn[scan.Columns[0]] != "" {
 			return set.ByColumn[scan.Columns[0]]
 		}

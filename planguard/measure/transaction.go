@@ -160,6 +160,9 @@ func (s *session) settingsSQL(at attempt) string {
 	for name, value := range at.Settings {
 		settings[strings.ToLower(name)] = value
 	}
+	if at.binding != nil {
+		maps.Copy(settings, at.binding.Chosen())
+	}
 	if at.frugal {
 		maps.Copy(settings, frugalCosts(at.set))
 	}

@@ -157,9 +157,12 @@ func conclude(ctx context.Context, builder *stage.Builder, p *project.Project, w
 // uncheckedPolicies says which tables' own policies some query ran without.
 func uncheckedPolicies(w *walk.Walk) []string {
 	var tables []string
+	missing := "role"
 	for _, track := range w.Tracks {
-		if m := track.Latest().Outcome.Profile.First(); m != nil && m.Binding != nil {
-			tables = append(tables, m.Binding.Unchecked...)
+		if m := track.Latest().Outcome.Profile.First(); m != nil && m.Binding != nil && len(m.Binding.Unchecked) > 0 {
+			if tables = append(tables, m.Binding.Unchecked...); len(track.Probe.Settings) == 0 {
+				missing = "role and settings"
+			}
 		}
 	}
 	if len(tables) == 0 {
@@ -167,7 +170,7 @@ func uncheckedPolicies(w *walk.Walk) []string {
 	}
 	slices.Sort(tables)
 	return []string{"The row-level security of " + strings.Join(slices.Compact(tables), ", ") + " is not checked in full: " +
-		"no role and settings were found for which the policies let every query through. Set role and settings in planguard.yaml."}
+		"no role and settings were found for which the policies let every query through. Set " + missing + " in planguard.yaml."}
 }
 
 // leftovers returns the errors that a walk went on without: a failed step, or seeds that never loaded.

@@ -20,6 +20,11 @@ type Binding struct {
 	Bound, Unchecked []string
 	// Named is the role, if it is one that the policies name.
 	Named string
+	// Replaced lists the user's settings that have another value here.
+	Replaced []string
+	// Large is set for [Request.Large]. The tenant has LargeRows rows in that table.
+	Large     string
+	LargeRows int64
 
 	// Setup is a statement, or "", that must run first in the query's
 	// transaction. It writes to the catalogs. Role and Settings follow it.
@@ -28,13 +33,28 @@ type Binding struct {
 	Settings map[string]string
 }
 
-// Notes tells a user which role was chosen, if any was.
+// Chosen returns the settings that were given a value. They outrank the user's.
+func (b *Binding) Chosen() map[string]string {
+	chosen := map[string]string{}
+	for name, value := range b.Settings {
+		if value != "" {
+			chosen[name] = value
+		}
+	}
+	return chosen
+}
+
+// Notes tells a user which role was chosen, if any was, and which settings were not kept.
 func (b *Binding) Notes() []string {
 	if b.Setup == "" || len(b.Bound) == 0 {
 		return nil
 	}
-	return []string{"it ran as " + cmp.Or(b.Named, "an ordinary role") + ", under the row-level security of " + strings.Join(b.Bound, ", ") +
+	notes := []string{"it ran as " + cmp.Or(b.Named, "an ordinary role") + ", under the row-level security of " + strings.Join(b.Bound, ", ") +
 		"; set role in planguard.yaml if the application has another"}
+	if len(b.Replaced) > 0 {
+		notes = append(notes, "it ran for another tenant than that of your "+strings.Join(b.Replaced, " and "))
+	}
+	return notes
 }
 
 // Request is a query that is to be bound.
@@ -44,9 +64,14 @@ type Request struct {
 	// Tables are those with row security that it is known to reach.
 	Tables []*pg.Table
 	// Configure is a statement that gives a transaction the query's own
-	// settings, which Given holds and which are kept.
+	// settings, which Given holds.
 	Configure string
 	Given     map[string]string
+	// Drawn is set if planguard chose some of the values. Settings that hide
+	// every row which those find then give way to ones that do not.
+	Drawn bool
+	// Large asks for the settings of the largest tenant, whatever rows the query finds.
+	Large bool
 }
 
 // Owner returns the binding under which no policy applies to those tables.
@@ -66,6 +91,7 @@ func (b *Binder) Owner(tables ...*pg.Table) *Binding {
 // Bind returns the bindings to try, best first, or none if the policies admit
 // no role. The first has the policies as they are, wherever settings were found
 // that let rows through. The second is for a query that they refuse all the same.
+// For [Request.Large] there is one at most.
 //
 // The connection must be idle. Afterwards the policies' settings read as empty
 // strings on it, no longer as unset, so it is no longer fit for other queries.
@@ -77,7 +103,23 @@ func (b *Binder) Bind(ctx context.Context, conn *pgconn.PgConn, request Request)
 	if role == "" {
 		return nil, s.lost
 	}
+	if request.Large {
+		if binding := s.bindLarge(ctx, role, uses); binding != nil {
+			return []*Binding{binding}, s.lost
+		}
+		return nil, s.lost
+	}
+	bindings := s.bind(ctx, role, uses)
+	if request.Drawn {
+		if fitting := s.bindOwner(ctx, role, uses, bindings[0]); fitting != nil {
+			bindings = fitting
+		}
+	}
+	return bindings, s.lost
+}
 
+// bind chooses the settings for the uses, of which the earlier have the say.
+func (s *search) bind(ctx context.Context, role string, uses []use) []*Binding {
 	chosen := settings{}
 	adopt := func(solution settings) {
 		for name, value := range solution {
@@ -89,7 +131,7 @@ func (b *Binder) Bind(ctx context.Context, conn *pgconn.PgConn, request Request)
 	var all, unsolved []*pg.Table
 	for _, u := range uses {
 		var solution settings
-		if b.admits(role, u) {
+		if s.admits(role, u) {
 			solution = s.solve(ctx, role, u)
 		}
 		if all = append(all, u.table); solution == nil {
@@ -98,22 +140,22 @@ func (b *Binder) Bind(ctx context.Context, conn *pgconn.PgConn, request Request)
 		adopt(solution)
 	}
 	// A default or a trigger may read a setting that only other tables' policies do.
-	for _, t := range b.cat.Tables {
-		if r := b.reaches[t.OID]; r != nil && slices.ContainsFunc(r.settings, func(name string) bool { return chosen[name] == "" && !s.given(name) }) {
+	for _, t := range s.cat.Tables {
+		if r := s.reaches[t.OID]; r != nil && slices.ContainsFunc(r.settings, func(name string) bool { return chosen[name] == "" && !s.given(name) }) {
 			adopt(s.solve(ctx, role, use{table: t, command: selects}))
 		}
 	}
 	adopt(s.all(""))
 
-	bindings := []*Binding{b.bindingOf(role, chosen, all, unsolved)}
+	bindings := []*Binding{s.bindingOf(role, chosen, all, unsolved)}
 	if len(unsolved) < len(all) {
-		bindings = append(bindings, b.bindingOf(role, chosen, all, all))
+		bindings = append(bindings, s.bindingOf(role, chosen, all, all))
 	}
-	return bindings, s.lost
+	return bindings
 }
 
-func (b *Binder) bindingOf(role string, chosen settings, tables, opened []*pg.Table) *Binding {
-	statements, set := b.enter(role)
+func (s *search) bindingOf(role string, chosen settings, tables, opened []*pg.Table) *Binding {
+	statements, set := s.enter(role)
 	binding := &Binding{Role: set, Settings: chosen}
 	if role != ownRole {
 		binding.Named = role
@@ -122,7 +164,12 @@ func (b *Binder) bindingOf(role string, chosen settings, tables, opened []*pg.Ta
 		binding.Bound = append(binding.Bound, t.String())
 	}
 	for _, t := range opened {
-		statements, binding.Unchecked = append(statements, b.open(t)...), append(binding.Unchecked, t.String())
+		statements, binding.Unchecked = append(statements, s.open(t)...), append(binding.Unchecked, t.String())
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.released)) {
+		if chosen[name] != "" && chosen[name] != s.request.Given[name] {
+			binding.Replaced = append(binding.Replaced, name)
+		}
 	}
 	slices.Sort(binding.Bound)
 	binding.Setup = block(statements)
@@ -135,12 +182,14 @@ type search struct {
 	*Binder
 	conn    *pgconn.PgConn
 	request Request
-	lost    error
+	// released holds the user's settings that count as not given.
+	released map[string]bool
+	lost     error
 }
 
 func (s *search) given(setting string) bool {
 	_, given := s.request.Given[setting]
-	return given
+	return given && !s.released[setting]
 }
 
 // all gives one value to every setting that a policy reads and the user has not

@@ -6,6 +6,7 @@
 // (role.go), looks up a row that the query finds in each table (rows.go), and
 // searches for settings under which the policies let that row through
 // (settings.go). The server judges every guess, so a policy may have any form.
+// The settings can also be those of the largest tenant (tenants.go).
 //
 // Roles, grants and settings exist only inside a transaction that is rolled back.
 package policy

@@ -24,11 +24,18 @@ type use struct {
 	command command
 	// planned is set unless only a function, trigger or foreign key reaches it.
 	planned bool
-	// found is a row that the query finds or writes, if one is known. It finds
-	// that many in all, and direct is set if some condition is on this table alone.
+	match
+}
+
+// match is what a query finds or writes in a table, as far as that is known.
+type match struct {
+	// found is one of the rows. It finds that many in all, and direct is set if
+	// some condition is on this table alone.
 	found   row
 	matches int64
 	direct  bool
+	// exists is the condition that it finds any. A row that it inserts has none.
+	exists string
 }
 
 // plainPlan keeps indexes out of a plan. All conditions are then spelled out,
@@ -41,8 +48,8 @@ func (s *search) uses(ctx context.Context) []use {
 	add := func(u use) {
 		if i := slices.IndexFunc(uses, func(other use) bool { return other.table == u.table }); i < 0 {
 			uses = append(uses, u)
-		} else {
-			uses[i].found = cmp.Or(uses[i].found, u.found)
+		} else if uses[i].found == "" {
+			uses[i].match = u.match
 		}
 	}
 	p := s.explain(ctx)
@@ -53,7 +60,7 @@ func (s *search) uses(ctx context.Context) []use {
 		switch {
 		case u.table == nil:
 		case n.Type != "ModifyTable":
-			u.found, u.matches, u.direct = s.find(ctx, u.table, j, n.Alias, s.object(u.table, qualified(n.Alias)))
+			u.match = s.find(ctx, u.table, j, n.Alias, s.object(u.table, qualified(n.Alias)))
 			scanned = append(scanned, u)
 		case n.Operation == "Insert":
 			u.command, u.found = inserts, s.inserted(ctx, u.table, j, n)
@@ -212,7 +219,7 @@ const fewRows = 25
 // alias. It takes the tenant who has most of them, or else an average one: a
 // large tenant among many would make a policy look dear. Among a few rows it
 // takes the table's largest tenant, for whom a weak index shows.
-func (s *search) find(ctx context.Context, t *pg.Table, j join, alias, object string) (found row, matches int64, direct bool) {
+func (s *search) find(ctx context.Context, t *pg.Table, j join, alias, object string) match {
 	own, joined := j.where(alias)
 	tries := [][]string{own}
 	if joined != "" {
@@ -226,12 +233,12 @@ func (s *search) find(ctx context.Context, t *pg.Table, j join, alias, object st
 		if len(where) == 0 {
 			break
 		}
-		sql := fmt.Sprintf(groupsSQL, object, j.tables[alias].SQL(), sqltext.Ident(alias), strings.Join(where, " AND "), preferred, 1)
-		if groups := ask[group](ctx, s, sql); len(groups) > 0 {
-			return groups[0].Row, groups[0].Matches, len(own) > 0
+		table, as, all := j.tables[alias].SQL(), sqltext.Ident(alias), strings.Join(where, " AND ")
+		if groups := ask[group](ctx, s, fmt.Sprintf(groupsSQL, object, table, as, all, preferred, 1)); len(groups) > 0 {
+			return match{groups[0].Row, groups[0].Matches, len(own) > 0, fmt.Sprintf("EXISTS (SELECT FROM %s %s WHERE %s)", table, as, all)}
 		}
 	}
-	return "", 0, false
+	return match{}
 }
 
 // inserted returns a row that an INSERT writes. Its source has an expression for each column.
@@ -251,8 +258,7 @@ func (s *search) inserted(ctx context.Context, t *pg.Table, j join, insert *plan
 	switch {
 	case !known:
 	case len(aliases) > 0:
-		found, _, _ := s.find(ctx, t, j, aliases[0], object)
-		return found
+		return s.find(ctx, t, j, aliases[0], object).found
 	default:
 		if rows := ask[row](ctx, s, "SELECT "+object+"::text"); len(rows) > 0 {
 			return rows[0]
@@ -279,7 +285,7 @@ func (b *Binder) object(t *pg.Table, value func(pg.Column) string) string {
 	object := "'{}'::jsonb"
 	for _, c := range t.Columns {
 		// A row cannot be put together again without the columns whose domain forbids NULL.
-		if typ := b.cat.Types[c.Type]; b.reaches[t.OID].words[c.Name] || typ != nil && typ.NotNull {
+		if typ := b.cat.Types[c.Type]; b.sees(t, c) || typ != nil && typ.NotNull {
 			object += " || jsonb_build_object(" + sqltext.Literal(c.Name) + ", " + value(c) + ")"
 		}
 	}

@@ -24,8 +24,9 @@ type Binder struct {
 	// reaches holds what the policies of each table with row security depend on.
 	reaches map[uint32]*reach
 
-	samples   map[uint32][]row
-	solutions map[string]settings
+	samples     map[uint32][]row
+	solutions   map[string]settings
+	frequencies map[string]frequency
 }
 
 // user describes the role that planguard is connected as.
@@ -43,6 +44,8 @@ type policy struct {
 	Permissive   bool
 	Using, Check string
 	Public       bool
+	// Columns lists those of its own table that it names.
+	Columns []string
 	// Roles lists those that it binds, of the roles that any policy names.
 	Roles []string
 }
@@ -69,6 +72,8 @@ const (
 		    WHERE oid IN (SELECT unnest(polroles) FROM pg_policy) AND NOT rolsuper AND NOT rolbypassrls)
 		SELECT polrelid::int8 AS table, polname AS name, polcmd::text AS command, polpermissive AS permissive,
 		       pg_get_expr(polqual, polrelid) AS using, pg_get_expr(polwithcheck, polrelid) AS check, 0 = ANY (polroles) AS public,
+		       ARRAY(SELECT attname::text FROM pg_depend JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
+		             WHERE (classid, objid) = (pg_policy.tableoid, pg_policy.oid) AND (refclassid, refobjid) = (c.tableoid, c.oid)) AS columns,
 		       ARRAY(SELECT rolname::text FROM named r
 		             WHERE (c.relforcerowsecurity OR NOT pg_has_role(r.oid, c.relowner, 'USAGE'))
 		               AND EXISTS (SELECT FROM unnest(polroles) p WHERE CASE p WHEN 0 THEN true ELSE pg_has_role(r.oid, p, 'USAGE') END)) AS roles
@@ -84,7 +89,7 @@ const (
 func Load(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog) (*Binder, error) {
 	b := &Binder{
 		cat: cat, policies: map[uint32][]policy{}, functions: map[string]string{}, reaches: map[uint32]*reach{},
-		samples: map[uint32][]row{}, solutions: map[string]settings{},
+		samples: map[uint32][]row{}, solutions: map[string]settings{}, frequencies: map[string]frequency{},
 	}
 	if err := b.read(ctx, conn); err != nil {
 		return nil, fmt.Errorf("read the row-level security policies: %w", err)
@@ -131,6 +136,15 @@ func (b *Binder) expressions(t *pg.Table) string {
 		text.WriteString(p.Using + "\n" + p.Check + "\n")
 	}
 	return text.String()
+}
+
+// sees reports whether a table's policies read a column of the row that they judge.
+// One of the same name in a subquery's table does not count.
+func (b *Binder) sees(t *pg.Table, c pg.Column) bool {
+	return slices.ContainsFunc(b.policies[t.OID], func(p policy) bool {
+		wholeRow := strings.Contains(p.Using+p.Check, ".*")
+		return slices.Contains(p.Columns, c.Name) || wholeRow && b.reaches[t.OID].words[c.Name]
+	})
 }
 
 // reach is what some SQL mentions: itself, and through the functions, views and

@@ -46,7 +46,7 @@ func (s *search) solve(ctx context.Context, role string, u use) settings {
 	}
 	// attempt tries some values, and then those that they lead to.
 	attempt := func(test string, start func() []string) settings {
-		key := role + "\n" + s.request.Configure + "\n" + test
+		key := role + "\n" + strings.Join(names, ",") + "\n" + s.request.Configure + "\n" + test
 		solution, known := s.solutions[key]
 		if !known {
 			values := start()
@@ -59,9 +59,7 @@ func (s *search) solve(ctx context.Context, role string, u use) settings {
 		return solution
 	}
 	for _, target := range rows {
-		test := fmt.Sprintf("SELECT (%s) IS TRUE FROM jsonb_populate_record(NULL::%s, %s) AS %s",
-			condition, u.table.SQL(), sqltext.Literal(string(target)), sqltext.Ident(u.table.Name))
-		if solution := attempt(test, target.values); solution != nil {
+		if solution := attempt(s.passes(role, u, target), target.values); solution != nil {
 			return solution
 		}
 	}
@@ -78,6 +76,12 @@ func (s *search) solve(ctx context.Context, role string, u use) settings {
 		}
 		return values
 	})
+}
+
+// passes returns the query that tells whether the role may use a row.
+func (b *Binder) passes(role string, u use, target row) string {
+	return fmt.Sprintf("SELECT (%s) IS TRUE FROM jsonb_populate_record(NULL::%s, %s) AS %s",
+		b.condition(role, u), u.table.SQL(), sqltext.Literal(string(target)), sqltext.Ident(u.table.Name))
 }
 
 // values returns the strings, numbers and booleans in a row, at any depth.
