@@ -61,7 +61,7 @@ func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (tx driver
 	if inner, ok := c.Conn.(driver.ConnBeginTx); ok {
 		tx, err = inner.BeginTx(ctx, options)
 	} else {
-		tx, err = c.Begin() //nolint:staticcheck // all that such a driver has
+		tx, err = c.Begin()
 	}
 	return tx, c.watch(err)
 }
@@ -104,7 +104,7 @@ func (s stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (rows 
 	if inner, ok := s.Stmt.(driver.StmtQueryContext); ok {
 		rows, err = inner.QueryContext(ctx, args)
 	} else {
-		rows, err = s.Query(unnamed(args)) //nolint:staticcheck // all that such a driver has
+		rows, err = s.Query(unnamed(args))
 	}
 	return rows, s.conn.watch(err)
 }
@@ -114,7 +114,7 @@ func (s stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (result
 	if inner, ok := s.Stmt.(driver.StmtExecContext); ok {
 		result, err = inner.ExecContext(ctx, args)
 	} else {
-		result, err = s.Exec(unnamed(args)) //nolint:staticcheck // all that such a driver has
+		result, err = s.Exec(unnamed(args))
 	}
 	return result, s.conn.watch(err)
 }

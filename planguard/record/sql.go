@@ -71,7 +71,9 @@ func (l lender) Connect(ctx context.Context) (driver.Conn, error) {
 		c := &conn{Conn: raw, journal: l.journal}
 		c.release = func() error {
 			returned <- c.broken
-			<-ended
+			if err := <-ended; c.broken == nil {
+				return err
+			}
 			return nil
 		}
 		return c, nil

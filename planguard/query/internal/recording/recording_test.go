@@ -15,7 +15,7 @@ const source = `package shop
 
 const paid Status = "paid"
 
-var fragments = []string{"kind IN ('a', 'b')", "qty > 0", "data->>'sku'", "data->>'size'", "now() - interval '1 day'", "state = 'new'", "state = 'old'"}
+var fragments = []string{"kind IN ('a', 'b')", "qty > 0", "data->>'sku'", "data->>'size'", "now() - interval '1 day'", "state = 'new'", "state = 'old'", "gone = NULL"}
 
 func (s *Store[T]) Find() { use(paid, 50) }
 
@@ -73,6 +73,8 @@ func TestShapes(t *testing.T) {
 		"tuples_and_arrays":   {[]string{sel + "(a, b) IN ((7, 'x'), (8, 'y')) AND c = ANY(ARRAY[7, 8])"}, []string{sel + "(a, b) IN (($1, $2)) AND c = ANY(ARRAY[$3::integer])"}},
 		"a_subquery":          {[]string{sel + "id IN (SELECT b FROM u WHERE c IN (7, 8) ORDER BY 1, 2)"}, []string{sel + "id IN (SELECT b FROM u WHERE c IN ($1) ORDER BY 1, 2)"}},
 		"inlined_rows":        {[]string{"INSERT INTO t VALUES (DEFAULT, 'paid', NULL), (DEFAULT, 'x', TRUE)"}, []string{"INSERT INTO t VALUES (DEFAULT, $1, $2)"}},
+		"an_inlined_model":    {[]string{"UPDATE t SET level = 3, ok = FALSE, b = NULL, s = 'paid', gone = NULL"}, []string{"UPDATE t SET level = $1, ok = $2, b = $3, s = 'paid', gone = NULL"}},
+		"a_bulk_update":       {[]string{"UPDATE t SET a = v.a FROM (VALUES (7::int, TRUE::bool), (8::int, NULL::bool)) v (a, b)"}, []string{"UPDATE t SET a = v.a FROM (VALUES ($1::int, $2::bool)) v (a, b)"}},
 		"typed":               {[]string{sel + "d > DATE '2030-01-01' AND e > now() - interval '1 day' AND f = 'x'::varchar(20)"}, []string{sel + "d > $1::DATE AND e > now() - interval '1 day' AND f = $2::varchar(20)"}},
 		"json_keys":           {[]string{sel + "data->>'sku' = 'x'", sel + "data->>'size' = 'y'"}, []string{sel + "data->>'sku' = $1", sel + "data->>'size' = $1"}},
 		"any_type":            {[]string{sel + "1=1 AND b = concat('x', 7)"}, []string{sel + "1=1 AND b = concat($1::text, $2::integer)"}},

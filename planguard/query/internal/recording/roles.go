@@ -18,8 +18,9 @@ const (
 	free role = iota
 	// syntax cannot be a parameter: ORDER BY 1, varchar(20).
 	syntax
-	// compared and inserted take their type from a column.
+	// compared, assigned and inserted take their type from a column.
 	compared
+	assigned
 	inserted
 	// untyped is an argument of a function that takes any type.
 	untyped
@@ -57,11 +58,15 @@ func findLiterals(statement *ast.Node) literals {
 		case *ast.SelectStmt:
 			l.markPositions(slices.Concat(n.GetGroupClause(), n.GetDistinctClause())...)
 			l.mark(compared, n.GetLimitCount(), n.GetLimitOffset())
+			// bun sends the rows of a bulk update with casts.
+			for _, row := range n.GetValuesLists() {
+				l.mark(inserted, slices.DeleteFunc(slices.Clone(row.GetList().GetItems()), func(item *ast.Node) bool { return item.GetTypeCast() == nil })...)
+			}
 		case *ast.InsertStmt:
 			l.mark(inserted, n.GetSelectStmt().GetSelectStmt().GetValuesLists()...)
-			l.mark(compared, n.GetOnConflictClause().GetTargetList()...)
+			l.mark(assigned, n.GetOnConflictClause().GetTargetList()...)
 		case *ast.UpdateStmt:
-			l.mark(compared, n.GetTargetList()...)
+			l.mark(assigned, n.GetTargetList()...)
 		case *ast.A_Expr:
 			l.markOperands(n)
 		case *ast.FuncCall:

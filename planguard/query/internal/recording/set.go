@@ -59,8 +59,11 @@ type origin struct{ file, caller, key string }
 func New(p Project) *Set {
 	s := &Set{
 		code: newCode(p.Dir), checked: map[string]bool{}, migrated: map[string]bool{},
-		vocabulary: vocabulary{phrases: map[string]bool{}, constants: map[string][]string{}, named: map[*goast.FuncDecl]map[string]bool{}},
-		shapes:     map[origin]shape{}, leftOut: map[reason]map[string]bool{},
+		vocabulary: vocabulary{
+			phrases: map[string]bool{}, indexed: map[string]bool{},
+			constants: map[string][]string{}, named: map[*goast.FuncDecl]map[string]bool{},
+		},
+		shapes: map[origin]shape{}, leftOut: map[reason]map[string]bool{},
 	}
 	for t := range sqltext.Tokens(p.VersionTable) {
 		s.versionTable = t.Word()
@@ -70,17 +73,13 @@ func New(p Project) *Set {
 			s.vocabulary.learnGo(syntax)
 		}
 	})
-	var migrated []string
 	for _, text := range p.Migrations {
 		for _, statement := range sqltext.Split(text) {
-			migrated = append(migrated, statement.Text)
+			s.migrated[exactly(statement.Text)] = true
 			if nodes, _ := sqltext.Parse(statement.Text); len(nodes) == 1 && nodes[0].GetIndexStmt() != nil {
-				s.vocabulary.learnSQL(statement.Text)
+				learn(s.vocabulary.indexed, statement.Text)
 			}
 		}
-	}
-	for _, sql := range migrated {
-		s.migrated[exactly(sql)] = true
 	}
 	for _, sql := range p.Checked {
 		if found, why := s.read(sql, caller{}); why == "" {
@@ -151,7 +150,7 @@ func (s *Set) read(sql string, from caller) (shape, reason) {
 	if slices.ContainsFunc(sqltext.Find[*ast.RangeVar](nodes[0]), func(r *ast.RangeVar) bool { return r.GetRelname() == s.versionTable }) {
 		return nil, fromMigrations
 	}
-	return newShape(sql, nodes[0], func(tokens []sqltext.Token, i int) bool { return s.vocabulary.spells(from, tokens, i) }), ""
+	return newShape(sql, nodes[0], func(tokens []sqltext.Token, i int, r role) bool { return s.vocabulary.spells(from, tokens, i, r) }), ""
 }
 
 // hasPlan reports whether a statement may read or write the application's tables.

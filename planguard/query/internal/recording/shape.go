@@ -31,7 +31,7 @@ func (p piece) isParam() bool { return p.text == "" }
 func (p piece) isName() bool  { return p.word != strings.ToUpper(p.word) }
 
 // newShape keeps the literals for which spelt is true.
-func newShape(sql string, statement *ast.Node, spelt func(tokens []sqltext.Token, i int) bool) shape {
+func newShape(sql string, statement *ast.Node, spelt func(tokens []sqltext.Token, i int, r role) bool) shape {
 	tokens, _ := sqltext.Code(sql) // it has been parsed
 	l := findLiterals(statement)
 	var s shape
@@ -52,7 +52,8 @@ func newShape(sql string, statement *ast.Node, spelt func(tokens []sqltext.Token
 		t := tokens[i]
 		null := constant && t.Kind == ast.Token_NULL_P
 		boolean := constant && (t.Kind == ast.Token_TRUE_P || t.Kind == ast.Token_FALSE_P)
-		inlined := r == inserted && !l.bound
+		// Where a model is written out whole, even NULL and FALSE are the test's data.
+		inlined := !l.bound && (r == inserted || r == assigned && !spelt(tokens, i, r))
 		switch {
 		case t.Kind == ast.Token_PARAM:
 			p = piece{spaced: p.spaced, param: t.Text}
@@ -64,7 +65,7 @@ func newShape(sql string, statement *ast.Node, spelt func(tokens []sqltext.Token
 			if p.cast == "" && (i+1 == len(tokens) || tokens[i+1].Kind != ast.Token_TYPECAST) {
 				p.cast = castFor(t, r)
 			}
-			if inlined || !boolean && !spelt(tokens, i) {
+			if inlined || !boolean && !spelt(tokens, i, r) {
 				p.text = ""
 			} else if r == free || r == untyped {
 				p.word = p.text // another key or unit makes another statement
@@ -82,7 +83,7 @@ func newShape(sql string, statement *ast.Node, spelt func(tokens []sqltext.Token
 // castFor gives a parameter the type of the literal that it replaces, where nothing else would.
 func castFor(t sqltext.Token, r role) string {
 	switch {
-	case r == compared || r == inserted:
+	case r == compared || r == assigned || r == inserted:
 		return ""
 	case t.Kind == ast.Token_ICONST:
 		return "::integer"
@@ -141,7 +142,7 @@ func (s shape) sql() string {
 	for i, p := range s {
 		switch {
 		case i == 0:
-		case depth == 0 && slices.Contains(clauses, strings.ToLower(p.text)) && !slices.Contains([]string{"delete", "distinct", "default", "."}, s[i-1].word):
+		case depth == 0 && slices.Contains(clauses, strings.ToLower(p.text)) && !slices.Contains([]string{"delete", "distinct", "."}, s[i-1].word):
 			b.WriteByte('\n')
 		case p.spaced || p.isParam() && s[i-1].isName() || s[i-1].isParam() && p.isName():
 			b.WriteByte(' ')

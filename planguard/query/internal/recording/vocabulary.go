@@ -16,8 +16,8 @@ import (
 // a driver has written into a statement. Never having varied is not enough: a
 // test may send only one value.
 type vocabulary struct {
-	// phrases holds the literals in the pieces of SQL in Go strings, and in the migrations' indexes.
-	phrases map[string]bool
+	// phrases holds the literals in the pieces of SQL in Go strings, and indexed those in the migrations' indexes.
+	phrases, indexed map[string]bool
 	// constants holds the values of Go constants by their names, as SQL writes them.
 	constants map[string][]string
 	named     map[*ast.FuncDecl]map[string]bool
@@ -26,7 +26,7 @@ type vocabulary struct {
 // maxPiece is the length of the longest Go string that is taken for SQL.
 const maxPiece = 64 << 10
 
-// phrase identifies the literal tokens[i]. A number means little by itself, so it has what precedes it.
+// phrase identifies the literal tokens[i]. Any but a string means little by itself, so it has what precedes it.
 func phrase(tokens []sqltext.Token, i int) string {
 	if isString(tokens[i]) {
 		return tokens[i].Text
@@ -48,14 +48,15 @@ func isString(t sqltext.Token) bool {
 
 func isNumber(t sqltext.Token) bool { return t.Kind == pg.Token_ICONST || t.Kind == pg.Token_FCONST }
 
-func (v *vocabulary) learnSQL(piece string) {
-	if len(piece) > maxPiece || !strings.ContainsAny(piece, "'0123456789") {
+// learn adds the literals in a piece of SQL to phrases.
+func learn(phrases map[string]bool, piece string) {
+	if len(piece) > maxPiece || !strings.ContainsAny(piece, "='0123456789") {
 		return
 	}
 	tokens := slices.DeleteFunc(slices.Collect(sqltext.Tokens(piece)), sqltext.Token.Comment)
 	for i, t := range tokens {
-		if isString(t) || isNumber(t) {
-			v.phrases[phrase(tokens, i)] = true
+		if isString(t) || isNumber(t) || t.Kind == pg.Token_NULL_P || t.Kind == pg.Token_TRUE_P || t.Kind == pg.Token_FALSE_P {
+			phrases[phrase(tokens, i)] = true
 		}
 	}
 }
@@ -79,7 +80,7 @@ func (v *vocabulary) learnGo(file *ast.File) {
 			return n.Tok != token.IMPORT
 		case *ast.BasicLit:
 			if text, err := strconv.Unquote(n.Value); err == nil {
-				v.learnSQL(text)
+				learn(v.phrases, text)
 			}
 		}
 		return true
@@ -119,9 +120,9 @@ func (v *vocabulary) in(f *ast.FuncDecl) map[string]bool {
 }
 
 // spells reports whether the literal tokens[i] of a statement is in the code.
-func (v *vocabulary) spells(from caller, tokens []sqltext.Token, i int) bool {
+func (v *vocabulary) spells(from caller, tokens []sqltext.Token, i int, r role) bool {
 	key := phrase(tokens, i)
-	// An ORM writes these by itself.
-	return v.phrases[key] || key == "limit 1" || key == "select 1" ||
+	byMapper := key == "limit 1" || key == "select 1"
+	return byMapper || v.phrases[key] || v.indexed[key] && r != assigned ||
 		slices.ContainsFunc(from.bodies, func(f *ast.FuncDecl) bool { return v.in(f)[key] || v.in(f)[tokens[i].Text] })
 }
