@@ -95,6 +95,14 @@ func downCases() []rolloutCase {
 		{"a Down takes too much", []string{up + "ALTER TABLE visits ADD room int;" + down + "DROP TABLE visits;"}, "", []string{`2:3 broken-down AddVisit fails after its Down`}},
 		{"a Down leaves a trigger", []string{up + "ALTER TABLE visits ADD room int;\nCREATE FUNCTION seat() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.room = 1; RETURN NEW; END';\n" +
 			"CREATE TRIGGER seat BEFORE INSERT ON visits FOR EACH ROW EXECUTE FUNCTION seat();" + down + "ALTER TABLE visits DROP room;"}, "", []string{`2:5 broken-down AddVisit fails after its Down`}},
+		{"a Down forgets the index of a table that it makes again", []string{up + "DROP TABLE pets;" + down +
+			"CREATE TABLE pets (id int PRIMARY KEY, tag text NOT NULL, weight int, name varchar(40), vet int NOT NULL);"}, addVisit, []string{
+			`2:2 breaks-deployed-query`, `2:3 broken-down ByTag is worse after its Down`}},
+		{"a Down makes a table again", []string{up + "DROP TABLE pets;" + down +
+			"CREATE TABLE pets (id int PRIMARY KEY, tag text NOT NULL, weight int, name varchar(40), vet int NOT NULL);\nCREATE INDEX ON pets (tag);"}, addVisit, []string{
+			`2:2 breaks-deployed-query`}},
+		{"a Down adds a column again", []string{up + "ALTER TABLE pets DROP tag;" + down + "ALTER TABLE pets ADD tag text;\nCREATE INDEX pets_tag ON pets (tag);"}, addVisit, []string{
+			`2:2 breaks-deployed-query as deployed, ByTag fails`, `2:2 breaks-deployed-query as deployed, Pet returns`}},
 		{"a right Down", []string{swap + down + "CREATE INDEX pets_tag ON pets (tag);\nDROP INDEX other;"}, "", nil},
 		{"Downs that are none", []string{up + "ALTER TABLE pets ADD age int;" + down + "SELECT 'down SQL query';",
 			up + "ALTER TABLE pets ADD size int;" + down + "DO 'BEGIN RAISE EXCEPTION ''irreversible''; END';"}, "", nil},

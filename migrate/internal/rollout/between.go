@@ -48,7 +48,7 @@ func (o *Observer) checkBetween(ctx context.Context, s *step) error {
 		}
 		last := commit[len(commit)-1]
 		var err error
-		if at, err = o.builder.Aside(ctx, at, s.Migration().Part(first, last.Batch), false); failed(err) {
+		if at, err = o.builder.Aside(ctx, at, s.Migration().Part(first, last.Batch), stage.Refilled); failed(err) {
 			o.Notes = append(o.Notes, s.Migration().File+" is not checked between all of its commits, since it cannot be applied in parts.")
 			break
 		} else if err != nil {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,8 +16,11 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// raisedException is the server's code for a RAISE EXCEPTION.
-const raisedException = "P0001"
+// The server's codes for a RAISE EXCEPTION and for text that it cannot parse.
+const (
+	raisedException = "P0001"
+	syntaxError     = "42601"
+)
 
 // undo applies the steps' Down sections from the last to the first, as goose down-to does, which takes no copy of
 // the database. One that goes wrong is tried again right after its own Up, so that it answers for no other.
@@ -30,32 +34,35 @@ func (o *Observer) undo(ctx context.Context, steps []*step) error {
 		if down == nil {
 			continue
 		}
-		for _, from := range slices.Compact([]*stage.Stage{at, s.Stage}) {
-			if from == nil {
-				continue
-			}
-			var err error
-			s.found.Down, s.found.DownFailure = nil, nil
-			if at, err = o.undoFrom(ctx, s, from, down, line); err != nil {
-				return err
-			} else if at != nil && s.found.Down == nil {
-				break
-			}
+		// Most Downs leave the tables as they were, and then no query needs their rows.
+		from, upkeep := cmp.Or(at, s.Stage), stage.Refilled
+		if onlyTables(s.Migration().Text) {
+			upkeep = stage.Untouched
+		}
+		var err error
+		at, err = o.undoFrom(ctx, s, from, down, line, upkeep)
+		doubtful := failed(err) && from != s.Stage && pg.Code(err) != syntaxError && pg.Code(err) != raisedException
+		if doubtful || s.found.Down != nil && (from != s.Stage || upkeep != stage.Refilled) {
+			s.found.Down = nil
+			at, err = o.undoFrom(ctx, s, s.Stage, down, line, stage.Refilled)
+		}
+		if failure, ok := errors.AsType[*stage.MigrationError](err); ok {
+			s.found.DownFailure = o.downFailure(s, failure, line)
+		} else if failed(err) {
+			o.Notes = append(o.Notes, "The Down of "+down.File+" is not checked: "+err.Error()+".")
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// undoFrom applies a step's Down, which starts at a line, to a stage. It returns the stage after it, or nil if it fails.
-func (o *Observer) undoFrom(ctx context.Context, s *step, from *stage.Stage, down *history.Migration, line int) (*stage.Stage, error) {
-	after, err := o.builder.Aside(ctx, from, down, false)
-	if failed(err) {
-		s.found.DownFailure = o.downFailure(s, err, line)
-		return nil, nil
-	} else if err != nil {
+// undoFrom applies a step's Down, which starts at a line, to a stage, notes the harm that it leaves, and returns the stage after it.
+func (o *Observer) undoFrom(ctx context.Context, s *step, from *stage.Stage, down *history.Migration, line int, upkeep stage.Upkeep) (*stage.Stage, error) {
+	after, err := o.builder.Aside(ctx, from, down, upkeep)
+	if err != nil {
 		return nil, err
 	}
-
 	plain := onlyTables(s.Migration().Text)
 	due := slices.DeleteFunc(o.running(s.Parent, rules.BrokenDown), func(t *walk.Track) bool {
 		was := t.At(s.Parent).Outcome
@@ -89,16 +96,13 @@ func (o *Observer) undoFrom(ctx context.Context, s *step, from *stage.Stage, dow
 
 // downFailure words the failure of a Down. It returns nil if the Down refuses on
 // purpose, or may have failed on values that planguard made up after the Up.
-func (o *Observer) downFailure(s *step, err error, line int) *rules.Rejection {
-	failure, ok := errors.AsType[*stage.MigrationError](err)
-	code := pg.Code(err)
-	if !ok || code == raisedException {
+func (o *Observer) downFailure(s *step, failure *stage.MigrationError, line int) *rules.Rejection {
+	code := pg.Code(failure)
+	if code == raisedException {
 		return nil
 	}
 	r := o.rejection(failure)
-	if r.Line == 0 {
-		r.Line = line
-	}
+	r.Line = cmp.Or(r.Line, line)
 	if code.In("22", "23") && (s.Remade || len(s.Filled) > 0) && !(code == pg.NotNullViolation && addsColumn(s.Migration(), r.Line)) {
 		return nil
 	}

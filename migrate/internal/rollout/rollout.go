@@ -10,6 +10,7 @@ package rollout
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/planguard/planguard/migrate/internal/project"
 	"github.com/planguard/planguard/migrate/internal/stage"
@@ -92,12 +93,19 @@ func (o *Observer) Finish(ctx context.Context) error {
 	}
 	defer o.builder.Return()
 	var steps []*step
+	var inGo []string
 	o.main.Rollouts = map[int64]*rules.Rollout{}
 	for _, st := range o.main.Stages {
 		if st.Kind == stage.Step {
 			s := &step{Stage: st, statements: st.Footprint, found: &rules.Rollout{File: st.Migration().File}}
 			steps, o.main.Rollouts[st.Migration().Version] = append(steps, s), s.found
+			if st.Migration().Go {
+				inGo = append(inGo, st.Migration().Name)
+			}
 		}
+	}
+	if len(inGo) > 0 && !o.off(rules.BlocksQueries) {
+		o.Notes = append(o.Notes, "The locks and the Down of a Go migration are not checked: "+strings.Join(inGo, ", ")+".")
 	}
 	// The Downs come first, since they start from where the working database is.
 	if err := o.undo(ctx, steps); err != nil {

@@ -38,7 +38,7 @@ func (o *Observer) leaveUnfilled(ctx context.Context, steps []*step) error {
 	at := steps[first].Parent
 	for _, s := range steps[first : last+1] {
 		var err error
-		at, err = o.builder.Aside(ctx, at, s.Migration(), true)
+		at, err = o.builder.Aside(ctx, at, s.Migration(), stage.Unfilled)
 		if failure, ok := errors.AsType[*stage.MigrationError](err); ok && s.Rejection == nil && pg.Code(err).In(pg.NotNullViolation, checkViolation) {
 			s.found.Unfilled = o.rejection(failure)
 		}

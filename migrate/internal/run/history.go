@@ -27,13 +27,14 @@ func checkHistory(ctx context.Context, builder *stage.Builder, p *project.Projec
 	}
 	policy := opts.Policy
 	policy.Update, policy.FailOn, policy.FailOnNew = false, "", ""
-	past := &planguard.Result{Migrations: blame.Migrations(p, w, nil, policy)}
+	past := &planguard.Result{Notes: observer.Notes, Migrations: blame.Migrations(p, w, nil, policy)}
 	return past, past.Conclude(ctx, planguard.Review{Dir: p.Dir, Policy: policy, Private: len(p.Seeds) > 0}, blame.Subjects(p, w, project.Drift{}, policy.Limits))
 }
 
 // prependHistory puts the history before what the result holds. The lock has
 // accepted it, so it is shown and fails nothing.
 func prependHistory(result, past *planguard.Result) {
+	result.Notes = append(result.Notes, past.Notes...)
 	for i, m := range past.Migrations {
 		now := &result.Migrations[i]
 		now.Step, now.Past, now.Findings = true, true, m.Findings

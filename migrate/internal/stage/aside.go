@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/planguard/planguard/migrate/internal/footprint"
 	"github.com/planguard/planguard/migrate/internal/history"
@@ -10,8 +11,21 @@ import (
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
-// ErrUnfit says that a side step went through, and left rows or a clock that nothing can be measured on.
-var ErrUnfit = errors.New("the generated rows do not fit the schema")
+// ErrUnfit says that a stage aside cannot be had, through no fault of its migration.
+var ErrUnfit = errors.New("it cannot be tried on this database")
+
+// Upkeep says what is done for a stage's rows after its migration.
+type Upkeep int
+
+// The kinds of upkeep.
+const (
+	// Refilled is that of any step: what is new gets rows and values, and what changed is vacuumed and analyzed.
+	Refilled Upkeep = iota
+	// Unfilled leaves out the rows and values.
+	Unfilled
+	// Untouched leaves out all of it, so that a query may seem worse than it is.
+	Untouched
+)
 
 // rollout is what a stage keeps for the checks of a rollout.
 type rollout struct {
@@ -20,8 +34,9 @@ type rollout struct {
 	// Filled lists the tables to which planguard gave rows or values after the step.
 	Filled []string
 
-	// aside is set for a stage that is on no route, and bare if it gets no rows or values but the migration's.
-	aside, bare bool
+	// aside is set for a stage that is on no route.
+	aside  bool
+	upkeep Upkeep
 	// failure is why a stage aside could not be built.
 	failure error
 	asides  map[string]*Stage
@@ -29,21 +44,28 @@ type rollout struct {
 	results map[string][]ResultColumn
 }
 
-// Aside returns the stage that m makes of another, off the route. If bare, nothing is filled in
-// afterwards. The error is a [*MigrationError] if m fails, whether or not because of the rows.
-func (b *Builder) Aside(ctx context.Context, from *Stage, m *history.Migration, bare bool) (*Stage, error) {
-	key := textfile.Hash(m.Key(), bare)
+// Aside returns the stage that m makes of another, off the route.
+// The error is a [*MigrationError] if m fails, whether or not because of the rows.
+func (b *Builder) Aside(ctx context.Context, from *Stage, m *history.Migration, upkeep Upkeep) (*Stage, error) {
+	key := textfile.Hash(m.Key(), upkeep)
 	if kept := from.asides[key]; kept.fits(b.project, key) {
 		return kept, kept.failure
 	}
 	st := from.child(Step, key, m)
-	st.aside, st.bare = true, bare
+	st.aside, st.upkeep = true, upkeep
 	err := b.build(ctx, st)
-	if failure, ok := errors.AsType[*MigrationError](err); ok && failure.Migration == m && ctx.Err() == nil {
+	switch failure, failed := errors.AsType[*MigrationError](err); {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case failed && failure.Migration != m:
+		return nil, fmt.Errorf("go back to an earlier migration: %w", failure.err)
+	case failed && b.server.Guard(m.Up()) != nil:
+		st.failure = fmt.Errorf("%w, since it would reach beyond it on your server", ErrUnfit)
+	case failed:
 		st.failure = err
-	} else if errors.Is(err, errRejected) {
-		st.failure = ErrUnfit
-	} else if err != nil {
+	case errors.Is(err, errRejected):
+		st.failure = fmt.Errorf("%w, since the generated rows do not fit what it leaves", ErrUnfit)
+	case err != nil:
 		return nil, err
 	}
 	if from.asides == nil {
@@ -84,9 +106,9 @@ func (b *Builder) begin(st *Stage) (*history.Session, func()) {
 	return session, func() { st.Footprint = recorder.Statements }
 }
 
-// fill gives rows and values to what a step has left without, unless it is bare, and returns the tables that got any.
+// fill gives rows and values to what a step has left without, if its upkeep has that, and returns the tables that got any.
 func (b *Builder) fill(ctx context.Context, st *Stage, config populate.Config) ([]uint32, error) {
-	if st.Filled = nil; st.bare {
+	if st.Filled = nil; st.upkeep != Refilled {
 		return nil, nil
 	}
 	filled, err := populate.Fill(ctx, connector(b.server.Config()), st.Catalog, config, st.Contents.Rows, func(column string) bool {

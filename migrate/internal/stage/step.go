@@ -111,7 +111,7 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 	if err != nil {
 		return err
 	}
-	if written := b.stored(st.Catalog, t.rewritten); len(written) > 0 {
+	if written := b.stored(st.Catalog, t.rewritten); len(written) > 0 && st.upkeep != Untouched {
 		if err := clock.Backdate(ctx, db.Conn(), passage, st.Contents.Clock.Now, written, st.Contents.seeded); err != nil {
 			return err
 		}
@@ -143,6 +143,9 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 // refill gives rows to new tables and columns, and vacuums and analyzes what
 // changed. It reports whether it rewrote or analyzed any table.
 func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t touched) (settled bool, err error) {
+	if st.upkeep == Untouched {
+		return false, nil
+	}
 	changed, written := b.stored(st.Catalog, t.changed), b.stored(st.Catalog, t.rewritten)
 	st.Written = nil
 	for _, oid := range written {
