@@ -120,7 +120,9 @@ func TestQueriesWaitExactlyWhenWeSaySo(t *testing.T) {
 
 	url := scratchtest.URL(t)
 	first, second, third := scratchtest.Connect(t, url), scratchtest.Connect(t, url), scratchtest.Connect(t, url)
-	scratchtest.Exec(t, first, librarySchema, "INSERT INTO authors VALUES (1, 'a'); INSERT INTO books VALUES (1, 1, 1, 't', 1, 1)")
+	// With few authors, a foreign key's check would keep a plan that needs no index.
+	scratchtest.Exec(t, first, librarySchema, "INSERT INTO authors SELECT n, 'a' FROM generate_series(1, 2000) n",
+		"INSERT INTO books VALUES (1, 1, 1, 't', 1, 1)", "ANALYZE")
 	scratchtest.Exec(t, second, "SET lock_timeout = '5ms'")
 
 	kinds := kindsOfDDL()
