@@ -11,6 +11,7 @@ import (
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
 )
 
@@ -19,7 +20,7 @@ import (
 func (p *Project) judgeAgainst(r *Release) {
 	p.Release, p.Branch, p.Lock = r, p.Lock, lock.New()
 	p.Lock.Environment, p.Lock.Source = r.Lock.Environment, p.Branch.Source
-	p.notes = append(p.notes, r.missed()...)
+	p.notes = append(p.notes, p.missed()...)
 
 	for _, m := range r.History.Migrations {
 		p.Lock.Migrations = append(p.Lock.Migrations, locked(m))
@@ -111,24 +112,42 @@ func (p *Project) LockedProbe(id string) *query.Probe {
 	return &query.Probe{Query: q, ID: id, Hash: b.Hash, Given: b.Given}
 }
 
-// missed says what the release holds that its lock had not caught up with.
-func (r *Release) missed() []string {
-	if r.Lock.Source == nil {
+// missed says what the release holds that its lock had not caught up with, until the branch's lock has.
+func (p *Project) missed() []string {
+	r := p.Release
+	if r.Lock.Source == nil || p.config.Update {
 		return nil
 	}
+	lacking := unlisted(r.Lock, r.History, r.Probes)
+	if lacking == "" || unlisted(p.Branch, p.History, p.Probes) == "" {
+		return nil
+	}
+	return []string{fmt.Sprintf("The lock at %s is behind by %s, as after an accept or a merge without an update. "+
+		"This branch is still checked in full. To catch up, run planguard migrate-and-check --update and commit the lock.", r.Ref, lacking)}
+}
+
+// unlisted counts, in words, the migrations and queries that a lock lacks. It is empty if there are none.
+func unlisted(f *lock.File, h *history.History, probes []*query.Probe) string {
 	var migrations, queries int
-	for _, m := range r.History.Migrations {
-		if !slices.ContainsFunc(r.Lock.Migrations, func(was lock.Migration) bool { return was.Version == m.Version }) {
+	for _, m := range h.Migrations {
+		if !slices.ContainsFunc(f.Migrations, func(was lock.Migration) bool { return was.Version == m.Version }) {
 			migrations++
 		}
 	}
-	for _, probe := range r.Probes {
-		if b := r.Lock.Queries[probe.ID]; probe.Runs() && (b == nil || query.Hash(b.SQL) != query.Hash(probe.SQL)) {
+	for _, probe := range probes {
+		if b := f.Queries[probe.ID]; probe.Runs() && (b == nil || query.Hash(b.SQL) != query.Hash(probe.SQL)) {
 			queries++
 		}
 	}
-	if migrations+queries == 0 {
-		return nil
+	var parts []string
+	count := func(n int, one, many string) {
+		if n == 1 {
+			parts = append(parts, "1 "+one)
+		} else if n > 1 {
+			parts = append(parts, plan.Number(float64(n))+" "+many)
+		}
 	}
-	return []string{fmt.Sprintf("The lock at %s has missed %d of its migrations and %d of its queries; they are taken as they are there.", r.Ref, migrations, queries)}
+	count(migrations, "migration", "migrations")
+	count(queries, "query", "queries")
+	return strings.Join(parts, " and ")
 }
