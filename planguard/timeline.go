@@ -165,7 +165,9 @@ func alike(a, b *Point) bool {
 	if x == nil || y == nil {
 		return a.State == b.State && x == y && a.Error == b.Error
 	}
-	sameReading := func(x, y measure.Access) bool { return x.RowsRead() == y.RowsRead() }
+	sameReading := func(x, y measure.Access) bool {
+		return x.RowsRead() == y.RowsRead() && slices.EqualFunc(x.Indexes, y.Indexes, func(x, y measure.Index) bool { return x.Name == y.Name })
+	}
 	return (a.State == b.State || a.State == judge.StateHealed && b.State == judge.StateOK) && len(b.Reasons) == 0 &&
 		x.Shape == y.Shape && x.Pages == y.Pages && x.Cost == y.Cost && x.Rows == y.Rows && slices.EqualFunc(x.Tables, y.Tables, sameReading)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/plan"
 )
 
 // A harm is the figure of a query that grew the most.
@@ -159,12 +160,18 @@ func changers(q *planguard.QueryResult) []int64 {
 		if p.Past || p.Measurement == nil {
 			continue
 		}
-		if p.Version != 0 && (p.Grew || p.Gained || last != nil && last.Shape != p.Measurement.Shape) {
+		if p.Version != 0 && (p.Grew || p.Gained || last != nil && replanned(last, p.Measurement)) {
 			versions = append(versions, p.Version)
 		}
 		last = p.Measurement
 	}
 	return versions
+}
+
+// replanned reports whether a plan has another shape or another index.
+func replanned(before, after *measure.Measurement) bool {
+	return before.Shape != after.Shape ||
+		slices.ContainsFunc(plan.Diff(before.Plan, after.Plan), func(c plan.Change) bool { return c.Kind == plan.AccessChanged })
 }
 
 // shifted reports whether migrations changed a query's work by much, and left it changed.

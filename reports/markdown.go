@@ -2,6 +2,7 @@ package reports
 
 import (
 	"bufio"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -62,6 +63,8 @@ func writeMarkdown(w *bufio.Writer, v *view) error {
 			summary += ", at most: " + h.String()
 		}
 		rest = folded(summary, rest)
+	} else if rest != "" && !v.comparing() {
+		rest = "**Changed, and passed**\n\n" + rest
 	}
 	_, err := w.WriteString(head + rest + foot)
 	return err
@@ -162,7 +165,7 @@ func (v *view) markdownTable(qs []*planguard.QueryResult) string {
 	}
 	return cells("Result", "Migration", "Query", "Work") + cells("---", "---", "---", "---") + fit(v.budget().lines, tableRoom, len(qs), func(i int) string {
 		q := qs[i]
-		return cells(markdownStatus(q), v.markdownCulprits(q), code(q.Name), prose(gravest(q)))
+		return cells(markdownStatus(q), cmp.Or(v.markdownCulprits(q), "none"), code(q.Name), prose(gravest(q)))
 	}, func(from int) string { return "\n… and " + number(len(qs)-from) + " more.\n" }) + "\n"
 }
 

@@ -4,6 +4,7 @@ import (
 	"html"
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // GitHub finds mentions, issue numbers, links and emoji after it has rendered
@@ -32,8 +33,13 @@ func prose(s string) string {
 		}
 		out, run = append(out, code(text)+stop), nil
 	}
-	for i, word := range strings.Fields(clip(oneLine(s), maxProse)) {
-		if !harmless.MatchString(word) || i == 0 && listMarker.MatchString(word) {
+	words := strings.Fields(clip(oneLine(s), maxProse))
+	expressionEnd := 0
+	for i, word := range words {
+		if i >= expressionEnd {
+			expressionEnd = i + expression(words[i:])
+		}
+		if i < expressionEnd || !harmless.MatchString(word) || i == 0 && listMarker.MatchString(word) {
 			run = append(run, word)
 			continue
 		}
@@ -42,6 +48,43 @@ func prose(s string) string {
 	}
 	flush()
 	return strings.Join(out, " ")
+}
+
+// sqlOperator matches a word that only an expression holds.
+var sqlOperator = regexp.MustCompile(`^([-+*/<>=~!@#%^&|?]+|IS|AND|OR|NOT)$|::|^[^(]*\w\(`)
+
+// expression returns how many of the first words make up an SQL expression in
+// brackets, or 0. One that was cut short ends at the cut.
+func expression(words []string) int {
+	if !strings.Contains(words[0], "(") {
+		return 0
+	}
+	depth, quoted, isSQL := 0, false, false
+	for i, word := range words {
+		if word == "→" && !quoted {
+			return 0
+		}
+		isSQL = isSQL || sqlOperator.MatchString(word)
+		previous := ' '
+		for _, c := range word {
+			switch {
+			case c == '\'' && (quoted || !unicode.IsLetter(previous)):
+				quoted = !quoted
+			case c == '(' && !quoted:
+				depth++
+			case c == ')' && !quoted:
+				depth--
+			}
+			previous = c
+		}
+		if depth <= 0 || previous == '…' {
+			if isSQL {
+				return i + 1
+			}
+			break
+		}
+	}
+	return 0
 }
 
 // ticks returns at least n backticks, and more than s holds in a row.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/reports"
 )
 
@@ -110,6 +111,25 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 		require.Equal(t, want, outline, "%q", text)
 		require.NotRegexp(t, "[@#<>|`$*_\\\\]|www|:tada:", outsideCode, "%q", text)
 	}
+}
+
+func TestMarkdownKeepsAnExpressionInOneSpan(t *testing.T) {
+	for _, expr := range []string{
+		"(ROW(created_at, id) < ROW('2026-01-15 12:07:36+00'::timestamp with time zone, '1'::bigint))",
+		"(id = 5)", "(name IS NULL)", "(name = 'a ) → b''s'::text)", "(state = ANY ('{a, b, c…",
+	} {
+		q := regressed("Paged")
+		q.Changes = []plan.Change{{Subject: "orders", Before: "index condition " + expr, After: "filter " + expr}}
+		report := render(t, "md", &planguard.Result{Queries: []planguard.QueryResult{q}}, reports.Options{})
+		require.Contains(t, report, "orders: index condition `"+expr+"` → filter `"+expr+"`\n")
+	}
+}
+
+func TestMarkdownHeadsTheQueriesThatChangedAndPassed(t *testing.T) {
+	q := regressed("Changed")
+	q.Status, q.Blame = planguard.Passed, nil
+	report := render(t, "md", &planguard.Result{Queries: []planguard.QueryResult{q}}, reports.Options{})
+	require.Contains(t, report, "**Changed, and passed**\n\n| Result |")
 }
 
 func TestMarkdownFitsAComment(t *testing.T) {

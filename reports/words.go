@@ -216,9 +216,15 @@ func (v *view) outcome(m *planguard.Migration) string {
 		}
 		return count(n, "query") + " " + what
 	}
+	worse := queries(regressed+accepted, "regressed")
+	switch {
+	case accepted > 0 && regressed > 0:
+		worse += " (" + number(accepted) + " accepted)"
+	case accepted > 0:
+		worse += " (accepted)"
+	}
 	return join(", ",
-		queries(regressed, "regressed"), queries(broken, "broken"),
-		queries(healed, "worse until a later migration"), queries(accepted, "regressed (accepted)"),
+		worse, queries(broken, "broken"), queries(healed, "worse until a later migration"),
 		queries(v.healed[m.Version], "healed"), some(len(m.Findings), "finding"), m.Note)
 }
 

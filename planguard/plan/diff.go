@@ -142,7 +142,7 @@ func (d *differ) firstDifference() {
 	}
 	_, gone, added := match(slices.Collect(d.before.Nodes()), slices.Collect(d.after.Nodes()), (*Node).signature)
 	if len(gone)+len(added) > 0 {
-		d.addSteps(StepChanged, "step", gone, added, (*Node).Label)
+		d.addSteps(StepChanged, "other steps", gone, added, describeStep)
 		return
 	}
 	// Both plans have the same steps in another arrangement, so at is within both.
@@ -153,6 +153,14 @@ func (d *differ) firstDifference() {
 		return v.Node.Label() + " under " + v.Parent.Name()
 	}
 	d.add(StepChanged, "order of steps", place(before[at]), place(after[at]), pair{before[at].Node, after[at].Node})
+}
+
+// describeStep is [Node.Label], but says what a Result is for, since its name does not.
+func describeStep(n *Node) string {
+	if n.Type == "Result" && n.OneTimeFilter != "" {
+		return "a condition that is checked once"
+	}
+	return n.Label()
 }
 
 func (d *differ) spills() {
@@ -178,7 +186,7 @@ func (d *differ) misestimate() {
 		if n == nil || n.QError() < 2 {
 			return "close"
 		}
-		return fmt.Sprintf("%.0f× off (%s: %s expected, %.0f found)", n.QError(), n.Label(), count(n.PlanRows, "row"), n.ActualRows)
+		return fmt.Sprintf("%s× off (%s: %s expected, %s found)", Number(math.Round(n.QError())), n.Label(), count(n.PlanRows, "row"), Number(math.Round(n.ActualRows)))
 	}
 	p := pair{d.before.worstEstimate(), d.after.worstEstimate()}
 	d.add(EstimateChanged, "row estimate", describe(p.before), describe(p.after), p)
@@ -233,7 +241,7 @@ func count(n float64, unit string) string {
 	if rounded(n) != 1 {
 		unit += "s"
 	}
-	return fmt.Sprintf("%d %s", rounded(n), unit)
+	return Number(float64(rounded(n))) + " " + unit
 }
 
 // clip shortens an expression, which may hold a list of thousands of values.

@@ -198,10 +198,15 @@ func relations(scans []*Node) string {
 
 // table names what a scan reads, with its alias if that tells two uses apart.
 func (d *differ) table(n *Node) string {
-	if d.reused[n.Relation] && n.Alias != "" && n.Alias != n.Relation {
-		return n.Relation + " " + n.Alias
+	switch {
+	case !d.reused[n.Relation] || n.Alias == "" || n.Alias == n.Relation:
+		return n.Relation
+	case n.Alias == n.Relation+"_1":
+		return n.Relation + " (second use)" // the server made up the alias
+	case n.baseAlias() == n.Relation:
+		return n.Relation + " (a further use)"
 	}
-	return n.Relation
+	return n.Relation + " " + n.Alias
 }
 
 // subject names the table that the scans read, and says how many they are.

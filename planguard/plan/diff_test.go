@@ -45,6 +45,8 @@ func TestDiff(t *testing.T) {
 			[]string{`access: events: Seq Scan → Seq Scan \(12 partitions\)`}},
 		{"self join", "SELECT * FROM orders a JOIN orders b ON b.customer_id = a.total::int WHERE a.id = 5", "DROP INDEX orders_customer_idx; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off",
 			[]string{"access: orders b: .* using orders_customer_idx → Seq Scan"}},
+		{"second use", "SELECT * FROM orders WHERE id = (SELECT max(id + 0) FROM orders WHERE customer_id = 5)", "DROP INDEX orders_customer_idx",
+			[]string{`access: orders \(second use\): .* using orders_customer_idx → Seq Scan`}},
 		{"sort", "SELECT * FROM orders ORDER BY customer_id LIMIT 5", "DROP INDEX orders_customer_idx",
 			[]string{"access: orders: Index Scan using orders_customer_idx → Seq Scan", "sort: sort: none → Sort by customer_id"}},
 		{"join method", "SELECT * FROM orders o JOIN customers c ON c.email = o.total::text", "SET LOCAL enable_hashjoin = off",
@@ -57,9 +59,9 @@ func TestDiff(t *testing.T) {
 		{"spill", "SELECT * FROM orders ORDER BY total", "SET LOCAL work_mem = '64kB'",
 			[]string{"spill: spill to disk: none → Sort"}},
 		{"stale estimate", "SELECT * FROM orders WHERE total = 3", "UPDATE orders SET total = 3",
-			[]string{`estimate: row estimate: close → \d+× off \(Seq Scan on orders: \d+ rows expected, 10000 found\)`, "rows: result: 104 rows → 10000 rows"}},
+			[]string{`estimate: row estimate: close → \d+× off \(Seq Scan on orders: \d+ rows expected, 10,000 found\)`, "rows: result: 104 rows → 10,000 rows"}},
 		{"more rows", "SELECT count(email) FROM customers", "INSERT INTO customers SELECT g, g FROM generate_series(2000, 3999) g; ANALYZE customers",
-			[]string{"rows: customers: 1000 rows read → 3000 rows read"}},
+			[]string{"rows: customers: 1,000 rows read → 3,000 rows read"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if strings.Contains(c.change, "ANALYZE") || strings.HasPrefix(c.change, "UPDATE") {
