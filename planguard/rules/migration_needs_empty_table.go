@@ -7,8 +7,8 @@ func migrationNeedsEmptyTable() Rule {
 		ID:    "migration-needs-empty-table",
 		Title: "A migration fails on a table with rows",
 		Help: "The migration works on an empty database and fails once the tables hold rows, as a new NOT NULL " +
-			"column without a default does. It may fail in production too, unless the real rows meet a condition " +
-			"that the schema does not state.",
+			"column without a default does. A new constraint that only rejects the values that planguard generated " +
+			"for existing columns is a note, since those say nothing of production's.",
 		Fix:      "Give existing rows valid values first, or confirm that production's rows already have them.",
 		Severity: judge.Medium,
 		check:    findRejectedRows,

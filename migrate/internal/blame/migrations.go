@@ -40,7 +40,7 @@ func Migrations(p *project.Project, w *walk.Walk, queries []planguard.QueryResul
 		switch {
 		case st != nil:
 			entry.Findings = rules.Check(rules.Input{Off: p.Selection.Defaults.Off, Rejection: st.Rejection, Rollout: *cmp.Or(w.Rollouts[m.Version], &rules.Rollout{})})
-			entry.Note = joinNotes(entry.Note, refusedAfter(m.Version, queries))
+			entry.Note = joinNotes(entry.Note, inventedNote(st), refusedAfter(m.Version, queries))
 		case entry.Step && w.Failure.Migration == m:
 			entry.Note = "it fails"
 		case entry.Step:
@@ -56,6 +56,14 @@ func Migrations(p *project.Project, w *walk.Walk, queries []planguard.QueryResul
 
 func joinNotes(notes ...string) string {
 	return strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
+}
+
+// inventedNote tells of a constraint that rejected only planguard's own values.
+func inventedNote(st *stage.Stage) string {
+	if st.Parent.Invented == "" || st.Rejection != nil {
+		return ""
+	}
+	return "generated rows were made anew for its constraint " + st.Parent.Invented + "; production's rows must meet it"
 }
 
 // refusedAfter names the queries that are inconclusive because the server has refused them since a migration.

@@ -143,6 +143,7 @@ func (b *Builder) migrate(ctx context.Context, st *Stage, conn *pgconn.PgConn) (
 		return p, err
 	}
 	if err := b.apply(ctx, session, st.Migration(), max(b.opts.Timeout, measure.DefaultTimeout)); err != nil {
+		st.violation = pg.Refusal(err)
 		return p, b.reject(ctx, st, err)
 	}
 	st.Contents, p.Transactions = st.Parent.Contents, session.Transactions()

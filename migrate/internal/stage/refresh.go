@@ -18,6 +18,9 @@ import (
 func (b *Builder) retry(ctx context.Context, step *Stage) (*Stage, error) {
 	parent := step.Parent
 	if parent.Kind == Refresh {
+		if parent.excuse(step) {
+			step.Rejection = parent.Rejection
+		}
 		step.needsEmpty = true
 		return step, b.attach(ctx, step)
 	}
@@ -29,6 +32,9 @@ func (b *Builder) retry(ctx context.Context, step *Stage) (*Stage, error) {
 	var err error
 	if refresh.ahead, err = b.migrateEmpty(ctx, empty); err != nil {
 		return step, err
+	}
+	if refresh.excuse(step) {
+		refresh.Rejection = nil
 	}
 	return refresh, b.attach(ctx, refresh)
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/planguard/planguard/migrate/internal/clock"
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/migrate/internal/populate"
@@ -50,6 +52,8 @@ type Stage struct {
 	Remade bool
 	// Rejection says how the migration failed on generated rows, if it did.
 	Rejection *rules.Rejection
+	// Invented names, for a refresh, the next step's constraint if it rejected only values that planguard made up.
+	Invented string
 	// Lost lists the indexes that the migration removed and left no equal of, and
 	// Added those that it made and that no constraint needs.
 	Lost  []judge.DroppedIndex
@@ -72,6 +76,8 @@ type Stage struct {
 	mentioned map[string]bool
 	// ahead is, for a refresh, the schema after the step that rejected the rows.
 	ahead *pg.Catalog
+	// violation is the server's error, if the migration failed with one.
+	violation *pgconn.PgError
 	// needsEmpty is set for a step that rejects even those rows, and so is applied to an empty database.
 	needsEmpty bool
 	// seedsDue is set when seeds can be loaded after this step.
