@@ -111,7 +111,32 @@ func counterpart(before measure.Profile, now *measure.Measurement) *measure.Meas
 		return nil
 	}
 	// The case is new, as when a table with large keys is joined. The query may do as much as it did in its worst.
-	return slices.MaxFunc(before, func(a, b *measure.Measurement) int { return cmp.Compare(a.RowsRead(), b.RowsRead()) })
+	worst := slices.MaxFunc(before, func(a, b *measure.Measurement) int { return cmp.Compare(a.RowsRead(), b.RowsRead()) })
+	if onlyHiddenIsNew(before, worst, now) {
+		// The plan would have read as little with these values before, so that is no saving to set against the rest.
+		same := *worst
+		same.Plan, same.Shape, same.Tables = now.Plan, now.Shape, slices.Clone(worst.Tables)
+		for i, was := range same.Tables {
+			if was.Planned {
+				same.Tables[i] = now.Access(was.Table)
+			}
+		}
+		return &same
+	}
+	return worst
+}
+
+// onlyHiddenIsNew reports whether a function or trigger reads a table that the query
+// never reached before, while its plan reads the same tables, and no more than at its worst.
+func onlyHiddenIsNew(before measure.Profile, worst, now *measure.Measurement) bool {
+	var reached bool
+	for _, a := range now.Tables {
+		if was := worst.Access(a.Table); a.Planned != was.Planned || a.Planned && a.RowsRead() > was.RowsRead() {
+			return false
+		}
+		reached = reached || !a.Planned && !slices.ContainsFunc(before, func(m *measure.Measurement) bool { return m.Access(a.Table).Pages() > 0 })
+	}
+	return reached && !slices.ContainsFunc(worst.Tables, func(was measure.Access) bool { return was.Planned && !now.Access(was.Table).Planned })
 }
 
 // exceeds reports whether c is clearly a greater regression than another.

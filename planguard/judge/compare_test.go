@@ -9,6 +9,7 @@ import (
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
+	"github.com/planguard/planguard/planguard/query"
 )
 
 // scan returns the measurement of a plan that reads one table.
@@ -128,4 +129,21 @@ func TestJudgeProperties(t *testing.T) {
 
 func compare(before, after *measure.Measurement, limits judge.Limits) judge.Comparison {
 	return judge.Compare(measure.Profile{before}, measure.Profile{after}, limits)
+}
+
+func TestAnotherKeysRowsDoNotOffsetNewHiddenWork(t *testing.T) {
+	run := func(set measure.Set, planned, hidden int64) *measure.Measurement {
+		m := scan(planned, true)
+		m.Set, m.AllSets, m.Frugal, m.Values = set, true, set != measure.Main, []query.Value{{Text: new(string(set))}}
+		if m.Tables[0].Generated = true; hidden > 0 {
+			m.Tables = append(m.Tables, measure.Access{Table: "u", Generated: true, HeapPages: hidden, IndexScans: planned, IndexRows: hidden, TableRows: 1e4})
+		}
+		return m
+	}
+	after := measure.Profile{run(measure.Main, 3, 3), run("large t", 1100, 1100), run("large u", 5, 1000)}
+	c := judge.Compare(measure.Profile{run(measure.Main, 3, 0), run("large t", 1100, 0)}, after, judge.DefaultLimits())
+	require.True(t, c.Worse)
+	require.Equal(t, "5 → 1,005", c.Reasons[0].Text)
+
+	require.False(t, judge.Compare(after[:2], after, judge.DefaultLimits()).Worse, "a lock leaves out a set that its worst stands for")
 }

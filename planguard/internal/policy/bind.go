@@ -156,6 +156,7 @@ func (s *search) bind(ctx context.Context, role string, uses []use) []*Binding {
 
 func (s *search) bindingOf(role string, chosen settings, tables, opened []*pg.Table) *Binding {
 	statements, set := s.enter(role)
+	statements = append(statements, s.waived...)
 	binding := &Binding{Role: set, Settings: chosen}
 	if role != ownRole {
 		binding.Named = role
@@ -184,7 +185,9 @@ type search struct {
 	request Request
 	// released holds the user's settings that count as not given.
 	released map[string]bool
-	lost     error
+	// waived is PL/pgSQL that every binding's set-up runs too.
+	waived []string
+	lost   error
 }
 
 func (s *search) given(setting string) bool {

@@ -149,7 +149,29 @@ func (b *Binder) open(t *pg.Table) []string {
 	for _, p := range b.policies[t.OID] {
 		statements = append(statements, "DROP POLICY "+sqltext.Ident(p.Name)+" ON "+t.SQL())
 	}
-	return append(statements, "CREATE POLICY planguard ON "+t.SQL()+" USING (pg_catalog.row_security_active("+sqltext.Literal(t.SQL())+"))")
+	return append(statements, "CREATE POLICY planguard ON "+t.SQL()+" USING ("+unforeseen(t)+")")
+}
+
+// waive returns the PL/pgSQL that makes a table's policies do all their work, and
+// then accept the row anyway. So a row can be inserted as if it were another tenant's.
+func (b *Binder) waive(t *pg.Table) []string {
+	var statements []string
+	for _, p := range b.policies[t.OID] {
+		alter := "ALTER POLICY " + sqltext.Ident(p.Name) + " ON " + t.SQL()
+		if p.Using != "" {
+			alter += " USING ((" + p.Using + ") OR " + unforeseen(t) + ")"
+		}
+		if p.Check != "" {
+			alter += " WITH CHECK ((" + p.Check + ") OR " + unforeseen(t) + ")"
+		}
+		statements = append(statements, alter)
+	}
+	return statements
+}
+
+// unforeseen returns a condition that holds under a table's policies, though the planner cannot tell.
+func unforeseen(t *pg.Table) string {
+	return "pg_catalog.row_security_active(" + sqltext.Literal(t.SQL()) + ")"
 }
 
 // block makes one statement of PL/pgSQL statements, or "" of none.

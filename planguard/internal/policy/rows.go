@@ -24,6 +24,8 @@ type use struct {
 	command command
 	// planned is set unless only a function, trigger or foreign key reaches it.
 	planned bool
+	// scanned is set if the plan reads it.
+	scanned bool
 	match
 }
 
@@ -48,8 +50,11 @@ func (s *search) uses(ctx context.Context) []use {
 	add := func(u use) {
 		if i := slices.IndexFunc(uses, func(other use) bool { return other.table == u.table }); i < 0 {
 			uses = append(uses, u)
-		} else if uses[i].found == "" {
-			uses[i].match = u.match
+		} else {
+			uses[i].scanned = uses[i].scanned || u.scanned
+			if uses[i].found == "" {
+				uses[i].match = u.match
+			}
 		}
 	}
 	p := s.explain(ctx)
@@ -60,7 +65,7 @@ func (s *search) uses(ctx context.Context) []use {
 		switch {
 		case u.table == nil:
 		case n.Type != "ModifyTable":
-			u.match = s.find(ctx, u.table, j, n.Alias, s.object(u.table, qualified(n.Alias)))
+			u.scanned, u.match = true, s.find(ctx, u.table, j, n.Alias, s.object(u.table, qualified(n.Alias)))
 			scanned = append(scanned, u)
 		case n.Operation == "Insert":
 			u.command, u.found = inserts, s.inserted(ctx, u.table, j, n)

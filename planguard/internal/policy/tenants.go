@@ -52,6 +52,11 @@ func (s *search) bindLarge(ctx context.Context, role string, uses []use) *Bindin
 		return nil
 	}
 	target.found = rows[0]
+	for _, u := range uses {
+		if u.command == inserts && !u.scanned {
+			s.waived = append(s.waived, s.waive(u.table)...)
+		}
+	}
 	s.release()
 	others := slices.DeleteFunc(slices.Clone(uses), func(u use) bool { return u.table == target.table })
 	binding := s.bind(ctx, role, append([]use{target}, others...))[0]
