@@ -142,7 +142,8 @@ func TestQueriesWaitExactlyWhenWeSaySo(t *testing.T) {
 				named = append(named, regexp.MustCompile(`\b[A-Z][a-z]+[A-Z][a-z]+`).FindAllString(f.Message, -1)...)
 			}
 			assert.ElementsMatch(t, blocked, named, "%v", findings)
-			own := len(findings) > 0 && findings[0].Line == strings.Count(text[:strings.Index(text, ddl)], "\n")+1
+			above, _, _ := strings.Cut(text, ddl)
+			own := len(findings) > 0 && findings[0].Line == strings.Count(above, "\n")+1
 			require.Equal(t, kinds[ddl], own, "%v", findings)
 
 			// The safe way goes through goose as it stands, and blocks nothing.

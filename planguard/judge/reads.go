@@ -185,7 +185,8 @@ func (c *Comparison) compareOrder(before, after *measure.Measurement) {
 	}
 	var sorted string
 	switch {
-	case sort.Type == "Sort" && sort.Outer().Rows() >= smallTable:
+	// Other conditions may happen to pass none of a large key's rows, so those that were read count too.
+	case sort.Type == "Sort" && (sort.Outer().Rows() >= smallTable || after.Frugal && after.Access(scan.Relation).Fetched >= smallTable):
 		sorted = "that matches"
 	case after.Ties != "" && !slices.ContainsFunc(slices.Collect(before.Plan.Nodes()), func(n *plan.Node) bool { return n.Type == "Incremental Sort" }):
 		sorted = "with the first " + after.Ties

@@ -68,7 +68,7 @@ func harms(table *pg.Table, index pg.Index) []harm {
 }
 
 // tally counts what came of one kind of harm.
-type tally struct{ caught, missed, unique, served, flag, unused int }
+type tally struct{ caught, missed, unique, served, flag, tieBreak, unused int }
 
 // harmIndexes drops and weakens, one at a time, each index that a locked query
 // searches and that no other index does the work of.
@@ -102,8 +102,8 @@ func (p *project) harmIndexes(ctx context.Context, schema *pg.Catalog, locked *p
 	}
 	for _, kind := range order {
 		t := tallies[kind]
-		fmt.Printf("%s: caught %d of %d; besides, a unique key took over from %d, an index with the same conditions from %d, %d lost only a flag, and no query used what %d lost\n",
-			kind, t.caught, t.caught+t.missed, t.unique, t.served, t.flag, t.unused)
+		fmt.Printf("%s: caught %d of %d; besides, a unique key took over from %d, an index with the same conditions from %d, %d lost only a flag, %d only what follows a timestamp, and no query used what %d lost\n",
+			kind, t.caught, t.caught+t.missed, t.unique, t.served, t.flag, t.tieBreak, t.unused)
 	}
 	return nil
 }
@@ -178,6 +178,8 @@ func (h harm) count(t *tally, r *planguard.Result, users []planguard.QueryResult
 		t.served++
 	case !slices.ContainsFunc(h.lost, func(c string) bool { return !isFlag(c) }):
 		t.flag++
+	case h.followsTimestamp(schema):
+		t.tieBreak++
 	default:
 		t.missed++
 		fmt.Printf("  MISSED: %s of %s\n", h.kind, h.index.Definition)
@@ -187,6 +189,16 @@ func (h harm) count(t *tally, r *planguard.Result, users []planguard.QueryResult
 			}
 		}
 	}
+}
+
+// followsTimestamp reports whether the last key that is kept is a timestamp, so that the lost ones only break its ties.
+func (h harm) followsTimestamp(schema *pg.Catalog) bool {
+	kept := h.index.Keys[:len(h.index.Keys)-len(h.lost)]
+	if len(kept) == 0 {
+		return false
+	}
+	c := h.table.Column(kept[len(kept)-1].Column)
+	return c != nil && strings.HasPrefix(schema.Base(c.Type).Name, "timestamp")
 }
 
 // isServedAsBefore reports whether, with every set of values, each search of the harmed index gave way to

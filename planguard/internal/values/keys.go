@@ -302,3 +302,18 @@ func (f *keyFinder) bound(p *param, t *table, all bool) *string {
 	}
 	return rows[0][0]
 }
+
+// contained returns the commonest value of the array or document in t that p is searched for in, as by @>.
+func (f *keyFinder) contained(p *param, t *table) *string {
+	if len(p.sources) == 0 || p.whole != nil || f.search.given[p] || p.typ.Category != "A" && p.typ.Name != "jsonb" {
+		return nil
+	}
+	use := p.sources[0].use
+	if use.How != Other || use.Table != t.def || t.def.Column(use.Column) == nil || f.stmt.typeOf(t.column(use.Column)) != p.typ {
+		return nil
+	}
+	if values, _ := f.commonest(t, t.column(use.Column)); len(values) > 0 {
+		return values[0]
+	}
+	return nil
+}

@@ -165,6 +165,8 @@ func (b *setBuilder) addKeys(t *table, keys []key) {
 		default:
 			if text := b.finder.bound(p, t, true); text != nil {
 				wide[p], narrow[p] = text, b.finder.bound(p, t, false)
+			} else if text := b.finder.contained(p, t); text != nil {
+				wide[p] = text
 			}
 		}
 	}
@@ -181,11 +183,11 @@ func (b *setBuilder) addKeys(t *table, keys []key) {
 			}
 			// The second large value of one key and the first of the others have no row in common.
 			if len(k.large) > 1 {
-				if set := b.add(name+" but "+k.column, when, others, k.large[1]); set != nil {
+				if set := b.add(name+" but "+k.column, when, others, k.large[1], wide); set != nil {
 					set.ByColumn = map[string]string{k.column: k.when(1)}
 				}
 			}
-			b.add(name+" with a rare "+k.column, when, others)
+			b.add(name+" with a rare "+k.column, when, others, wide)
 		}
 		for _, p := range b.finder.stmt.params {
 			if narrow[p] != nil {
@@ -197,7 +199,7 @@ func (b *setBuilder) addKeys(t *table, keys []key) {
 		return
 	}
 	if len(wide) > 0 {
-		b.add("wide "+t.def.String(), "for a range that takes in every row", wide)
+		b.add("wide "+t.def.String(), "when its other conditions take in many rows", wide)
 	}
 	if p := pinned[len(pinned)-1]; b.main.StopsEarly && p.whole == nil && b.main.Values[p.number-1].Text != nil && p.typ.Kind != "e" && p.typ.Category != "B" {
 		if unused := variations(*b.main.Values[p.number-1].Text, p.typ, 0, 1); len(unused) > 0 {
