@@ -103,7 +103,8 @@ func (o *Observer) downFailure(s *step, failure *stage.MigrationError, line int)
 	}
 	r := o.rejection(failure)
 	r.Line = cmp.Or(r.Line, line)
-	if code.In("22", "23") && (s.Remade || len(s.Filled) > 0) && !(code == pg.NotNullViolation && addsColumn(s.Migration(), r.Line)) {
+	onAnyRows := code == pg.NotNullViolation && addsColumn(s.Migration(), r.Line)
+	if code.In("22", "23") && (s.Remade || len(s.Filled) > 0) && !onAnyRows {
 		return nil
 	}
 	return r

@@ -23,7 +23,7 @@ const (
 	Refilled Upkeep = iota
 	// Unfilled leaves out the rows and values.
 	Unfilled
-	// Untouched leaves out all of it, so that a query may seem worse than it is.
+	// Untouched leaves out all of it, so that a query may seem worse than it is. No footprint is taken either.
 	Untouched
 )
 
@@ -100,7 +100,7 @@ func (st *Stage) ProductionRows(schema, table string) (rows float64, ok bool) {
 func (b *Builder) begin(st *Stage) (*history.Session, func()) {
 	session := b.project.History.Begin(b.server, st.Parent.Contents.Session)
 	recorder := footprint.NewRecorder(st.Parent.Catalog)
-	if !st.Migration().Go {
+	if !st.Migration().Go && st.upkeep != Untouched {
 		session.SendWith(recorder.Send)
 	}
 	return session, func() { st.Footprint = recorder.Statements }
