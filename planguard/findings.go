@@ -25,7 +25,10 @@ func (c *conclusion) markFindings(findings []judge.Finding) {
 	}
 	if a := c.subject.Evidence.Acceptance; a != nil {
 		for i, f := range findings {
-			findings[i].Accepted = a.Findings[f.Rule]
+			// Each migration that changes a result is another change to agree to.
+			if f.Rule != rules.ChangedResult || slices.Contains(a.ResultChanges, f.File) {
+				findings[i].Accepted = a.Findings[f.Rule]
+			}
 		}
 	}
 	was := c.subject.Earlier

@@ -14,6 +14,8 @@ type Acceptance struct {
 	Reason              string
 	// Findings holds the reasons for which findings may stay, by rule.
 	Findings map[string]string
+	// ResultChanges lists the files of the migrations for which a changed result was accepted.
+	ResultChanges []string
 }
 
 // weighAcceptance passes a failed query if every change that harmed it was

@@ -11,6 +11,7 @@ import (
 	"github.com/planguard/planguard/migrate/internal/stage"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/judge"
+	"github.com/planguard/planguard/planguard/rules"
 )
 
 // accepted returns the working tree's entry for the query as it is now written, or nil.
@@ -32,6 +33,13 @@ func (b *blamer) acceptance() *judge.Acceptance {
 		e.Accepted = b.covers(entry, e, st)
 	}
 	a := &judge.Acceptance{Profile: entry.Profile, Production: entry.Production, Reason: entry.Accepted.Reason, Findings: entry.Accepted.Findings}
+	for _, f := range b.project.WorkingLock().Findings {
+		for _, m := range b.project.History.Migrations {
+			if f.Rule == rules.ChangedResult && f.Up == m.UpHash() {
+				a.ResultChanges = append(a.ResultChanges, m.File)
+			}
+		}
+	}
 	if b.project.Branch == nil && b.drift.Server {
 		a.Profile, a.Production = nil, nil
 	}

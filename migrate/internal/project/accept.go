@@ -202,7 +202,20 @@ func (c *choice) takeQuery(q *planguard.QueryResult) (bool, error) {
 		reasons[rule] = c.Reason
 	}
 	entry.Accepted.Findings, c.entries[q.ID] = reasons, entry
+	if slices.Contains(findings, rules.ChangedResult) {
+		c.takeResultChanges(q)
+	}
 	return true, nil
+}
+
+// takeResultChanges records which migrations changed a query's result, so that a later change is not taken as accepted.
+func (c *choice) takeResultChanges(q *planguard.QueryResult) {
+	for _, m := range c.project.History.Migrations {
+		changed := slices.ContainsFunc(q.Findings, func(f judge.Finding) bool { return f.Rule == rules.ChangedResult && f.File == m.File })
+		if f := (lock.Finding{Migration: m.Name, Up: m.UpHash(), Rule: rules.ChangedResult, Reason: c.Reason}); changed && !slices.Contains(c.findings, f) {
+			c.findings = append(c.findings, f)
+		}
+	}
 }
 
 // culprits returns the hashes of the steps that harmed a query.
