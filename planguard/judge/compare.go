@@ -189,7 +189,7 @@ func (c *Comparison) compareWork(before, after *measure.Measurement, limits Limi
 	case after.TimedOut && before.RowsRead() >= heavyRows && before.Shape == after.Shape:
 		// A slower machine is enough to push such a query over the limit.
 		c.cannotTell(fmt.Sprintf(
-			"%s, and it read %d rows before, with the same plan; raise --timeout", after.Estimated, before.RowsRead()))
+			"%s, and it read %s rows before, with the same plan; raise --timeout", after.Estimated, plan.Number(float64(before.RowsRead()))))
 		return
 	case after.TimedOut && !before.TimedOut:
 		c.fail(KindTimeout, witnessed(after.Estimated, after))

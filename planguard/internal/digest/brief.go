@@ -1,7 +1,6 @@
 package digest
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -36,7 +35,7 @@ func (r *Result) Differs(later *Result) bool { return Compare(r, later) != "" }
 // compareMarks is [Compare] for an earlier result of which only the marks are left.
 func compareMarks(before, after *Result) string {
 	if before.Rows != after.Rows {
-		return fmt.Sprintf("%d → %d rows", before.Rows, after.Rows)
+		return rowCounts(before.Rows, after.Rows)
 	}
 	var left, changed []string
 	for piece := range slices.Chunk([]byte(before.Brief), markSize) {

@@ -1,10 +1,11 @@
 package digest
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/planguard/planguard/planguard/plan"
 )
 
 // Compare says how after differs from before, or "" if it does not or if either
@@ -33,7 +34,7 @@ func Compare(before, after *Result) string {
 	var parts []string
 	switch {
 	case before.Rows != after.Rows:
-		parts = append(parts, fmt.Sprintf("%d → %d rows", before.Rows, after.Rows))
+		parts = append(parts, rowCounts(before.Rows, after.Rows))
 	case len(changed) > 0:
 		parts = append(parts, "other values in "+strings.Join(changed, ", "))
 	case before.Whole != after.Whole && before.Whole != "" && after.Whole != "" &&
@@ -75,4 +76,8 @@ func examples(before, after *Result, columns []string) []string {
 		}
 	}
 	return append(lost, gained...)
+}
+
+func rowCounts(before, after int64) string {
+	return plan.Number(float64(before)) + " → " + plan.Number(float64(after)) + " rows"
 }
