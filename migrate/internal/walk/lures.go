@@ -21,18 +21,14 @@ import (
 // lured away by the one without that index, and records the lure.
 func (w *Walk) resistLures(ctx context.Context, st *stage.Stage, t *Track, before measure.Profile) error {
 	visit := &t.Visits[len(t.Visits)-1]
-	suspects := slices.Clone(before.First().Lures)
-	for _, index := range st.Added {
-		m := st.Migration()
-		suspects = append(suspects, measure.Lure{Index: index.Name, Schema: index.Schema, File: m.File, Line: lineOfIndex(m, index)})
-	}
-	if len(suspects) == 0 || !visit.Outcome.Profile[0].Generated() {
+	if len(st.Added)+len(before[0].Lures) == 0 || !visit.Outcome.Profile[0].Generated() {
 		return nil
 	}
 
 	profile := slices.Clone(visit.Outcome.Profile)
 	var lures []measure.Lure
 	for i, m := range profile {
+		suspects := w.suspects(st, before[0].Lures, before.With(m.Set))
 		candidates := []*measure.Measurement{m}
 		// Under its usual costs the planner weighs a walk in order differently.
 		if m.Frugal && m.Plan.BelowLimit() != nil && strings.HasPrefix(string(m.Set), "large") {
@@ -65,6 +61,22 @@ func (w *Walk) resistLures(ctx context.Context, st *stage.Stage, t *Track, befor
 	main.Lures, profile[0] = lures, &main
 	visit.Outcome.Profile, t.last = profile, profile
 	return nil
+}
+
+// suspects returns the indexes that a step added and, if the query was lured before, those of
+// every step since that its good path does not search. With one hidden, the planner may take the next.
+func (w *Walk) suspects(st *stage.Stage, lures []measure.Lure, good *measure.Measurement) (suspects []measure.Lure) {
+	lured := false
+	for _, step := range w.Stages[1:] {
+		m := step.Migration()
+		lured = lured || slices.ContainsFunc(lures, func(lure measure.Lure) bool { return lure.File == m.File })
+		for _, index := range step.Added {
+			if step == st || lured && (good == nil || !slices.Contains(searched(good), index.Name)) {
+				suspects = append(suspects, measure.Lure{Index: index.Name, Schema: index.Schema, File: m.File, Line: lineOfIndex(m, index)})
+			}
+		}
+	}
+	return suspects
 }
 
 // lureOf returns the suspect that lured a measurement, if one did, with the measurement without it.
