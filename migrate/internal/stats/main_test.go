@@ -89,6 +89,7 @@ func (db *database) bind(text string) *database {
 	db.t.Helper()
 	file, err := stats.Parse("stats.sql", text)
 	require.NoError(db.t, err)
+	db.exec("CREATE SCHEMA IF NOT EXISTS " + pg.OwnSchema) // a scratch database has it, for the clock
 	db.model, err = stats.Bind(context.Background(), db.conn, db.catalog(), file)
 	require.NoError(db.t, err)
 	return db
