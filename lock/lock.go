@@ -96,7 +96,7 @@ func Refuse(r *planguard.Result) error {
 	} else if len(names) > most {
 		names = append(names[:most], fmt.Sprintf("%d more", len(names)-most))
 	}
-	return fmt.Errorf("the lock was not written, since what does not run cannot be accepted: %s; mend each, give it values that the server takes, or put \"-- planguard: skip\" below its name", strings.Join(names, ", "))
+	return fmt.Errorf("the lock was not written, since what does not run cannot be accepted: %s; mend each, give it values that the server takes, or put \"-- planguard: skip\" below its name (for a recorded query, skip it under overrides in planguard.yaml)", strings.Join(names, ", "))
 }
 
 // New returns an empty lock.
