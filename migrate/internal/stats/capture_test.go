@@ -71,7 +71,11 @@ func TestCaptureWithholdsValues(t *testing.T) {
 	production := analyzed(t, typesSchema, typesRows)
 	full, fullSummary := production.capture(true)
 	text, summary := production.capture(false)
-	for _, secret := range []string{"SECRET", "secret1", "5ec7e7", "5e:c7", "198.51", "534543524554", "0000000000000011", "2020-01-02", "66.33333", "{599,1}", "[599,1199)", "00:09:59"} {
+	secrets := []string{"SECRET", "secret1", "5ec7e7", "5e:c7", "198.51", "534543524554", "0000000000000011", "2020-01-02", "66.33333", "{599,1}", "00:09:59"}
+	if production.value("SHOW server_version_num") >= "17" { // before that, pg_stats shows no bounds of ranges
+		secrets = append(secrets, "[599,1199)")
+	}
+	for _, secret := range secrets {
 		require.Contains(t, full, secret)
 		require.NotContains(t, text, secret)
 	}
