@@ -53,6 +53,9 @@ func TestJudgeAtTheLimits(t *testing.T) {
 			m.Tables = append(m.Tables, measure.Access{Table: "u", Generated: true, IndexScans: searches, IndexRows: rows, TableRows: 1e4, TablePages: 100})
 		}
 	}
+	partition := func(rows int64) func(*M) {
+		return func(m *M) { m.Tables[0].Generated, m.Tables[0].SeqRows = true, rows }
+	}
 	empty := func(m *M) { m.Tables[0].Empty = true }
 	for name, c := range map[string]struct {
 		before, after *M
@@ -76,6 +79,9 @@ func TestJudgeAtTheLimits(t *testing.T) {
 		"look-ups without bound":             {with(scan(1, true), large), with(with(scan(1, true), large), lookUps(600, 600)), "worse"},
 		"a table once more":                  {with(with(scan(9, true), large), lookUps(1, 1e4)), with(with(scan(9, true), large), lookUps(1, 2e4)), "worse"},
 		"a tenth more of ten tables' worth":  {with(with(scan(9, true), large), lookUps(1, 1e5)), with(with(scan(9, true), large), lookUps(1, 11e4+9)), "ok"},
+		"a scan of a small partition":        {with(scan(3, true), partition(0)), with(scan(4, false), partition(300)), "ok"},
+		"the same, of copied rows":           {with(scan(3, true), partition(0)), scan(4, false), "ok"},
+		"a scan of a full partition":         {with(scan(3, true), partition(0)), with(scan(6, false), partition(1000)), "worse"},
 		"a spill on fewer pages":             {scan(90, false), with(scan(10, false), func(m *M) { m.Temp = 1 }), "worse"},
 		"cost of an estimate":                {with(scan(100, true), estimate), scan(111, true), "worse"},
 		"cost of an execution":               {scan(100, true), with(scan(100, true), func(m *M) { m.Cost = 900 }), "ok"},

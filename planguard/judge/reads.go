@@ -20,6 +20,8 @@ const (
 	severalTimes = 2.5
 	// beyondChoice is the growth that no choice between two fair plans brings about.
 	beyondChoice = 20
+	// cheapScan is the number of rows, as in a small partition, below which the planner may scan though an index would serve.
+	cheapScan = 500
 	// rowsPerPage turns [Limits.MinPages] into the least growth in generated rows that counts.
 	rowsPerPage = 5
 	// lookupsPerRow is how many look-ups in one table are still bounded work, for each row that a query read or returns.
@@ -47,9 +49,11 @@ func grownTables(before, after *measure.Measurement, limits Limits) []measure.Ac
 			floor = min(floor, smallTable/2)
 		}
 		var counts bool
-		if a.Generated {
+		// Rows that a migration copied from generated ones are judged like those.
+		if a.Generated || b.Generated {
 			// Under its usual costs the planner may prefer more rows on fewer pages.
-			unwilling := after.Frugal || pagesGrew || gone || now >= beyondChoice*was
+			chosenScan := a.SeqScans > b.SeqScans && a.SeqRows < a.SeqScans*cheapScan
+			unwilling := after.Frugal || pagesGrew || gone || now >= beyondChoice*was && !chosenScan
 			// In an index that is read many times over, dead entries alone can add a table's worth.
 			onceMore := now-was >= 0.9*float64(a.TableRows) && (a.SeqScans > b.SeqScans || now >= 1.5*was)
 			counts = unwilling && now-was >= floor && (now >= severalTimes*was || onceMore)
