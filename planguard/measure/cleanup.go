@@ -3,9 +3,13 @@ package measure
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/query"
 )
 
 // A rolled-back write still leaves dead rows, a cleared visibility map and
@@ -21,58 +25,107 @@ type trace struct {
 	grown bool
 }
 
-// listTraces returns the statements that list the current transaction's
-// traces. They flush the counters, so that the next write starts from zero.
+const tracesStatement = "planguard_traces"
+
+const tracesSQL = `
+	SELECT r.oid, r.oid::regclass, c.oid, pg_relation_size(r.oid) > r.relpages::int8 * current_setting('block_size')::int
+	FROM (SELECT oid FROM pg_class WHERE oid >= 16384 AND CASE relkind
+	          WHEN 'S' THEN pg_stat_get_xact_blocks_fetched(oid) > 0
+	          WHEN 'r' THEN pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid) + pg_stat_get_xact_tuples_deleted(oid) > 0
+	      END OFFSET 0) c,
+	     LATERAL (SELECT oid, relpages FROM pg_class
+	              WHERE oid = ANY (c.oid || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = c.oid)) OFFSET 0) r`
+
+// flushCounters lets the next transaction's counters start from zero.
+const flushCounters = "SELECT pg_stat_force_next_flush()"
+
+// listTraces returns the statements that list the current transaction's traces.
 func listTraces(traces *[]trace) []statement {
-	const list = `
-		SELECT r.oid, r.oid::regclass, c.oid, pg_relation_size(r.oid) > r.relpages::int8 * current_setting('block_size')::int
-		FROM (SELECT oid FROM pg_class WHERE oid >= 16384 AND CASE relkind
-		          WHEN 'S' THEN pg_stat_get_xact_blocks_fetched(oid) > 0
-		          WHEN 'r' THEN pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid) + pg_stat_get_xact_tuples_deleted(oid) > 0
-		      END OFFSET 0) c,
-		     LATERAL (SELECT oid, relpages FROM pg_class
-		              WHERE oid = ANY (c.oid || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = c.oid)) OFFSET 0) r`
 	return []statement{
-		{sql: list, read: func(r *pgconn.ResultReader) {
+		{sql: tracesSQL, prepared: tracesStatement, read: func(r *pgconn.ResultReader) {
 			for r.NextRow() {
 				row := r.Values()
 				*traces = append(*traces, trace{uint32(number(row[0])), string(row[1]), uint32(number(row[2])), row[3][0] == 't'})
 			}
 		}},
-		{sql: "SELECT pg_stat_force_next_flush()"},
+		{sql: flushCounters},
 	}
 }
 
-// cleanUp returns what a write touched to the state that it was in before. That
-// was a compact heap with freshly built indexes, so what grew is built again.
-// The rows are the same, and so the statistics still hold.
-func (s *session) cleanUp(ctx context.Context, traces []trace) error {
-	rewritten := map[uint32]bool{}
-	for _, t := range traces {
-		rewritten[t.table] = rewritten[t.table] || t.oid == t.table && t.grown
+// prepareCleanUp notes what a write may change and no VACUUM brings back: the
+// sequences, and the files of the tables that it is seen to add rows to.
+func (s *session) prepareCleanUp(ctx context.Context, at attempt) (err error) {
+	if s.sequences == nil {
+		if s.sequences, err = pg.Sequences(ctx, s.conn); err != nil {
+			return err
+		}
 	}
+	if s.db.state.Copies == nil {
+		return nil
+	}
+	var tables []uint32
+	words := query.Words(at.sql)
+	for i, word := range words {
+		// The words between may be ONLY and a schema.
+		afterVerb := slices.ContainsFunc(words[max(i-3, 0):i], func(w string) bool { return w == "into" || w == "update" })
+		if t := s.db.Catalog().Find("", word); afterVerb && t != nil && t.Kind == pg.Ordinary {
+			tables = append(tables, t.OID)
+		}
+	}
+	return s.db.state.Copies.Keep(ctx, s.conn, tables)
+}
+
+// cleanUp returns what a write touched to the state that it was in before, which was a
+// compact heap with freshly built indexes. The rows are the same, and so the statistics still hold.
+func (s *session) cleanUp(ctx context.Context, traces []trace) error {
 	var scripts, tables []string
+	var rebuilt []uint32
 	for _, t := range traces {
-		position, isSequence := s.sequences[t.oid]
-		switch {
-		case isSequence:
+		if position, isSequence := s.sequences[t.oid]; isSequence {
 			scripts = append(scripts, position.Restore())
-		case s.db.catalog.ByOID(t.table) == nil: // a temporary table, gone with the transaction
-		case t.oid == t.table:
-			if tables = append(tables, t.name); t.grown {
-				scripts = append(scripts, "VACUUM FULL "+t.name)
+		} else if t.oid == t.table && s.db.Catalog().ByOID(t.oid) != nil { // a temporary table is gone with the transaction
+			own := slices.DeleteFunc(slices.Clone(traces), func(other trace) bool { return other.table != t.oid })
+			grown := slices.ContainsFunc(own, func(t trace) bool { return t.grown })
+			if grown && s.db.state.Copies != nil {
+				if restored, err := s.db.state.Copies.Restore(ctx, s.conn, t.oid); err != nil {
+					return fmt.Errorf("clean up after a write: %w", err)
+				} else if restored {
+					continue
+				}
+				rebuilt = append(rebuilt, t.oid)
 			}
-		case t.grown && !rewritten[t.table]:
-			scripts = append(scripts, "REINDEX INDEX "+t.name)
+			scripts, tables = append(scripts, s.mend(t, own)...), append(tables, t.name)
 		}
 	}
 	if len(tables) > 0 {
 		scripts = append(scripts, "VACUUM (FREEZE, INDEX_CLEANUP ON, DISABLE_PAGE_SKIPPING, PARALLEL 0) "+strings.Join(tables, ", "))
 	}
 	for _, sql := range scripts {
-		if _, err := s.conn.Exec(ctx, sql).ReadAll(); err != nil {
+		if err := pg.Exec(ctx, s.conn, sql); err != nil {
 			return fmt.Errorf("clean up after a write: %w", err)
 		}
 	}
+	if len(rebuilt) > 0 {
+		return s.db.state.Copies.Keep(ctx, s.conn, rebuilt)
+	}
 	return nil
+}
+
+// mend returns the scripts that a table with those traces needs before its VACUUM.
+func (s *session) mend(table trace, traces []trace) (scripts []string) {
+	if table.grown {
+		return []string{"VACUUM FULL " + table.name}
+	}
+	t := s.db.Catalog().ByOID(table.oid)
+	for _, index := range t.Indexes {
+		switch own := traces[max(slices.IndexFunc(traces, func(t trace) bool { return t.oid == index.OID }), 0)]; {
+		case own.oid != index.OID:
+		case own.grown:
+			scripts = append(scripts, "REINDEX INDEX "+own.name)
+		case index.Method == "btree" && float64(2*index.Pages*index.Pages) > t.Rows:
+			// In a tree that may have three levels, a session remembers where it last added an entry, until the index is altered.
+			scripts = append(scripts, "BEGIN; ALTER INDEX "+own.name+" RESET (fillfactor); ROLLBACK")
+		}
+	}
+	return scripts
 }

@@ -12,7 +12,10 @@ import (
 	"github.com/planguard/planguard/planguard/plan"
 )
 
-const countersStatement = "planguard_counters"
+const (
+	countersStatement = "planguard_counters"
+	sweepStatement    = "planguard_sweep"
+)
 
 // countersSQL reads the transaction's own statistics for every table that it
 // has locked, and for their indexes. Unlike EXPLAIN's figures, these include
@@ -37,7 +40,7 @@ const (
 SELECT r.oid, t.oid, pg_stat_get_xact_blocks_fetched(r.oid), pg_stat_get_xact_numscans(r.oid),
        pg_stat_get_xact_tuples_returned(r.oid), pg_stat_get_xact_tuples_fetched(r.oid),
        pg_stat_get_xact_tuples_inserted(r.oid) + pg_stat_get_xact_tuples_updated(r.oid) + pg_stat_get_xact_tuples_deleted(r.oid),
-       t.locked
+       pg_stat_get_xact_tuples_inserted(r.oid) + pg_stat_get_xact_tuples_updated(r.oid), t.locked
 FROM `
 	lockedSQL = `SELECT oid FROM pg_catalog.pg_lock_status() l (locktype, database, oid)
      WHERE pid = pg_backend_pid() AND locktype = 'relation' AND oid >= 16384`
@@ -47,9 +50,10 @@ FROM `
 
 // counter is the work done in one table or index.
 type counter struct {
-	table                                uint32 // an index's table; else the relation itself
-	pages, scans, rows, fetched, written int64
-	locked                               bool // the transaction still holds a lock on the table
+	Table uint32 // an index's table; else the relation itself
+	// Stored counts those of the Written rows that were not deleted.
+	Pages, Scans, Rows, Fetched, Written, Stored int64 `json:",omitempty"`
+	Locked                                       bool  // the transaction still holds a lock on the table
 }
 
 // counters holds a [counter] for each relation's OID.
@@ -59,7 +63,7 @@ type counters map[uint32]counter
 func (c counters) statement(sweep bool) statement {
 	st := statement{sql: countersSQL, prepared: countersStatement}
 	if sweep {
-		st = statement{sql: sweepSQL}
+		st = statement{sql: sweepSQL, prepared: sweepStatement}
 	}
 	st.read = func(r *pgconn.ResultReader) {
 		for r.NextRow() {
@@ -67,7 +71,7 @@ func (c counters) statement(sweep bool) statement {
 			oid, table := uint32(number(row[0])), uint32(number(row[1]))
 			// A locked index is listed under its table and on its own.
 			if _, listed := c[oid]; !listed || oid != table {
-				c[oid] = counter{table, number(row[2]), number(row[3]), number(row[4]), number(row[5]), number(row[6]), row[7][0] == 't'}
+				c[oid] = counter{table, number(row[2]), number(row[3]), number(row[4]), number(row[5]), number(row[6]), number(row[7]), row[8][0] == 't'}
 			}
 		}
 	}
@@ -89,19 +93,19 @@ func (c counters) since(earlier counters, executed bool) counters {
 		if !executed {
 			was = now
 		}
-		work[oid] = counter{now.table, now.pages - was.pages, now.scans - was.scans,
-			now.rows - was.rows, now.fetched - was.fetched, now.written - was.written, now.locked}
-		used[now.table] = used[now.table] || now.locked || now.pages > was.pages || now.scans > was.scans
+		work[oid] = counter{now.Table, now.Pages - was.Pages, now.Scans - was.Scans,
+			now.Rows - was.Rows, now.Fetched - was.Fetched, now.Written - was.Written, now.Stored - was.Stored, now.Locked}
+		used[now.Table] = used[now.Table] || now.Locked || now.Pages > was.Pages || now.Scans > was.Scans
 	}
 	// A sweep also finds what earlier transactions of the connection have used.
-	maps.DeleteFunc(work, func(_ uint32, c counter) bool { return !used[c.table] })
+	maps.DeleteFunc(work, func(_ uint32, c counter) bool { return !used[c.Table] })
 	return work
 }
 
 // accesses sums up a query's work by table, with partitions under their root.
 // It lists the tables that the plan names or that the query read.
 func (d *Database) accesses(work counters, p *plan.Plan) []Access {
-	planned, joined := map[string]bool{}, keyJoins(p, d.catalog)
+	planned, joined := map[string]bool{}, keyJoins(p, d.Catalog())
 	seqRows := map[string]float64{}
 	for n := range p.Nodes() {
 		planned[n.Relation], planned[n.Index] = true, true // a table and an index cannot share a name
@@ -113,25 +117,25 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 	byRoot := map[uint32]*Access{}
 	for _, oid := range slices.Sorted(maps.Keys(work)) {
 		c := work[oid]
-		t := d.catalog.ByOID(c.table)
-		if t == nil || t.Kind == pg.View || c.pages == 0 && c.scans == 0 && !planned[t.Name] {
+		t := d.Catalog().ByOID(c.Table)
+		if t == nil || t.Kind == pg.View || c.Pages == 0 && c.Scans == 0 && !planned[t.Name] {
 			continue
 		}
-		root := d.catalog.Root(t)
+		root := d.Catalog().Root(t)
 		a := byRoot[root.OID]
 		if a == nil {
-			a = &Access{Table: root.String(), Generated: d.generated(root.OID), Available: []Index{}}
+			a = &Access{Table: root.String(), Generated: d.state.Generated[root.OID], Available: []Index{}}
 			byRoot[root.OID] = a
 		}
 		a.Planned = a.Planned || planned[t.Name]
-		a.Fetched += c.fetched
+		a.Fetched += c.Fetched
 		switch i := slices.IndexFunc(t.Indexes, func(index pg.Index) bool { return index.OID == oid }); {
 		case oid == t.OID:
-			a.HeapPages += c.pages
-			a.SeqScans += c.scans
-			a.SeqRows += c.rows
-			a.HiddenRows += max(c.rows-int64(seqRows[t.Name]), 0)
-			a.Written += c.written
+			a.HeapPages += c.Pages
+			a.SeqScans += c.Scans
+			a.SeqRows += c.Rows
+			a.HiddenRows += max(c.Rows-int64(seqRows[t.Name]), 0)
+			a.Written += c.Written
 			a.JoinedByKey += joined[t.Name]
 			a.TablePages += t.Pages
 			for _, index := range t.Indexes {
@@ -140,14 +144,14 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 				}
 			}
 			a.TableRows += int64(max(t.Rows, 0))
-		case c.scans == 0 && (i < 0 || !planned[t.Indexes[i].Name]):
-			a.UpkeepPages += c.pages
+		case c.Scans == 0 && (i < 0 || !planned[t.Indexes[i].Name]):
+			a.UpkeepPages += c.Pages
 		default:
-			a.IndexPages += c.pages
-			a.IndexScans += c.scans
-			a.IndexRows += c.rows
+			a.IndexPages += c.Pages
+			a.IndexScans += c.Scans
+			a.IndexRows += c.Rows
 			if i >= 0 {
-				a.Skipped += skippedEntries(d.sized(t, t.Indexes[i]), t, c, work[t.OID].written)
+				a.Skipped += skippedEntries(d.sized(t, t.Indexes[i]), t, c, work[t.OID].Written)
 				a.Indexes = append(a.Indexes, Index{t.Indexes[i].Name, t.Indexes[i].Definition})
 				a.IndexSize += d.sized(t, t.Indexes[i]).Pages
 			}
@@ -172,15 +176,15 @@ func (d *Database) names(work counters) []string {
 	var names []string
 	released := false
 	for oid, c := range work {
-		for t := d.catalog.ByOID(oid); t != nil; t = d.catalog.ByOID(t.Parent) {
-			if names = append(names, t.Name); c.locked {
+		for t := d.Catalog().ByOID(oid); t != nil; t = d.Catalog().ByOID(t.Parent) {
+			if names = append(names, t.Name); c.Locked {
 				break
 			}
 			released = true
 		}
 	}
 	if released {
-		for _, t := range d.catalog.Tables {
+		for _, t := range d.Catalog().Tables {
 			if t.Kind == pg.View {
 				names = append(names, t.Name)
 			}

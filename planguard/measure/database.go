@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,15 +98,13 @@ type Outcome struct {
 // Database measures queries on one database. Its methods must not be called
 // concurrently.
 type Database struct {
-	config    *pgconn.Config
-	opts      Options
-	sessions  []*session
-	catalog   *pg.Catalog
-	chooser   *values.Chooser
-	generated func(table uint32) bool
-	memo      *Memo
-	guard     guard
-	wrote     bool
+	config   *pgconn.Config
+	opts     Options
+	sessions []*session
+	state    State
+	chooser  *values.Chooser
+	guard    guard
+	wrote    bool
 }
 
 // Open connects to a database. A nil catalog is loaded from it.
@@ -124,16 +121,13 @@ func Open(ctx context.Context, config *pgconn.Config, cat *pg.Catalog, opts Opti
 		d.Close()
 		return nil, err
 	}
-	d.Enter(cat, func(uint32) bool { return false }, nil)
+	d.Enter(State{Catalog: cat})
 	return d, nil
 }
 
-// Enter tells the Database of a new state of the schema and rows: which tables
-// hold generated rows, and where outcomes on that state are remembered. A nil
-// catalog keeps the present one.
-func (d *Database) Enter(cat *pg.Catalog, generated func(table uint32) bool, memo *Memo) {
-	d.catalog, d.generated, d.memo = cmp.Or(cat, d.catalog), generated, memo
-	d.chooser, d.wrote = values.New(d.catalog), false
+// Enter tells the Database of a new state of the schema and rows.
+func (d *Database) Enter(state State) {
+	d.state, d.chooser, d.wrote = state, values.New(state.Catalog), false
 	d.resetGuard()
 }
 
@@ -141,7 +135,7 @@ func (d *Database) Enter(cat *pg.Catalog, generated func(table uint32) bool, mem
 func (d *Database) Wrote() bool { return d.wrote }
 
 // Catalog returns the schema that the Database works with.
-func (d *Database) Catalog() *pg.Catalog { return d.catalog }
+func (d *Database) Catalog() *pg.Catalog { return d.state.Catalog }
 
 // Conn returns the first connection, for use between measurements.
 func (d *Database) Conn() *pgconn.PgConn { return d.sessions[0].conn }
@@ -182,7 +176,7 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 	var next, done atomic.Int64
 	finish := func(i int, o Outcome) {
 		outcomes[i] = o
-		d.memo.remember(tasks[i], o)
+		d.state.Memo.remember(tasks[i], o)
 		if d.opts.Progress != nil {
 			d.opts.Progress("queries", int(done.Add(1)), len(tasks))
 		}
@@ -204,7 +198,7 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 				return err
 			}
 			for i := int(next.Add(1)) - 1; i < len(tasks); i = int(next.Add(1)) - 1 {
-				if o, known := d.memo.recall(tasks[i]); known {
+				if o, known := d.state.Memo.recall(tasks[i]); known {
 					outcomes[i] = o
 					continue
 				}
@@ -283,8 +277,10 @@ func (d *Database) connect(ctx context.Context) (*session, error) {
 func (d *Database) prepareToCount(ctx context.Context, conn *pgconn.PgConn) error {
 	// Behind a pooler, a prepared statement would stay on someone else's connection.
 	if d.opts.Scratch {
-		if _, err := conn.Prepare(ctx, countersStatement, countersSQL, nil); err != nil {
-			return fmt.Errorf("prepare to count pages: %w", err)
+		for name, sql := range map[string]string{countersStatement: countersSQL, sweepStatement: sweepSQL, tracesStatement: tracesSQL} {
+			if _, err := conn.Prepare(ctx, name, sql, nil); err != nil {
+				return fmt.Errorf("prepare to count pages: %w", err)
+			}
 		}
 	}
 	counting, err := pg.Rows[struct{ On bool }](ctx, conn, `SELECT current_setting('track_counts')::bool AS "on"`)

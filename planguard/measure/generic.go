@@ -53,7 +53,7 @@ func (d *Database) settlesOn(generic, custom *Measurement) bool {
 		delete(used, n.Index)
 	}
 	for name := range used {
-		if _, index := d.catalog.Index(name); index != nil && index.Predicate != "" {
+		if _, index := d.Catalog().Index(name); index != nil && index.Predicate != "" {
 			return true
 		}
 	}

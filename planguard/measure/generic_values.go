@@ -62,7 +62,7 @@ func loss(custom, generic *Measurement) float64 {
 func (d *Database) intoPartialIndexes(task Task) []query.Value {
 	last := task.Last[0]
 	hasPartial := func(a Access) bool {
-		t := d.catalog.Labelled(a.Table)
+		t := d.Catalog().Labelled(a.Table)
 		return t != nil && slices.ContainsFunc(t.Indexes, func(index pg.Index) bool { return index.Predicate != "" })
 	}
 	if len(last.Values) != len(task.Params) || !slices.ContainsFunc(last.Tables, hasPartial) {

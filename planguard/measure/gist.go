@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"math"
 	"slices"
 
 	"github.com/planguard/planguard/planguard/pg"
@@ -50,8 +49,8 @@ func searchPages(index pg.Index, searches, entries int64) int64 {
 func (d *Database) model(m *Measurement, work counters) {
 	byName := map[string]pg.Index{}
 	for oid, c := range work {
-		t := d.catalog.ByOID(c.table)
-		if t == nil || c.pages == 0 {
+		t := d.Catalog().ByOID(c.Table)
+		if t == nil || c.Pages == 0 {
 			continue
 		}
 		i := slices.IndexFunc(t.Indexes, func(index pg.Index) bool { return index.OID == oid })
@@ -60,13 +59,13 @@ func (d *Database) model(m *Measurement, work counters) {
 		}
 		index, heap := d.sized(t, t.Indexes[i]), work[t.OID]
 		byName[index.Name] = index
-		if c.pages = searchPages(index, c.scans, c.rows); heap.written > 0 {
-			c.pages += treeLevels * heap.written
+		if c.Pages = searchPages(index, c.Scans, c.Rows); heap.Written > 0 {
+			c.Pages += treeLevels * heap.Written
 		}
 		work[oid] = c
 		// Neighbouring entries may share a page of the heap, and their order is the tree's.
-		if c.fetched > 0 {
-			heap.pages = c.fetched + heap.fetched + heap.scans*t.Pages + heap.written
+		if c.Fetched > 0 {
+			heap.Pages = c.Fetched + heap.Fetched + heap.Scans*t.Pages + heap.Written
 			work[t.OID] = heap
 		}
 	}
@@ -75,27 +74,14 @@ func (d *Database) model(m *Measurement, work counters) {
 	}
 	m.Tables = d.accesses(work, m.Plan)
 	m.Pages, m.Cost = totalPages(m.Tables), 0
-	remodel(m.Plan.Root, byName)
-	m.Plan.Root.SharedHit = max(m.Plan.Root.SharedHit, m.Pages)
-}
-
-// remodel gives each node the pages of the scans in and below it. The planner's
-// costs go, since they follow from the real size of the index.
-func remodel(n *plan.Node, byName map[string]pg.Index) {
-	own := n.SharedHit + n.SharedRead
-	var below int64
-	for _, child := range n.Children {
-		own -= child.SharedHit + child.SharedRead
-		remodel(child, byName)
-		below += child.SharedHit
-	}
-	if index, ok := byName[n.Index]; ok {
-		entries := int64(math.Round((n.ActualRows + n.RemovedByFilter + n.RemovedByRecheck) * n.ActualLoops))
-		if own = searchPages(index, int64(n.ActualLoops), entries); n.Type == "Index Scan" {
-			own += entries
+	setPages(m.Plan.Root, func(n *plan.Node) int64 {
+		n.StartupCost, n.TotalCost = 0, 0 // they follow from the real size of the index
+		if index, ok := byName[n.Index]; ok {
+			return indexScanPages(n, index)
+		} else if n.Relation == "" && n.Index == "" || n.Type == "ModifyTable" {
+			return 0
 		}
-	} else if n.Relation == "" && n.Index == "" || n.Type == "ModifyTable" {
-		own = 0
-	}
-	n.SharedHit, n.SharedRead, n.StartupCost, n.TotalCost = below+max(own, 0), 0, 0, 0
+		return n.OwnPages()
+	})
+	m.Plan.Root.SharedHit = max(m.Plan.Root.SharedHit, m.Pages)
 }

@@ -38,7 +38,7 @@ func (p Profile) Stable() Profile {
 	var stable Profile
 	for _, m := range p {
 		m := *m
-		m.Plan = m.Plan.Stable()
+		m.Plan, m.Basis = m.Plan.Stable(), nil
 		stable = append(stable, &m)
 	}
 	return stable
@@ -88,6 +88,8 @@ type Measurement struct {
 	Ties string
 	// Binding says how row-level security applied, if the query reached any. A lock does not keep it.
 	Binding *policy.Binding
+	// Basis tells whether it would be the same on another database. A lock does not keep it.
+	Basis *basis
 	// Tables is sorted by name.
 	Tables []Access
 	Plan   *plan.Plan

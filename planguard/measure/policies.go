@@ -35,7 +35,7 @@ type guard struct {
 func (d *Database) resetGuard() {
 	closeSessions(d.guard.session)
 	d.guard = guard{bindings: map[string][]*policy.Binding{}}
-	for _, t := range d.catalog.Tables {
+	for _, t := range d.Catalog().Tables {
 		if t.RowSecurity {
 			d.guard.tables = append(d.guard.tables, t)
 		}
@@ -61,7 +61,7 @@ func (d *Database) prepareGuard(ctx context.Context) (err error) {
 		d.sessions[0] = fresh
 	}
 	if d.binds() && d.guard.binder == nil {
-		d.guard.binder, err = policy.Load(ctx, d.Conn(), d.catalog)
+		d.guard.binder, err = policy.Load(ctx, d.Conn(), d.Catalog())
 	}
 	return err
 }
@@ -176,14 +176,14 @@ func (s *session) runAsGiven(ctx context.Context, at attempt) (Outcome, error) {
 	}
 	binding := &policy.Binding{}
 	o.Profile[0].Binding = binding
-	_, err = s.transact(ctx, at, []statement{{sql: s.settingsSQL(at)}, {
+	_, err = s.transact(ctx, at, statement{sql: s.settingsSQL(at)}, statement{
 		sql: "SELECT t FROM unnest('" + pg.OIDs(oids) + "'::oid[]) t WHERE pg_catalog.row_security_active(t)",
 		read: func(r *pgconn.ResultReader) {
 			for r.NextRow() {
-				binding.Bound = append(binding.Bound, s.db.catalog.ByOID(uint32(number(r.Values()[0]))).String())
+				binding.Bound = append(binding.Bound, s.db.Catalog().ByOID(uint32(number(r.Values()[0]))).String())
 			}
 		},
-	}}, nil)
+	})
 	return o, err
 }
 

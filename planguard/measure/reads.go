@@ -26,11 +26,11 @@ func skippedEntries(index pg.Index, t *pg.Table, c counter, written int64) int64
 		perSearch = 8
 	}
 	// Half of the average allows for pages that are emptier than most.
-	entries := float64(c.pages-perSearch*(c.scans+written)) * t.Rows / float64(max(index.Pages, 1)) / 2
+	entries := float64(c.Pages-perSearch*(c.Scans+written)) * t.Rows / float64(max(index.Pages, 1)) / 2
 	if index.Predicate != "" {
-		entries = min(entries, float64(c.pages)*50) // it holds an unknown share of the rows
+		entries = min(entries, float64(c.Pages)*50) // it holds an unknown share of the rows
 	}
-	return max(int64(min(entries, t.Rows*float64(c.scans)))-c.rows, 0)
+	return max(int64(min(entries, t.Rows*float64(c.Scans)))-c.Rows, 0)
 }
 
 // keyJoins returns, by relation, the rows that hash and merge joins read only to

@@ -1,48 +1,39 @@
 package measure
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/planguard/planguard/planguard/internal/policy"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
-	"github.com/planguard/planguard/planguard/query"
 )
 
-// attempt is a task with one set of values.
-type attempt struct {
-	Task
-	sql    string
-	set    Set
-	values []query.Value
-	// frugal asks for [frugalCosts].
-	frugal   bool
-	writable bool
-	// why is the reason for which an estimate is all there is.
-	why string
-	// warm asks for a full execution before the measured one.
-	warm bool
-	// noDigest leaves out the fingerprint of the rows.
-	noDigest bool
-	// sweep asks for the counters of every relation, not only the locked ones.
-	sweep bool
-	// binding is set once it is settled how row-level security applies.
-	binding *policy.Binding
+// execution is one attempt on its way through the server, and what it has brought back.
+type execution struct {
+	*session
+	attempt
+	prepare, execute string
+
+	// planText is the plan in full before it ran, and explained the one that is reported.
+	planText, explained strings.Builder
+	before, after       counters
+	rows                resultReader
+	// standing is an earlier measurement that made running it needless.
+	standing *Measurement
 }
 
 // run makes one attempt. This is the one place where a query is measured.
 //
-// The query is prepared with its values in place and warmed up first. The
-// measured run then reuses the plan, so neither the planner's index probes nor
-// the first reads of catalogs and metapages count as its pages.
+// The query is prepared with its values in place and planned first. The measured run then reuses the
+// plan, so neither the planner's index probes nor the first reads of metapages count as its pages.
+// Where that is not enough, because a function makes plans of its own, a run comes before it to warm up.
 func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 	if at.binding == nil && len(s.db.guard.tables) > 0 {
 		return s.runGuarded(ctx, at)
@@ -51,113 +42,154 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 	if err != nil {
 		return unusable("%v", err), nil
 	}
-	prepare = s.db.catalog.Clock.Pin(prepare) // a value may be 'now' too
-	// A live database is spared the second execution unless the first shows a need.
-	at.warm = !at.Estimate && (at.warm || at.writable || s.db.opts.Scratch)
+	at.writable = at.writable && !at.Estimate
+	at.noDigest = at.noDigest || !s.db.opts.Scratch || at.writable || at.Prelude != "" || at.generic || at.timed
+	at.warm = at.warm || at.timed || at.writable && (!s.db.opts.Scratch || at.Prelude != "")
 	// EXPLAIN leaves out the pages of triggers, so for a write it cannot show a need to sweep.
-	at.sweep = !at.Estimate && (at.sweep || at.writable)
-
-	var (
-		explained     []byte
-		before, after = counters{}, counters{}
-		tag           pgconn.CommandTag
-		traces        []trace
-		rows          resultReader
-	)
-	keep := func(r *pgconn.ResultReader) {
-		for r.NextRow() {
-			explained = bytes.Clone(r.Values()[0])
-		}
+	at.sweep = at.sweep || at.writable
+	if at.writable && at.primed == nil {
+		at.primed = s.likelyTables(at)
 	}
-	body := s.configure(at)
-	if at.writable {
-		body = append(body, statement{sql: "SET CONSTRAINTS ALL IMMEDIATE"})
-	}
-	body = append(body, statement{sql: prepare, own: true, undo: "DEALLOCATE planguard"})
-	warmUp := statement{sql: execute, done: func(t pgconn.CommandTag) { tag = t }}
-	switch {
-	case at.Estimate:
-		body = append(body, statement{sql: "EXPLAIN (SETTINGS, FORMAT JSON) " + execute, read: keep}, after.statement(at.sweep))
-	case at.writable:
-		body = append(body, statement{sql: "SAVEPOINT warm_up"}, warmUp, before.statement(at.sweep), statement{sql: "ROLLBACK TO warm_up"})
-	case at.warm:
-		if s.db.opts.Scratch && at.Prelude == "" && !at.generic && !at.timed && !at.noDigest {
-			body = append(body, rows.statements(&warmUp, strings.TrimPrefix(prepare, prepareAs), s.db.catalog)...)
-		}
-		body = append(body, warmUp, before.statement(at.sweep))
-	default:
-		body = append(body, statement{sql: "EXPLAIN (COSTS OFF) " + execute}, before.statement(at.sweep))
-	}
-	var closing []statement
-	if !at.Estimate {
-		body = append(body, statement{sql: "EXPLAIN (ANALYZE, BUFFERS, SETTINGS, TIMING OFF, FORMAT JSON) " + execute, read: keep}, after.statement(at.sweep))
-		closing = append(closing, statement{sql: "SELECT pg_advisory_unlock_all()"})
-	}
-	cleans := at.writable && !at.Estimate && s.db.opts.Scratch
-	if cleans {
-		if s.sequences == nil {
-			if s.sequences, err = pg.Sequences(ctx, s.conn); err != nil {
-				return Outcome{}, err
-			}
-		}
-		closing = append(closing, listTraces(&traces)...)
-	}
-
-	fault, err := s.transact(ctx, at, body, closing)
+	// A value may be 'now' too.
+	x := &execution{session: s, attempt: at, prepare: s.db.Catalog().Clock.Pin(prepare), execute: execute, before: counters{}, after: counters{}}
+	fault, err := x.send(ctx)
 	if errors.Is(err, errOptional) {
 		at.noDigest = true
 		return s.run(ctx, at)
-	}
-	if err == nil && cleans {
-		err = s.cleanUp(ctx, traces)
-	}
-	if fault != nil || err != nil {
+	} else if fault != nil || err != nil {
 		return Outcome{Err: fault}, err
 	}
+	if m := x.standing; m != nil {
+		o := x.outcome(m.Plan, m.Basis.Work)
+		o.Profile[0].Result, o.Profile[0].Basis = m.Result, m.Basis
+		return o, nil
+	}
 
-	p, err := plan.FromJSON([]byte(pg.Unpin(string(explained))))
+	p, err := plan.FromJSON([]byte(pg.Unpin(x.explained.String())))
 	if err != nil {
 		return unusable("its plan cannot be read: %v", err), nil
 	}
-	elapsed := time.Duration(p.ExecutionTime * float64(time.Millisecond))
 	maps.DeleteFunc(p.Settings, func(name, _ string) bool { return !strings.HasPrefix(name, "enable_") || at.set == Indexed })
-	m := totalsOf(p)
-	m.Set, m.Frugal, m.Ties = at.set, at.frugal, ties(p, s.db.catalog)
-	m.Values, m.Estimated, m.Result = at.values, at.why, rows.result()
-	work := after.since(before, m.Executed)
-	m.Tables = s.db.accesses(work, p)
-	if m.Executed {
-		m.Pages = totalPages(m.Tables)
-		if !at.sweep && m.Pages != p.Pages() || !at.warm && len(after) > len(before) {
-			at.warm, at.sweep = true, true
-			return s.run(ctx, at)
+	work := x.after.since(x.before, p.Analyzed())
+	o := x.outcome(p, work)
+	if m := o.Profile[0]; m.Executed {
+		if again, needed := x.again(m, work); needed {
+			return s.run(ctx, again)
+		}
+		m.Result, m.Basis = x.rows.result(), s.basisOf(at, x.prepare+execute, x.planText.String(), work)
+		if at.writable && !x.warm {
+			sharePages(m, s.db.Catalog())
 		}
 		s.db.model(m, work)
-		if at.warm {
-			m.Rows = tag.RowsAffected()
-		}
 	}
-	return Outcome{Profile: Profile{m}, Relations: s.db.names(work), elapsed: elapsed}, nil
+	return o, nil
+}
+
+// again returns the attempt to make instead, if this one's figures may be incomplete or depend on what ran before it.
+func (x *execution) again(m *Measurement, work counters) (attempt, bool) {
+	at := x.attempt
+	if at.writable && !at.warm {
+		missed, possible := x.unprimed(work, at.primed)
+		at.warm, at.primed = !possible, slices.Concat(at.primed, missed)
+		return at, !possible || len(missed) > 0
+	}
+	_, possible := x.unprimed(work, nil)
+	needed := !at.sweep && m.Pages != m.Plan.Pages() || !at.warm && (len(x.after) > len(x.before) || !possible && x.db.opts.Scratch)
+	at.warm, at.sweep = true, true
+	return at, needed
+}
+
+// send takes the attempt through one transaction, and cleans up after it.
+func (x *execution) send(ctx context.Context) (*QueryError, error) {
+	var closing []statement
+	var traces []trace
+	if !x.Estimate {
+		closing = append(closing, statement{sql: "SELECT pg_advisory_unlock_all()"})
+	}
+	cleans := x.writable && x.db.opts.Scratch
+	if cleans {
+		if err := errors.Join(x.prepareCleanUp(ctx, x.attempt), x.prime(ctx, x.primed)); err != nil {
+			return nil, err
+		}
+		closing = append(closing, listTraces(&traces)...)
+	}
+	fault, err := x.converse(ctx, x.begin(x.attempt, closing))
+	if err == nil && cleans {
+		err = x.cleanUp(ctx, traces)
+	}
+	return fault, err
+}
+
+// converse sends the attempt's statements, and ends the transaction.
+func (x *execution) converse(ctx context.Context, tx *transaction) (*QueryError, error) {
+	body := x.configure(x.attempt)
+	if x.writable {
+		body = append(body, statement{sql: "SET CONSTRAINTS ALL IMMEDIATE"})
+	}
+	body = append(body, statement{sql: x.prepare, own: true, undo: "DEALLOCATE planguard"})
+	switch {
+	case x.Estimate:
+		return tx.end(ctx, append(body, x.explain("SETTINGS, FORMAT JSON", &x.explained), x.after.statement(false))...)
+	case !x.db.opts.Scratch:
+		return tx.end(ctx, slices.Concat(body, []statement{x.explain("COSTS OFF", &x.planText)}, x.measured())...)
+	}
+	if fault, err := tx.send(ctx, append(body, x.explain("VERBOSE, SETTINGS", &x.planText))...); fault != nil || err != nil {
+		return fault, err
+	}
+	if x.standing = x.session.standing(x.attempt, x.prepare+x.execute, x.planText.String()); x.standing != nil {
+		return tx.end(ctx)
+	}
+	x.warm = x.warm || !x.writable && x.db.Catalog().CalledIn(x.planText.String())
+	return tx.end(ctx, x.measured()...)
+}
+
+// measured returns the statements that execute the planned query and count its work.
+func (x *execution) measured() (body []statement) {
+	warmUp := statement{sql: x.execute}
+	if !x.noDigest {
+		body = x.rows.statements(&warmUp, strings.TrimPrefix(x.prepare, prepareAs), x.db.Catalog())
+	}
+	switch x.warm = x.warm || warmUp.read != nil; {
+	case x.warm && x.writable:
+		body = append(body, statement{sql: "SAVEPOINT warm_up"}, warmUp, x.before.statement(true), statement{sql: "ROLLBACK TO warm_up"})
+	case x.warm:
+		body = append(body, warmUp, x.before.statement(x.sweep))
+	default:
+		body = append(body, x.before.statement(false))
+	}
+	return append(body, x.explain("ANALYZE, BUFFERS, SETTINGS, TIMING OFF, FORMAT JSON", &x.explained), x.after.statement(x.sweep))
+}
+
+func (x *execution) explain(options string, into *strings.Builder) statement {
+	return statement{sql: "EXPLAIN (" + options + ") " + x.execute, read: func(r *pgconn.ResultReader) {
+		for r.NextRow() {
+			into.Write(r.Values()[0])
+			into.WriteByte('\n')
+		}
+	}}
+}
+
+// outcome describes a plan that did some work, by the present catalog.
+func (x *execution) outcome(p *plan.Plan, work counters) Outcome {
+	m := totalsOf(p)
+	m.Set, m.Frugal, m.Ties = x.set, x.frugal, ties(p, x.db.Catalog())
+	m.Values, m.Estimated, m.Tables = x.values, x.why, x.db.accesses(work, p)
+	if m.Executed {
+		m.Pages, m.Rows = totalPages(m.Tables), min(m.Rows, mostWritten(m, x.db.Catalog()))
+	}
+	return Outcome{Profile: Profile{m}, Relations: x.db.names(work), elapsed: time.Duration(p.ExecutionTime * float64(time.Millisecond))}
+}
+
+// mostWritten bounds the rows of a write to a table. Its plan counts those that it
+// was offered, of which a trigger may skip some and a join repeat others.
+func mostWritten(m *Measurement, cat *pg.Catalog) int64 {
+	if t := cat.Find("", m.Plan.Root.Relation); m.Plan.Root.Type == "ModifyTable" && t != nil && (t.Kind == pg.Ordinary || t.Kind == pg.Partitioned) {
+		return m.Access(cat.Root(t).String()).Written
+	}
+	return m.Rows
 }
 
 // unusable is the outcome of a query that planguard itself cannot handle.
 func unusable(format string, args ...any) Outcome {
 	return Outcome{Err: &QueryError{Code: pg.FeatureNotSupported, Message: fmt.Sprintf(format, args...)}}
-}
-
-const prepareAs = "PREPARE planguard AS "
-
-// prepareAndExecute returns the PREPARE and the EXECUTE for an attempt. PREPARE takes
-// nothing but a plannable statement, so no query can end its transaction.
-func (t attempt) prepareAndExecute() (prepare, execute string, err error) {
-	if !t.generic {
-		bound, err := query.Bind(t.sql, t.values)
-		return prepareAs + bound, "EXECUTE planguard", err
-	}
-	params := make([]string, len(t.values))
-	for i := range params {
-		params[i] = fmt.Sprintf("$%d", i+1)
-	}
-	execute, err = query.Bind("EXECUTE planguard("+strings.Join(params, ", ")+")", t.values)
-	return prepareAs + t.sql, execute, err
 }

@@ -145,7 +145,7 @@ func (s *session) describe(ctx context.Context, at attempt) ([]uint32, *QueryErr
 	}
 	var types []uint32
 	body := append(s.configure(at), statement{sql: at.sql, describe: &types, own: true})
-	fault, err := s.transact(ctx, at, body, nil)
+	fault, err := s.transact(ctx, at, body...)
 	return types, fault, err
 }
 
@@ -160,7 +160,7 @@ func (s *session) candidates(ctx context.Context, at attempt, types []uint32) it
 			kept := slices.Clone(at.Last[0].Values)
 			for i := range kept {
 				kept[i].Name = at.Params[i].Name
-				if t := s.db.catalog.Types[types[i]]; t != nil {
+				if t := s.db.Catalog().Types[types[i]]; t != nil {
 					kept[i].Type = t.SQL
 				}
 			}
@@ -190,7 +190,7 @@ func (s *session) fitted(at attempt, types []uint32, kept []query.Value) []query
 func (s *session) request(at attempt, types []uint32) values.Request {
 	request := values.Request{
 		SQL: at.sql, Params: at.Params, Types: types, Given: at.Given,
-		Begin: s.beginLookup(at), Now: cmp.Or(s.db.catalog.Clock.Now, time.Now()),
+		Begin: s.beginLookup(at), Now: cmp.Or(s.db.Catalog().Clock.Now, time.Now()),
 	}
 	return request
 }

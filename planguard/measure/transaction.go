@@ -37,39 +37,73 @@ type statement struct {
 
 var errOptional = errors.New("an optional statement failed")
 
-// transact runs body in a transaction, rolls back, and runs after. It takes
-// one round trip, and a second if a statement fails.
-func (s *session) transact(ctx context.Context, at attempt, body, after []statement) (*QueryError, error) {
-	begin, end := "BEGIN READ ONLY", "ROLLBACK"
+// transaction is one that is rolled back in the end, or as soon as a statement fails.
+type transaction struct {
+	session *session
+	at      attempt
+	// opening is sent with the first statements. After runs between the rollback and last.
+	opening, after []statement
+	last           statement
+	// undo reverses what has run so far and outlives a rollback.
+	undo []statement
+}
+
+// begin returns a transaction, for which nothing has been sent yet.
+func (s *session) begin(at attempt, after []statement) *transaction {
+	first, last := "BEGIN READ ONLY", "ROLLBACK"
 	switch {
 	case s.conn.TxStatus() != 'I':
-		begin, end = "SAVEPOINT planguard_outer", "RELEASE planguard_outer"
+		first, last = "SAVEPOINT planguard_outer", "RELEASE planguard_outer"
 	case at.writable || at.setsUp():
-		begin = "BEGIN READ WRITE"
+		first = "BEGIN READ WRITE"
 	}
-	body = slices.Concat([]statement{{sql: begin}, {sql: "SAVEPOINT planguard"}}, body)
-	closing := func(ran []statement) []statement {
-		statements := []statement{{sql: "ROLLBACK TO planguard"}}
-		for _, st := range ran {
-			if st.undo != "" {
-				statements = append(statements, statement{sql: st.undo})
-			}
-		}
-		return slices.Concat(statements, after, []statement{{sql: end}})
-	}
+	return &transaction{session: s, at: at, opening: []statement{{sql: first}, {sql: "SAVEPOINT planguard"}}, after: after, last: statement{sql: last}}
+}
 
-	start := time.Now()
-	failed, err := s.pipeline(ctx, slices.Concat(body, closing(body)))
+// transact runs body in a transaction of its own.
+func (s *session) transact(ctx context.Context, at attempt, body ...statement) (*QueryError, error) {
+	return s.begin(at, nil).end(ctx, body...)
+}
+
+// send runs statements in one round trip, and leaves the transaction open unless one fails.
+func (t *transaction) send(ctx context.Context, body ...statement) (*QueryError, error) {
+	return t.exchange(ctx, body, nil)
+}
+
+// end runs statements and rolls back, in one round trip.
+func (t *transaction) end(ctx context.Context, body ...statement) (*QueryError, error) {
+	return t.exchange(ctx, body, t.closing(body))
+}
+
+// closing returns the statements that end the transaction once those have run too.
+func (t *transaction) closing(ran []statement) []statement {
+	return slices.Concat([]statement{{sql: "ROLLBACK TO planguard"}}, t.undo, undoing(ran), t.after, []statement{t.last})
+}
+
+func undoing(ran []statement) (statements []statement) {
+	for _, st := range ran {
+		if st.undo != "" {
+			statements = append(statements, statement{sql: st.undo})
+		}
+	}
+	return statements
+}
+
+func (t *transaction) exchange(ctx context.Context, body, closing []statement) (*QueryError, error) {
+	s, at, start, opened := t.session, t.at, time.Now(), len(t.opening)
+	body, t.opening = slices.Concat(t.opening, body), nil
+	failed, err := s.pipeline(ctx, slices.Concat(body, closing))
 	if err == nil {
+		t.undo = append(t.undo, undoing(body)...)
 		return nil, nil
 	}
 	refusal := pg.Refusal(err)
 	canceled := refusal != nil && pg.SQLState(refusal.Code) == pg.QueryCanceled
 	// A statement that was cancelled before its time is up has not timed out.
-	if refusal == nil || canceled && time.Since(start) < s.db.opts.Timeout || failed < 2 || failed >= len(body) {
+	if refusal == nil || canceled && time.Since(start) < s.db.opts.Timeout || failed < opened || failed >= len(body) {
 		return nil, fmt.Errorf("measure %s: %w", at.Name, err)
 	}
-	if _, err := s.pipeline(ctx, closing(body[:failed])); err != nil {
+	if _, err := s.pipeline(ctx, t.closing(body[:failed])); err != nil {
 		return nil, fmt.Errorf("roll back %s: %w", at.Name, err)
 	}
 	switch {
@@ -155,7 +189,7 @@ func Pinned(setting string) bool { return pinned(0)[strings.ToLower(setting)] !=
 // does not bring the role's own settings, as logging in would.
 func (s *session) settingsSQL(at attempt) string {
 	settings := map[string]string{}
-	maps.Copy(settings, s.db.catalog.RoleSettings[at.Role])
+	maps.Copy(settings, s.db.Catalog().RoleSettings[at.Role])
 	settings["jit"] = "off"
 	for name, value := range at.Settings {
 		settings[strings.ToLower(name)] = value

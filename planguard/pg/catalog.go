@@ -28,7 +28,10 @@ type Catalog struct {
 	RoleSettings map[string]map[string]string
 	// Volatile holds the names of the volatile functions.
 	Volatile map[string]bool
-	Clock    Clock
+	// Calls holds what shows in a plan where it runs code that a user wrote: a function's name
+	// with its parenthesis, an operator, or a cast.
+	Calls []string
+	Clock Clock
 
 	byOID  map[uint32]*Table
 	byName map[string][]*Table
@@ -41,6 +44,7 @@ type Table struct {
 	Kind         Kind
 	Visible      bool // found on the search path without its schema
 	Extension    bool // belongs to an extension
+	Owned        bool // by a role whose privileges the session has
 	RowSecurity  bool
 	Parent       uint32  // the table it is a partition of, or 0
 	PartitionKey string  // such as "RANGE (created_at)"
@@ -172,6 +176,11 @@ func (c *Catalog) Root(t *Table) *Table {
 		t = c.byOID[t.Parent]
 	}
 	return t
+}
+
+// CalledIn reports whether a plan, as EXPLAIN VERBOSE words it, may run code that a user wrote.
+func (c *Catalog) CalledIn(plan string) bool {
+	return slices.ContainsFunc(c.Calls, func(call string) bool { return strings.Contains(plan, call) })
 }
 
 // Base returns the type with that OID, looking through domains.

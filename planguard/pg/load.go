@@ -17,6 +17,19 @@ var (
 	typesSQL string
 )
 
+const callsSQL = `
+	WITH written AS (
+	    SELECT oid, proname FROM pg_proc p WHERE oid >= 16384 AND probin IS NULL
+	       AND pronamespace::regnamespace::text NOT IN ('pg_catalog', $1)
+	       AND NOT EXISTS (SELECT FROM pg_proc own WHERE (own.proname, own.prosrc) = (p.proname, p.prosrc) AND own.pronamespace = to_regnamespace($1)))
+	SELECT quote_ident(proname) || '(' FROM written
+	UNION SELECT oprname FROM pg_operator WHERE oid >= 16384 AND oprcode IN (SELECT oid FROM written)
+	UNION SELECT '::' FROM pg_cast WHERE oid >= 16384 AND castfunc IN (SELECT oid FROM written)
+	UNION SELECT quote_ident(typname) FROM pg_type t WHERE oid >= 16384 AND typtype = 'd' AND EXISTS (
+	    SELECT FROM pg_constraint k JOIN pg_depend d ON d.classid = 'pg_constraint'::regclass AND d.objid = k.oid
+	    WHERE k.contypid = t.oid AND d.refclassid = 'pg_proc'::regclass AND d.refobjid IN (SELECT oid FROM written))
+	ORDER BY 1`
+
 // Load reads the schema. It needs no privileges and writes nothing.
 func Load(ctx context.Context, conn *pgconn.PgConn) (*Catalog, error) {
 	tables, err := loadTables(ctx, conn, "")
@@ -41,6 +54,9 @@ func Load(ctx context.Context, conn *pgconn.PgConn) (*Catalog, error) {
 	}
 	if c.Clock, err = ReadClock(ctx, conn); err != nil {
 		return nil, err
+	}
+	if c.Calls, err = Rows[string](ctx, conn, callsSQL, OwnSchema); err != nil {
+		return nil, fmt.Errorf("read the schema's functions: %w", err)
 	}
 	c.Volatile = make(map[string]bool, len(functions))
 	for _, name := range functions {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -42,7 +43,9 @@ type private struct {
 	cache     *cache.Cache // nil when there is none
 	identity  string       // the build and initdb options; every cache key starts with it
 	snapshots map[string]sharedState
-	warned    bool // the user has been told that the cache cannot be written
+	// restoredFiles counts the names that [Copies] has given out.
+	restoredFiles atomic.Int64
+	warned        bool // the user has been told that the cache cannot be written
 }
 
 func openPrivate(ctx context.Context, config Config) (_ *Server, err error) {

@@ -43,6 +43,7 @@ type Builder struct {
 	// database. beside is a stage that the current check has opened as well.
 	db             *measure.Database
 	opened, beside *Stage
+	copies         *scratch.Copies
 	// signatures are the working database's, if nothing but reads has happened on db since they were taken.
 	signatures map[uint32]signature
 	// snapshots lists the stages that have one, least recently used first.

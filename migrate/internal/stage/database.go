@@ -54,7 +54,11 @@ func (b *Builder) OpenBeside(ctx context.Context, st *Stage) (*measure.Database,
 		return nil, nil
 	}
 	b.beside = st
-	return b.dial(ctx, st, st.snapshot.Config())
+	db, err := b.dial(ctx, st, st.snapshot.Config())
+	if err == nil {
+		db.Enter(st.state())
+	}
+	return db, err
 }
 
 // Measure runs tasks at a stage. The stage is not even opened if it knows all their outcomes.
@@ -73,20 +77,28 @@ func (b *Builder) connect(ctx context.Context, st *Stage, config *pgx.ConnConfig
 	b.disconnect()
 	db, err := b.dial(ctx, st, config)
 	if err == nil {
-		b.db, b.opened = db, st
+		b.db = db
+		b.enter(st)
 	}
 	return db, err
+}
+
+// enter tells the open Database that it holds the stage.
+func (b *Builder) enter(st *Stage) {
+	state := st.state()
+	b.copies.Clear()
+	if b.copies = b.server.Copies(); b.copies != nil {
+		state.Copies = b.copies
+	}
+	b.db.Enter(state)
+	b.opened = st
 }
 
 // dial connects to a database that holds the stage.
 func (b *Builder) dial(ctx context.Context, st *Stage, config *pgx.ConnConfig) (*measure.Database, error) {
 	own := config.Copy()
 	own.RuntimeParams["application_name"] = measuring
-	db, err := measure.Open(ctx, &own.Config, st.Catalog, b.opts)
-	if err == nil {
-		db.Enter(st.Catalog, st.generated(), st.memo)
-	}
-	return db, err
+	return measure.Open(ctx, &own.Config, st.Catalog, b.opts)
 }
 
 func connector(config *pgx.ConnConfig) populate.Connect {
@@ -97,7 +109,8 @@ func (b *Builder) disconnect() {
 	if b.db != nil {
 		b.db.Close()
 	}
-	b.db, b.opened, b.signatures = nil, nil, nil
+	b.copies.Clear()
+	b.db, b.opened, b.signatures, b.copies = nil, nil, nil, nil
 }
 
 // restore brings the working database to a stage that was built before: from its

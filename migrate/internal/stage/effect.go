@@ -34,11 +34,13 @@ const otherCatalogsSQL = `
 type signature struct {
 	OID        uint32
 	Name, Kind string
-	Definition int64
-	Sampling   int64
-	RowType    int64
-	File       int64
-	Writes     int64
+	// Structure is the part of Definition that new columns and defaults leave alone.
+	Definition, Structure int64
+	Sampling              int64
+	// RowType has a word for each column.
+	RowType string
+	File    int64
+	Writes  int64
 }
 
 // stores reports whether the signature is a table's or a view's.
@@ -63,14 +65,27 @@ func readSignatures(ctx context.Context, conn *pgconn.PgConn) (map[uint32]signat
 // effect is what a step changed. It is read from the catalogs, not from the
 // migration's text, so it covers cascades, DO blocks and Go code alike.
 type effect struct {
-	// everything is set when more than relations changed: a function, a type, a
+	// Everything is set when more than relations changed: a function, a type, a
 	// role or a setting.
-	everything bool
-	// declares is set when there is a new function or type.
-	declares bool
-	// names holds the changed relations' names before and after, without their
+	Everything bool
+	// Declares is set when there is a new function or type.
+	Declares bool
+	// Names holds the changed relations' names before and after, without their
 	// schemas, since one table may come to hide another on the search path.
-	names map[string]bool
+	Names map[string]depth
+}
+
+func (e *effect) add(name string, d depth) { e.Names[name] = max(e.Names[name], d) }
+
+// changeBetween returns how deep the change between two signatures that differ goes.
+func changeBetween(was, now signature) depth {
+	switch {
+	case was.Kind != "r" || was.Name != now.Name || was.File != now.File || was.Writes != now.Writes || !strings.HasPrefix(now.RowType, was.RowType):
+		return rowsChanged
+	case was.Structure != now.Structure:
+		return structureChanged
+	}
+	return columnsAdded
 }
 
 // touched lists the relations that a migration changed: in any way, in their
@@ -82,16 +97,16 @@ type touched struct {
 
 // difference compares the signatures before and after a migration.
 func difference(before, after map[uint32]signature) (e effect, t touched) {
-	e.names = map[string]bool{}
+	e.Names = map[string]depth{}
 	for oid, was := range before {
 		if now := after[oid]; now != was {
 			t.changed = append(t.changed, oid)
-			e.names[was.Name] = true
+			e.add(was.Name, changeBetween(was, now))
 			if was.stores() && now.RowType != was.RowType {
 				t.reshaped = append(t.reshaped, was.Name, now.Name)
 			}
 			// A query's outcome lists only the tables and views that it uses.
-			e.everything = e.everything || oid == 0 || !was.stores() && now.Definition != was.Definition
+			e.Everything = e.Everything || oid == 0 || !was.stores() && now.Definition != was.Definition
 		}
 	}
 	for oid, now := range after {
@@ -99,14 +114,14 @@ func difference(before, after map[uint32]signature) (e effect, t touched) {
 		if !existed {
 			t.changed = append(t.changed, oid)
 			// What is new changes no query that runs, unless it may be taken for something old.
-			e.everything = e.everything || now.Kind == "overload"
-			e.declares = e.declares || len(now.Kind) > 1
+			e.Everything = e.Everything || now.Kind == "overload"
+			e.Declares = e.Declares || len(now.Kind) > 1
 			if now.stores() {
 				t.reshaped = append(t.reshaped, now.Name) // it may hide a type, or be one that was missing
 			}
 		}
 		if now != was {
-			e.names[now.Name] = true
+			e.add(now.Name, changeBetween(was, now))
 		}
 		if now.File != was.File || now.Writes != was.Writes {
 			t.rewritten = append(t.rewritten, oid)
@@ -115,7 +130,7 @@ func difference(before, after map[uint32]signature) (e effect, t touched) {
 			t.resampled = append(t.resampled, oid)
 		}
 	}
-	delete(e.names, "")
+	delete(e.Names, "")
 	slices.Sort(t.changed)
 	return e, t
 }
@@ -140,14 +155,14 @@ const rowTypeUsersSQL = `
 
 // followRowTypes adds to the effect what uses a reshaped table as a type. That takes no lock on the table, so no outcome lists it.
 func (e *effect) followRowTypes(ctx context.Context, conn *pgconn.PgConn, t touched) error {
-	if e.everything || len(t.reshaped) == 0 {
+	if e.Everything || len(t.reshaped) == 0 {
 		return nil
 	}
 	names := slices.DeleteFunc(t.reshaped, func(name string) bool { return name == "" })
 	users, err := pg.Rows[string](ctx, conn, rowTypeUsersSQL, sqltext.Array(names), pg.OwnSchema)
 	for _, name := range users {
-		if e.everything = e.everything || name == ""; name != "" {
-			e.names[name] = true
+		if e.Everything = e.Everything || name == ""; name != "" {
+			e.add(name, structureChanged)
 		}
 	}
 	return err
@@ -156,7 +171,7 @@ func (e *effect) followRowTypes(ctx context.Context, conn *pgconn.PgConn, t touc
 // namedIn reports whether the SQL may name something that changed.
 func (e effect) namedIn(sql string) bool {
 	sql = strings.ToLower(sql)
-	for name := range e.names {
+	for name := range e.Names {
 		if strings.Contains(sql, strings.ToLower(name)) {
 			return true
 		}
@@ -168,9 +183,9 @@ func (e effect) namedIn(sql string) bool {
 func (st *Stage) Affects(p *query.Probe, last measure.Outcome) bool {
 	e := st.effect
 	switch {
-	case e.everything:
+	case e.Everything:
 		return true
-	case len(e.names) == 0:
+	case len(e.Names) == 0:
 		return false
 	case last.Err != nil && last.Err.Static && last.Err.Code == pg.UndefinedTable:
 		// It names a table that does not exist, which only a table of that name can mend.
@@ -180,7 +195,7 @@ func (st *Stage) Affects(p *query.Probe, last measure.Outcome) bool {
 	case last.Profile[0].Refusal != nil && (!last.Profile[0].TimedOut || p.Kind == query.Write):
 		return true // its estimate did not show what its triggers and functions use
 	}
-	return slices.ContainsFunc(last.Relations, func(name string) bool { return e.names[name] }) || e.reachedBy(p.SQL)
+	return slices.ContainsFunc(last.Relations, func(name string) bool { return e.Names[name] > 0 }) || e.reachedBy(p.SQL)
 }
 
 // reachedBy reports whether the SQL may use something that changed without locking
@@ -191,6 +206,6 @@ func (e effect) reachedBy(sql string) bool {
 		return true
 	}
 	return e.namedIn(sql) && slices.ContainsFunc(slices.Collect(sqltext.Tokens(sql)), func(t sqltext.Token) bool {
-		return e.names[t.Word()] || t.Kind == ast.Token_SCONST && e.namedIn(t.Text)
+		return e.Names[t.Word()] > 0 || t.Kind == ast.Token_SCONST && e.namedIn(t.Text)
 	})
 }

@@ -28,7 +28,7 @@ func (st *Stage) excuse(step *Stage) bool {
 func (st *Stage) rejectsInvented(ahead *pg.Catalog) bool {
 	v, parent := st.violation, st.Parent
 	was, now := parent.Catalog.Find(v.SchemaName, v.TableName), ahead.Find(v.SchemaName, v.TableName)
-	if was == nil || now == nil || !parent.generated()(was.OID) {
+	if was == nil || now == nil || !parent.generated()[was.OID] {
 		return false
 	}
 	notNull := pg.SQLState(v.Code) == pg.NotNullViolation

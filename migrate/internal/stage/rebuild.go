@@ -48,7 +48,7 @@ var program = sync.OnceValue(func() string {
 // with the seeds between them, and then generated rows.
 func (b *Builder) rebuild(ctx context.Context, st *Stage) error {
 	b.disconnect()
-	b.at, st.effect, st.Remade = nil, effect{everything: true}, true
+	b.at, st.effect, st.Remade = nil, effect{Everything: true}, true
 	// What an outside command does is in no hash.
 	external := len(b.project.Command) > 0 && slices.ContainsFunc(st.applied, func(m *history.Migration) bool { return m.Go })
 	cacheable := len(st.applied) > 0 && st.Parent == nil && !external
@@ -93,12 +93,15 @@ func (b *Builder) rebuild(ctx context.Context, st *Stage) error {
 			return err
 		}
 	}
+	var err error
 	st.Catalog = nil
-	db, err := b.connect(ctx, st, b.server.Config())
-	if err == nil {
-		st.Catalog = db.Catalog()
+	if b.db, err = b.dial(ctx, st, b.server.Config()); err != nil {
+		return err
 	}
-	return err
+	st.Catalog = b.db.Catalog()
+	st.setVersions()
+	b.enter(st)
+	return nil
 }
 
 // migrateEmpty applies a stage's migrations and seeds to an empty database, and returns its schema.

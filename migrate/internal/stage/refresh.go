@@ -45,7 +45,7 @@ func (st *Stage) checkUnvalidated(ctx context.Context, conn *pgconn.PgConn, chan
 	generated := st.Parent.generated()
 	for _, oid := range changed {
 		was, now := st.Parent.Catalog.ByOID(oid), st.Catalog.ByOID(oid)
-		if was == nil || now == nil || !generated(oid) || st.Parent.Kind == Refresh {
+		if was == nil || now == nil || !generated[oid] || st.Parent.Kind == Refresh {
 			continue
 		}
 		for _, c := range now.Constraints {

@@ -102,7 +102,7 @@ func (b *Builder) seedsDue(ctx context.Context, st *Stage, conn *pgconn.PgConn) 
 		case slices.Contains(st.Contents.Loaded, seed.File), slices.Contains(st.Contents.SetUp, seed.File):
 		case seed.Version == st.Migration().Version:
 			return true, nil
-		case seed.Version == 0 && (st.effect.everything || st.effect.namedIn(seed.SQL)):
+		case seed.Version == 0 && (st.effect.Everything || st.effect.namedIn(seed.SQL)):
 			if err := b.needs(seed).Check(ctx, conn); err == nil {
 				return true, nil
 			} else if pg.Refusal(err) == nil {

@@ -2,11 +2,12 @@
 -- everything else that can change what a query does. A catalog row gets a new
 -- xmin whenever DDL changes it, while VACUUM and ANALYZE leave xmin alone.
 -- The rows of every catalog that is not named here take the place of the word in braces.
-WITH part (relation, version) AS (
+WITH column_part (relation, version) AS (
     SELECT CASE WHEN oid >= 16384 THEN oid ELSE 0 END, xmin FROM pg_class
     UNION ALL SELECT attrelid, xmin FROM pg_attribute WHERE attrelid >= 16384 AND attnum > 0
-    UNION ALL SELECT indrelid, xmin FROM pg_index WHERE indrelid >= 16384
     UNION ALL SELECT adrelid, xmin FROM pg_attrdef
+), part (relation, version) AS (
+    SELECT indrelid, xmin FROM pg_index WHERE indrelid >= 16384
     UNION ALL SELECT conrelid, xmin FROM pg_constraint WHERE oid >= 16384
     UNION ALL SELECT tgrelid, xmin FROM pg_trigger
     UNION ALL SELECT ev_class, xmin FROM pg_rewrite WHERE oid >= 16384
@@ -23,18 +24,24 @@ WITH part (relation, version) AS (
     UNION ALL SELECT 0, xmin FROM pg_namespace WHERE nspname NOT LIKE 'pg\_%'
     {others}
 ), summed AS (
-    SELECT relation, sum(hash) AS hash FROM (
+    SELECT relation, sum(hash) AS hash, sum(structure) AS structure FROM (SELECT relation, hash, hash FROM (
         SELECT relation, 1 + hashtext(version::text)::int8 FROM part
+        UNION ALL SELECT oid, hashtext((relnamespace, relowner, relacl, reloptions, relrowsecurity, relforcerowsecurity, relreplident)::text)
+        FROM pg_class WHERE oid >= 16384
+        UNION ALL SELECT attrelid, hashtext((attacl, attoptions)::text) FROM pg_attribute WHERE attrelid >= 16384 AND (attacl IS NOT NULL OR attoptions IS NOT NULL)
         UNION ALL SELECT oid, pg_stat_get_analyze_count(oid) FROM pg_class WHERE oid >= 16384 AND relkind IN ('r', 'p', 'm')
         -- A sequence's position counts for the table that owns it, if there is one.
         UNION ALL SELECT coalesce((SELECT min(refobjid) FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = seqrelid AND deptype IN ('a', 'i')), seqrelid),
                hashint8(pg_sequence_last_value(seqrelid))
         FROM (SELECT seqrelid FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid
               WHERE relnamespace <> $1::regnamespace AND relpersistence <> 't' AND has_table_privilege(seqrelid, 'SELECT') OFFSET 0) s
-    ) p (relation, hash) GROUP BY relation
+        ) p (relation, hash)
+        UNION ALL SELECT relation, 1 + hashtext(version::text)::int8, 0 FROM column_part
+    ) p (relation, hash, structure) GROUP BY relation
 ), owned AS (
     -- An index belongs to its table, and a composite type to no table.
-    SELECT CASE WHEN c.relkind = 'c' THEN 0 ELSE coalesce(i.indrelid, s.relation) END AS relation, sum(s.hash) AS hash
+    SELECT CASE WHEN c.relkind = 'c' THEN 0 ELSE coalesce(i.indrelid, s.relation) END AS relation, sum(s.hash) AS hash,
+           sum(CASE WHEN i.indrelid IS NULL THEN s.structure ELSE s.hash END) AS structure
     FROM summed s LEFT JOIN pg_class c ON c.oid = s.relation LEFT JOIN pg_index i ON i.indexrelid = s.relation
     GROUP BY 1
 ), sampled AS (
@@ -47,9 +54,10 @@ WITH part (relation, version) AS (
 )
 SELECT o.relation::int8 AS oid, c.relname AS name, c.relkind::text AS kind,
        CASE WHEN o.relation = 0 THEN o.hash + (SELECT sum(hashtext(r::text)) FROM pg_roles r) ELSE o.hash END::int8 AS definition,
+       (o.structure + coalesce(s.hash, 0))::int8 AS structure,
        coalesce(s.hash, 0) + coalesce(pg_stat_get_analyze_count(c.oid), 0) AS sampling,
-       (SELECT sum(hashtext(concat_ws(' ', c.relname, c.relnamespace, attnum, attname, atttypid, atttypmod, attcollation)))
-        FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0)::int8 AS rowtype,
+       (SELECT string_agg(hashtext(concat_ws(' ', c.relname, c.relnamespace, attname, atttypid, atttypmod, attcollation)) || ' ', '' ORDER BY attnum)
+        FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0) AS rowtype,
        c.relfilenode::int8 AS file,
        pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid) + pg_stat_get_tuples_deleted(c.oid) AS writes
 FROM owned o LEFT JOIN pg_class c ON c.oid = o.relation LEFT JOIN sampled s ON s.relation = o.relation
@@ -57,10 +65,10 @@ WHERE o.relation = 0 OR c.relkind <> 't' AND c.relpersistence <> 't'
 UNION ALL
 SELECT p.oid::int8, proname, CASE WHEN EXISTS (SELECT FROM pg_proc q WHERE q.proname = p.proname AND q.oid <> p.oid)
                                   THEN 'overload' ELSE 'function' END,
-       hashtext(p.xmin::text), 0, 0, 0, 0
+       hashtext(p.xmin::text), 0, 0, '', 0, 0
 FROM pg_proc p WHERE p.oid >= 16384
 UNION ALL
 SELECT t.oid::int8, typname, CASE WHEN EXISTS (SELECT FROM pg_type u WHERE u.typname = t.typname AND u.oid <> t.oid)
                                   THEN 'overload' ELSE 'type' END,
-       hashtext(t.xmin::text) + (SELECT coalesce(sum(hashtext(xmin::text)), 0) FROM pg_enum WHERE enumtypid = t.oid), 0, 0, 0, 0
+       hashtext(t.xmin::text) + (SELECT coalesce(sum(hashtext(xmin::text)), 0) FROM pg_enum WHERE enumtypid = t.oid), 0, 0, '', 0, 0
 FROM pg_type t WHERE t.oid >= 16384 AND typrelid = 0 AND (typcategory <> 'A' OR typtype = 'd')

@@ -64,9 +64,10 @@ type Stage struct {
 	Written []string
 	rollout
 
-	// key is a hash of what turns the parent into this stage.
-	key  string
-	next *Stage
+	// key is a hash of what turns the parent into this stage, and id one of all that led to it.
+	key, id  string
+	versions measure.Versions
+	next     *Stage
 	// applied lists the migrations so far. The last is this stage's own, if it is a step.
 	applied []*history.Migration
 	effect  effect
@@ -113,13 +114,13 @@ func (st *Stage) Migration() *history.Migration {
 	return st.applied[len(st.applied)-1]
 }
 
-// generated returns a test for the tables that hold generated rows.
-func (st *Stage) generated() func(table uint32) bool {
+// generated returns the OIDs of the tables that hold generated rows.
+func (st *Stage) generated() map[uint32]bool {
 	generated := map[uint32]bool{}
 	for _, t := range st.Contents.Rows.Tables() {
 		generated[t.OID] = t.Generated
 	}
-	return func(table uint32) bool { return generated[table] }
+	return generated
 }
 
 // fits reports whether a kept stage is what the project would build now.

@@ -103,7 +103,7 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 	if err := clock.Hold(ctx, db.Conn()); err != nil {
 		return err
 	}
-	if st.effect.everything || st.effect.declares {
+	if st.effect.Everything || st.effect.Declares {
 		st.Catalog, err = pg.Load(ctx, db.Conn())
 	} else {
 		st.Catalog, err = parent.Catalog.Refresh(ctx, db.Conn(), t.changed)
@@ -130,13 +130,12 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 	if st.seedsDue, err = b.seedsDue(ctx, st, db.Conn()); err != nil {
 		return err
 	}
-	if st.effect.everything {
+	if st.setVersions(); st.effect.Everything {
 		// New sessions take up the database's and the roles' new settings.
 		b.disconnect()
 		return nil
 	}
-	db.Enter(st.Catalog, st.generated(), st.memo)
-	b.opened = st
+	b.enter(st)
 	return nil
 }
 
@@ -186,9 +185,10 @@ func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t 
 	for _, table := range st.Catalog.Tables {
 		root := st.Catalog.Root(table).OID
 		if _, settled := slices.BinarySearch(rewritten, root); settled {
-			resized, st.effect.names[table.Name] = append(resized, table.OID), true
-		} else if _, redefined := slices.BinarySearch(changed, root); redefined {
-			st.effect.names[table.Name] = true
+			resized = append(resized, table.OID)
+			st.effect.add(table.Name, rowsChanged)
+		} else if _, redefined := slices.BinarySearch(changed, root); redefined && (table.Parent != 0 || table.Kind == pg.Partitioned) {
+			st.effect.add(table.Name, structureChanged)
 		}
 	}
 	st.Catalog, err = st.Catalog.Refresh(ctx, conn, resized)

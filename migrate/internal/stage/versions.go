@@ -1,0 +1,46 @@
+package stage
+
+import (
+	"maps"
+
+	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/textfile"
+)
+
+// depth says how much of a table a step changed, in the terms of [measure.Version].
+type depth int
+
+const (
+	columnsAdded depth = iota + 1
+	structureChanged
+	rowsChanged
+)
+
+// setVersions gives a new version to whatever a newly built stage has changed.
+func (st *Stage) setVersions() {
+	var inherited measure.Versions
+	if st.id = textfile.Hash(st.key, st.Kind, st.mentioned); st.Parent != nil {
+		st.id, inherited = textfile.Hash(st.id, st.Parent.id), st.Parent.versions
+	}
+	st.versions = measure.Versions{}
+	maps.Copy(st.versions, inherited)
+	for _, t := range st.Catalog.Tables {
+		v, known := inherited[t.Name]
+		switch d := st.effect.Names[t.Name]; {
+		case !known || st.effect.Everything || d == rowsChanged:
+			v.Rows = st.id
+			fallthrough
+		case d == structureChanged:
+			v.Structure = st.id
+			fallthrough
+		case d == columnsAdded:
+			v.Whole = st.id
+		}
+		st.versions[t.Name] = v
+	}
+}
+
+// state describes the stage to a Database.
+func (st *Stage) state() measure.State {
+	return measure.State{Catalog: st.Catalog, Generated: st.generated(), Memo: st.memo, Versions: st.versions}
+}

@@ -1,0 +1,74 @@
+package measure
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/textfile"
+)
+
+// A statement that has the same plan, over tables that are the same, does the
+// same work. So on a scratch database every attempt is planned first, and is
+// executed only if no earlier measurement has that basis.
+
+// basis is what a measurement's figures follow from.
+type basis struct {
+	// Hash covers the statement, its plan and the versions of the tables in Work.
+	Hash string
+	Work counters
+}
+
+// basisOf returns the basis of an attempt that has a plan, in words, and did some work. It is
+// nil if the work may depend on something that no plan shows, or that no version stands for.
+func (s *session) basisOf(at attempt, statement, planText string, work counters) *basis {
+	state := s.db.state
+	readsServer := strings.Contains(planText, "pg_")
+	if state.Versions == nil || at.binding != nil || at.Prelude != "" || at.timed || readsServer || state.Catalog.CalledIn(planText) {
+		return nil
+	}
+	var stored bool
+	for _, c := range work {
+		stored = stored || c.Stored > 0
+	}
+	parts := []any{statement, s.settingsSQL(at), at.writable, at.noDigest, planText}
+	for _, oid := range slices.Sorted(maps.Keys(work)) {
+		c, t := work[oid], state.Catalog.ByOID(oid)
+		switch {
+		case oid != c.Table:
+			continue
+		case t == nil && at.writable:
+			parts = append(parts, oid) // a sequence, or a table that is gone
+			continue
+		case t == nil || t.Kind == pg.Foreign || slices.ContainsFunc(t.Indexes, s.db.modelled):
+			return nil
+		}
+		switch version := state.Versions[t.Name]; {
+		case stored && c.Written > 0 || strings.Contains(planText, ".*"):
+			parts = append(parts, oid, version.Whole)
+		case at.writable || c.Pages > 0 && !strings.Contains(planText, t.Name): // part of its work has plans of its own
+			parts = append(parts, oid, version.Structure)
+		default:
+			parts = append(parts, oid, version.Rows)
+		}
+		for _, index := range t.Indexes {
+			if at.writable || work[index.OID].Pages > 0 || strings.Contains(planText, index.Name) {
+				parts = append(parts, index.OID, index.Definition, index.Pages)
+			}
+		}
+	}
+	return &basis{textfile.Hash(parts...), work}
+}
+
+// standing returns the measurement among the task's last ones that an attempt would only repeat, or nil.
+func (s *session) standing(at attempt, statement, planText string) *Measurement {
+	last := at.Last.With(at.set)
+	if last == nil || last.Basis == nil {
+		return nil
+	}
+	if now := s.basisOf(at, statement, planText, last.Basis.Work); now == nil || now.Hash != last.Basis.Hash {
+		return nil
+	}
+	return last
+}

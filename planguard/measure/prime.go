@@ -1,0 +1,88 @@
+package measure
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/query"
+)
+
+// The first time that a session uses an index it reads the index's metapage, and
+// a function's first call plans its statements. So that pages do not depend on what
+// the session did before, a write on a scratch database starts with the metapages of
+// all its tables read, and with no function's plans made. Any write then needs one run.
+
+// prime brings the session to that state for some tables, and its counters to zero.
+func (s *session) prime(ctx context.Context, tables []uint32) error {
+	var selects, statements []string
+	for _, oid := range tables {
+		if t := s.db.Catalog().ByOID(oid); t != nil && len(t.Indexes) > 0 && s.canPrime(t) {
+			selects = append(selects, "SELECT FROM ONLY "+t.SQL()+" WHERE false")
+		}
+	}
+	if len(selects) > 0 {
+		statements = append(statements, "EXPLAIN (COSTS OFF) "+strings.Join(selects, " UNION ALL "))
+	}
+	if len(s.db.Catalog().Calls) > 0 {
+		statements = append(statements, "DISCARD PLANS")
+	}
+	return pg.Exec(ctx, s.conn, append(statements, flushCounters)...)
+}
+
+// canPrime reports whether planning a query of the table is safe, and reads the metapages that a session keeps.
+func (s *session) canPrime(t *pg.Table) bool {
+	mayRead := s.conn.ParameterStatus("is_superuser") == "on" || !t.RowSecurity && t.Owned
+	return mayRead && !slices.ContainsFunc(t.Indexes, func(index pg.Index) bool { return index.Method == "hash" })
+}
+
+// likelyTables guesses the tables that a write reaches: those that it reached
+// before, or else those that it names and that their foreign keys lead to.
+func (s *session) likelyTables(at attempt) []uint32 {
+	cat, words := s.db.Catalog(), query.Words(at.sql)
+	reached := map[uint32]bool{}
+	for _, m := range at.Last {
+		for _, a := range m.Tables {
+			words = append(words, a.Table[strings.LastIndexByte(a.Table, '.')+1:])
+		}
+	}
+	for _, t := range cat.Tables {
+		if slices.Contains(words, cat.Root(t).Name) {
+			reached[t.OID] = true
+		}
+	}
+	for more := slices.Contains(words, "delete"); more; {
+		more = false
+		for _, t := range cat.Tables {
+			if !reached[t.OID] && slices.ContainsFunc(t.Constraints, func(c pg.Constraint) bool { return reached[c.References] }) {
+				reached[t.OID], more = true, true
+			}
+		}
+	}
+	for _, oid := range slices.Collect(maps.Keys(reached)) {
+		for _, c := range cat.ByOID(oid).Constraints {
+			if c.Kind == pg.ForeignKey {
+				reached[c.References] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(reached))
+}
+
+// unprimed returns the tables in which work was done, and that are not among the primed ones.
+// It reports whether all of them can be primed.
+func (s *session) unprimed(work counters, primed []uint32) (tables []uint32, possible bool) {
+	for oid, c := range work {
+		t := s.db.Catalog().ByOID(c.Table)
+		switch {
+		case t == nil || oid == t.OID || c.Pages == 0:
+		case !s.canPrime(t):
+			return nil, false
+		case !slices.Contains(primed, t.OID):
+			tables = append(tables, t.OID)
+		}
+	}
+	return tables, true
+}

@@ -1,0 +1,43 @@
+package measure
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/planguard/planguard/planguard/pg"
+)
+
+// State describes the schema and rows that a [Database] holds at one moment. Only the Catalog is required.
+type State struct {
+	Catalog *pg.Catalog
+	// Generated holds the OIDs of the tables whose rows planguard made.
+	Generated map[uint32]bool
+	// Memo remembers outcomes on this state.
+	Memo *Memo
+	// Versions lets a measurement of another state stand for one of this.
+	Versions Versions
+	// Copies makes cleaning up after a write cheaper.
+	Copies Copies
+}
+
+// Versions holds a [Version] for each table and view, by its name without the schema.
+type Versions map[string]Version
+
+// Version tells whether a table is the same in two states. Each field changes when the one above it does.
+type Version struct {
+	// Rows stands for the rows and the columns that they have, but for columns that were added after them.
+	Rows string
+	// Structure also stands for the indexes, constraints, triggers and statistics.
+	Structure string
+	// Whole stands for everything.
+	Whole string
+}
+
+// Copies puts tables back from copies of their files.
+type Copies interface {
+	// Keep copies those of the tables that have no copy yet.
+	Keep(ctx context.Context, conn *pgconn.PgConn, tables []uint32) error
+	// Restore reports whether the table had a copy.
+	Restore(ctx context.Context, conn *pgconn.PgConn, table uint32) (bool, error)
+}
