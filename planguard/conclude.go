@@ -38,7 +38,9 @@ type Review struct {
 	Policy Policy
 	// Database holds the state after the subjects' last events. Without one, no
 	// generic plan is tried and no advice proved.
-	Database *measure.Database
+	Database measure.Measurer
+	// Live is the same, if it is the user's own.
+	Live *measure.Database
 	// Prove tries each suggested index, and withdraws those that do not help.
 	Prove bool
 	// Private is set when the rows are the user's own: seeds, or a live database.
@@ -61,7 +63,7 @@ func (r *Result) Conclude(ctx context.Context, review Review, subjects []Subject
 		c.finish()
 	}
 	if review.Prove && review.Database != nil {
-		if err := proveAdvice(ctx, review.Database, all); errors.Is(err, prove.ErrNoHypoPG) {
+		if err := proveAdvice(ctx, review, all); errors.Is(err, prove.ErrNoHypoPG) {
 			r.Notes = append(r.Notes, "The advice is not proved: "+err.Error()+".")
 		} else if err != nil {
 			return err
@@ -111,7 +113,7 @@ func (c *conclusion) task() measure.Task {
 	return measure.Task{Probe: c.subject.Probe, Last: measure.Profile{c.original}}
 }
 
-func tryGenericPlans(ctx context.Context, db *measure.Database, all []*conclusion) error {
+func tryGenericPlans(ctx context.Context, db measure.Measurer, all []*conclusion) error {
 	if db == nil {
 		return nil
 	}
@@ -123,7 +125,7 @@ func tryGenericPlans(ctx context.Context, db *measure.Database, all []*conclusio
 	for i, c := range all {
 		tasks[i] = c.task()
 	}
-	custom, generic, err := db.WorstGenericPlans(ctx, tasks)
+	custom, generic, err := measure.WorstGenericPlans(ctx, db, tasks)
 	for i, m := range generic {
 		pair := measure.Profile{custom[i], m}
 		if all[i].review.Private {
@@ -260,12 +262,12 @@ func (c *conclusion) baseline() *Baseline {
 		b.Production = measure.Profile{estimate}.Stable()
 	}
 	if e.Origin == judge.Live {
-		_, b.Postgres = c.review.Database.Version()
+		_, b.Postgres = c.review.Live.Version()
 	}
 	return b
 }
 
-func proveAdvice(ctx context.Context, db *measure.Database, all []*conclusion) (err error) {
+func proveAdvice(ctx context.Context, review Review, all []*conclusion) (err error) {
 	var prover *prove.Prover
 	for _, c := range all {
 		r := &c.result
@@ -273,7 +275,7 @@ func proveAdvice(ctx context.Context, db *measure.Database, all []*conclusion) (
 			continue
 		}
 		if prover == nil {
-			if prover, err = prove.New(ctx, db, c.subject.Evidence.Origin == judge.Live, c.review.Private); err != nil {
+			if prover, err = prove.New(ctx, review.Database, review.Live, review.Private); err != nil {
 				return err
 			}
 		}

@@ -60,7 +60,7 @@ func (cfg CheckConfig) checkLive(ctx context.Context, result *Result, probes []*
 	if lockedOn != 0 && lockedOn != major {
 		result.Notes = append(result.Notes, fmt.Sprintf("The queries were locked on PostgreSQL %d.", lockedOn))
 	}
-	return result.Conclude(ctx, Review{Dir: cfg.Selection.Dir, Policy: cfg.Policy, Database: db, Prove: cfg.Prove, Private: true}, subjects)
+	return result.Conclude(ctx, Review{Dir: cfg.Selection.Dir, Policy: cfg.Policy, Database: db, Live: db, Prove: cfg.Prove, Private: true}, subjects)
 }
 
 // measureLive measures the subjects, with the values that they had if they were measured before.

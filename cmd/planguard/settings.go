@@ -172,6 +172,7 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 			return nil, err
 		}
 		s.Limits, s.command = &s.limits, commandLine(cmd, cmd.Name(), args, func(string) bool { return true })
+		s.Server.SharedCache = os.Getenv("CI") != ""
 		s.Server.Log = func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "planguard:", message) }
 		if own := flags.Lookup("database-url"); own != nil && keyOf(own) == "server_url" && s.Server.URL == "" && os.Getenv("PLANGUARD_DATABASE_URL") != "" {
 			s.Server.Log("PLANGUARD_DATABASE_URL is only ever read, so a private server is used; PLANGUARD_SERVER_URL names one for scratch databases")

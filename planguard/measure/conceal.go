@@ -31,11 +31,11 @@ func (p Profile) Conceal(probe *query.Probe) Profile {
 
 // Conceal returns a copy whose message quotes no value.
 func (e *QueryError) Conceal() *QueryError {
-	if e == nil || e.discreet == "" {
+	if e == nil || e.Discreet == "" {
 		return e
 	}
 	concealed := *e
-	concealed.Message = e.discreet
+	concealed.Message = e.Discreet
 	return &concealed
 }
 

@@ -71,6 +71,9 @@ func (t Task) repeats() bool {
 	return t.Last != nil && (t.Again || t.Prelude != "" || t.generic || t.timed)
 }
 
+// Generic reports whether the task is one that [WorstGenericPlans] made, and that has one set of values.
+func (t Task) Generic() bool { return t.generic }
+
 // Use is a parameter's main use in a statement.
 type Use = values.Use
 
@@ -93,6 +96,12 @@ type Outcome struct {
 	Stale    *Measurement
 	// elapsed is the server's time for the execution.
 	elapsed time.Duration
+}
+
+// Measurer measures queries on one state of a database, as a [Database] does.
+type Measurer interface {
+	Catalog() *pg.Catalog
+	Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 }
 
 // Database measures queries on one database. Its methods must not be called
@@ -128,6 +137,9 @@ func Open(ctx context.Context, config *pgconn.Config, cat *pg.Catalog, opts Opti
 // Enter tells the Database of a new state of the schema and rows.
 func (d *Database) Enter(state State) {
 	d.state, d.chooser, d.wrote = state, values.New(state.Catalog), false
+	if state.Memo != nil {
+		d.chooser.Share(state.Memo.lookups, func(t *pg.Table) string { return state.Versions[t.Name].Rows })
+	}
 	d.resetGuard()
 }
 
@@ -176,7 +188,7 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 	var next, done atomic.Int64
 	finish := func(i int, o Outcome) {
 		outcomes[i] = o
-		d.state.Memo.remember(tasks[i], o)
+		d.state.Memo.remember(tasks[i], o, d.passing(o))
 		if d.opts.Progress != nil {
 			d.opts.Progress("queries", int(done.Add(1)), len(tasks))
 		}
@@ -198,10 +210,6 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 				return err
 			}
 			for i := int(next.Add(1)) - 1; i < len(tasks); i = int(next.Add(1)) - 1 {
-				if o, known := d.state.Memo.recall(tasks[i]); known {
-					outcomes[i] = o
-					continue
-				}
 				if serial[i] = d.exclusive(tasks[i]); serial[i] {
 					continue
 				}
@@ -233,6 +241,16 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 		}
 	}
 	return outcomes, nil
+}
+
+// passing reports whether an outcome depends on the machine's speed, or on rows that are kept elsewhere.
+func (d *Database) passing(o Outcome) bool {
+	return o.Err != nil && o.Err.Code == pg.QueryCanceled || slices.ContainsFunc(o.Profile, func(m *Measurement) bool {
+		return m.TimedOut || slices.ContainsFunc(m.Tables, func(a Access) bool {
+			t := d.Catalog().Labelled(a.Table)
+			return t != nil && t.Kind == pg.Foreign
+		})
+	})
 }
 
 func (d *Database) mayWrite() bool { return d.opts.Scratch || d.opts.AllowDML }

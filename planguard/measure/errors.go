@@ -22,8 +22,8 @@ type QueryError struct {
 	Objects    []string
 	Constraint string
 
-	// discreet is the message without what it may quote of rows, if that differs.
-	discreet string
+	// Discreet is the message without what it may quote of rows, if that differs.
+	Discreet string `json:",omitempty"`
 }
 
 // Invalid reports whether the query itself is at fault, whatever its values.
@@ -36,7 +36,7 @@ func newQueryError(refusal *pgconn.PgError, sql string, valued bool) *QueryError
 	e := &QueryError{Code: pg.SQLState(refusal.Code), Message: pg.Message(refusal, false), Constraint: refusal.ConstraintName}
 	e.Objects = objectsIn(e.Message)
 	if discreet := pg.Discreet(refusal, valued); discreet != e.Message {
-		e.discreet = discreet
+		e.Discreet = discreet
 	}
 	if sql != "" {
 		e.Line, e.Static = pg.ErrorLine(refusal, sql), e.Invalid()
@@ -46,8 +46,8 @@ func newQueryError(refusal *pgconn.PgError, sql string, valued bool) *QueryError
 	for line := range strings.Lines(refusal.Where) {
 		if strings.HasPrefix(line, "PL/pgSQL function ") || strings.HasPrefix(line, "SQL function ") {
 			place := " (in " + strings.TrimSpace(line) + ")"
-			if e.Message += place; e.discreet != "" {
-				e.discreet += place
+			if e.Message += place; e.Discreet != "" {
+				e.Discreet += place
 			}
 			break
 		}

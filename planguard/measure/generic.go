@@ -3,12 +3,14 @@ package measure
 import (
 	"context"
 	"slices"
+
+	"github.com/planguard/planguard/planguard/pg"
 )
 
-// GenericPlans measures each task's last values under the plan that a prepared
+// genericPlans measures each task's last values under the plan that a prepared
 // statement uses for all values. The measurement is nil where that is the plan
 // that the values had, or one that the server would not settle on.
-func (d *Database) GenericPlans(ctx context.Context, tasks []Task) ([]*Measurement, error) {
+func genericPlans(ctx context.Context, d Measurer, tasks []Task) ([]*Measurement, error) {
 	tasks = slices.Clone(tasks)
 	for i := range tasks {
 		// Which plan the server settles on depends on its usual costs.
@@ -23,7 +25,7 @@ func (d *Database) GenericPlans(ctx context.Context, tasks []Task) ([]*Measureme
 	var suspects []Task
 	var positions []int
 	for i, task := range tasks {
-		if custom, generic := task.Last[0], estimates[i].Profile.First(); generic != nil && generic.Shape != custom.Shape && d.settlesOn(generic, custom) {
+		if custom, generic := task.Last[0], estimates[i].Profile.First(); generic != nil && generic.Shape != custom.Shape && settlesOn(generic, custom, d.Catalog()) {
 			task.Estimate = !custom.Executed
 			suspects, positions = append(suspects, task), append(positions, i)
 		}
@@ -40,7 +42,7 @@ func (d *Database) GenericPlans(ctx context.Context, tasks []Task) ([]*Measureme
 // does when that plan's estimate is below those of the first five calls plus
 // the cost of planning. That holds either for these values, or for the values
 // that a partial index leaves out, whose plans are as dear as the generic one.
-func (d *Database) settlesOn(generic, custom *Measurement) bool {
+func settlesOn(generic, custom *Measurement, cat *pg.Catalog) bool {
 	const planningPerRelation = 2.5 // 1000 × cpu_operator_cost
 	if generic.Cost < custom.Cost+planningPerRelation*float64(len(custom.Tables)+1) {
 		return true
@@ -53,7 +55,7 @@ func (d *Database) settlesOn(generic, custom *Measurement) bool {
 		delete(used, n.Index)
 	}
 	for name := range used {
-		if _, index := d.Catalog().Index(name); index != nil && index.Predicate != "" {
+		if _, index := cat.Index(name); index != nil && index.Predicate != "" {
 			return true
 		}
 	}

@@ -13,15 +13,16 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
-// WorstGenericPlans calls [Database.GenericPlans] with each task's last values,
+// WorstGenericPlans measures the plans that prepared statements settle on, with each task's last values
 // and with those for which a partial index applies. It returns the measurements
 // under both plans for the values that lose more, or nils if neither does.
-func (d *Database) WorstGenericPlans(ctx context.Context, tasks []Task) (custom, generic []*Measurement, err error) {
+func WorstGenericPlans(ctx context.Context, d Measurer, tasks []Task) (custom, generic []*Measurement, err error) {
 	var trials, varied []Task
 	var owners, variedOwners []int
+	chooser := values.New(d.Catalog())
 	for i, task := range tasks {
 		trials, owners = append(trials, task), append(owners, i)
-		if set := d.intoPartialIndexes(task); set != nil {
+		if set := intoPartialIndexes(task, d.Catalog(), chooser); set != nil {
 			// With no rows to find again, the values stay whether or not they find one.
 			task.Last = Profile{{Values: set, Executed: true}}
 			varied, variedOwners = append(varied, task), append(variedOwners, i)
@@ -38,7 +39,7 @@ func (d *Database) WorstGenericPlans(ctx context.Context, tasks []Task) (custom,
 		}
 	}
 
-	measured, err := d.GenericPlans(ctx, trials)
+	measured, err := genericPlans(ctx, d, trials)
 	custom, generic = make([]*Measurement, len(tasks)), make([]*Measurement, len(tasks))
 	for trial, m := range measured {
 		if i, own := owners[trial], trials[trial].Last[0]; m != nil && (generic[i] == nil || loss(own, m) > loss(custom[i], generic[i])) {
@@ -59,17 +60,17 @@ func loss(custom, generic *Measurement) float64 {
 // intoPartialIndexes returns a task's last values, with those that the
 // predicates of partial indexes ask for in place of planguard's choices. It
 // returns nil if that changes none.
-func (d *Database) intoPartialIndexes(task Task) []query.Value {
+func intoPartialIndexes(task Task, cat *pg.Catalog, chooser *values.Chooser) []query.Value {
 	last := task.Last[0]
 	hasPartial := func(a Access) bool {
-		t := d.Catalog().Labelled(a.Table)
+		t := cat.Labelled(a.Table)
 		return t != nil && slices.ContainsFunc(t.Indexes, func(index pg.Index) bool { return index.Predicate != "" })
 	}
 	if len(last.Values) != len(task.Params) || !slices.ContainsFunc(last.Tables, hasPartial) {
 		return nil
 	}
 	set, changed := slices.Clone(last.Values), false
-	uses := d.chooser.Uses(values.Request{SQL: task.SQL, Params: task.Params, Types: make([]uint32, len(set))})
+	uses := chooser.Uses(values.Request{SQL: task.SQL, Params: task.Params, Types: make([]uint32, len(set))})
 	for i, use := range uses {
 		if _, given := task.Given[set[i].Name]; given || use.How != Equality || use.Table == nil || use.Wrapped {
 			continue

@@ -4,84 +4,168 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"slices"
 	"sync"
+
+	"github.com/planguard/planguard/planguard/internal/digest"
+	"github.com/planguard/planguard/planguard/internal/values"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
-// Memo remembers the outcomes of tasks on one unchanging database state. The
-// zero value is empty, and a nil Memo remembers nothing.
+// mostIdle is how many checks in a row may do without an outcome before a [Memo] forgets it.
+const mostIdle = 8
+
+// Memo remembers the outcomes of tasks on one unchanging database state. It survives
+// a trip through JSON, but for the outcomes that depend on the machine's speed or on
+// another server. A nil Memo remembers nothing.
 type Memo struct {
 	mu      sync.Mutex
-	entries map[memoKey]*memoEntry
+	entries map[string]*memoEntry
+	// aliases holds, for the key of a task that goes on from an outcome, that of the outcome.
+	aliases map[string]string
+	changed bool
+	// lookups is shared with the memos of later states, and saved by the first.
+	lookups *values.Lookups
+	first   bool
 }
 
-type memoKey struct {
-	sql, hash, last, prelude                 string
-	estimate, generic, fitted, again, frugal bool
-}
-
+// memoEntry has its outcome in one form or both.
 type memoEntry struct {
-	outcome Outcome
-	used    bool
+	outcome *Outcome
+	Saved   json.RawMessage
+	Idle    int `json:",omitempty"`
+	// passing is set for an outcome that another run may not have.
+	passing bool
 }
 
-func (t Task) key() memoKey {
-	key := memoKey{sql: t.SQL, hash: t.Hash, prelude: t.Prelude, estimate: t.Estimate, generic: t.generic, fitted: t.Fit != nil, again: t.repeats()}
-	key.frugal = key.again && t.Last[0].Frugal
-	if len(t.Params) > 0 {
-		last := cmp.Or(t.Last.First(), &Measurement{})
-		text, _ := json.Marshal([]any{t.Params, last.Set, last.Values, last.Executed && last.Rows == 0}) // plain data
-		key.last = string(text)
+// NewMemo returns an empty Memo for a state that follows that of another, which may be nil.
+func NewMemo(earlier *Memo) *Memo {
+	m := &Memo{entries: map[string]*memoEntry{}, aliases: map[string]string{}, lookups: &values.Lookups{}, first: earlier == nil}
+	if earlier != nil {
+		m.lookups = earlier.lookups
 	}
-	return key
+	return m
 }
 
-// RecallAll returns the outcomes that the tasks had before, if all of them had one.
-func (m *Memo) RecallAll(tasks []Task) ([]Outcome, bool) {
-	outcomes := make([]Outcome, len(tasks))
-	for i, task := range tasks {
-		var known bool
-		if outcomes[i], known = m.recall(task); !known {
-			return nil, false
+func (t Task) key() string {
+	last := cmp.Or(t.Last.First(), &Measurement{})
+	parts := []any{t.SQL, t.Hash, t.Params, t.Prelude, t.Estimate, t.generic, t.Fit != nil}
+	if t.repeats() {
+		return textfile.Hash(parts, last.Set, last.When, last.Frugal, last.Values)
+	}
+	if t.keepsValues() {
+		for _, v := range last.Values {
+			parts = append(parts, v.Text)
 		}
+		parts = append(parts, last.Executed && last.Rows == 0)
 	}
-	return outcomes, true
+	return textfile.Hash(parts...)
 }
 
-func (m *Memo) recall(t Task) (Outcome, bool) {
+// Recall returns the outcome that a task had before, if it had one.
+func (m *Memo) Recall(t Task) (Outcome, bool) {
 	if m == nil || t.timed {
 		return Outcome{}, false
 	}
 	key := t.key()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	entry := m.entries[key]
+	entry := cmp.Or(m.entries[key], m.entries[m.aliases[key]])
 	if entry == nil {
 		return Outcome{}, false
 	}
-	entry.used = true
-	return entry.outcome, true
+	if entry.Idle = 0; entry.outcome == nil {
+		var saved savedOutcome
+		if json.Unmarshal(entry.Saved, &saved) != nil {
+			return Outcome{}, false
+		}
+		entry.outcome = saved.outcome()
+	}
+	return *entry.outcome, true
 }
 
-func (m *Memo) remember(t Task, o Outcome) {
+func (m *Memo) remember(t Task, o Outcome, passing bool) {
 	if m == nil || t.timed {
 		return
 	}
 	key := t.key()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.entries == nil {
-		m.entries = map[memoKey]*memoEntry{}
+	m.entries[key], m.changed = &memoEntry{outcome: &o, passing: passing}, true
+	// The values that were chosen are those that the next check starts from.
+	if t.Last == nil && t.Fit == nil && t.Prelude == "" && o.Profile != nil {
+		t.Last = o.Profile
+		m.aliases[t.key()] = key
 	}
-	m.entries[key] = &memoEntry{o, true}
 }
 
-// Forget drops what was not asked for since the last call.
-func (m *Memo) Forget() {
+// Age ends a check, and forgets what the last few had no use for.
+func (m *Memo) Age() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	maps.DeleteFunc(m.entries, func(_ memoKey, entry *memoEntry) bool {
-		used := entry.used
-		entry.used = false
-		return !used
+	maps.DeleteFunc(m.entries, func(_ string, entry *memoEntry) bool {
+		entry.Idle++
+		return entry.Idle > mostIdle
 	})
+	maps.DeleteFunc(m.aliases, func(_, key string) bool { return m.entries[key] == nil })
+}
+
+// Changed reports whether the Memo has learnt anything since it was last written or read.
+func (m *Memo) Changed() bool { return m.changed }
+
+type savedMemo struct {
+	Entries map[string]*memoEntry
+	Aliases map[string]string
+	Lookups *values.Lookups `json:",omitempty"`
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (m *Memo) MarshalJSON() (_ []byte, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	saved := savedMemo{Entries: maps.Clone(m.entries), Aliases: m.aliases}
+	if m.first {
+		saved.Lookups = m.lookups
+	}
+	for key, entry := range m.entries {
+		if entry.passing {
+			delete(saved.Entries, key)
+		} else if entry.Saved == nil {
+			if entry.Saved, err = json.Marshal(entry.outcome.saved()); err != nil {
+				return nil, err
+			}
+		}
+	}
+	m.changed = false
+	return json.Marshal(saved)
+}
+
+// UnmarshalJSON fills a Memo from [NewMemo]. Each outcome is decoded when it is first asked for.
+func (m *Memo) UnmarshalJSON(text []byte) error {
+	return json.Unmarshal(text, &savedMemo{m.entries, m.aliases, m.lookups})
+}
+
+// savedOutcome is an outcome with the example rows that a digest leaves out of its JSON.
+type savedOutcome struct {
+	Outcome
+	Examples []digest.Examples
+}
+
+func (o *Outcome) measurements() []*Measurement {
+	return slices.DeleteFunc(append(slices.Clone(o.Profile), o.Stale), func(m *Measurement) bool { return m == nil || m.Result == nil })
+}
+
+func (o *Outcome) saved() savedOutcome {
+	saved := savedOutcome{Outcome: *o}
+	for _, m := range o.measurements() {
+		saved.Examples = append(saved.Examples, m.Result.Examples)
+	}
+	return saved
+}
+
+func (s *savedOutcome) outcome() *Outcome {
+	for i, m := range s.measurements() {
+		m.Result.Examples = s.Examples[i]
+	}
+	return &s.Outcome
 }

@@ -109,7 +109,7 @@ func (t attempt) satisfied(m *Measurement, first bool) bool {
 	return first && t.keepsValues() && t.Last[0].Executed && t.Last[0].Rows == 0
 }
 
-func (t attempt) keepsValues() bool {
+func (t Task) keepsValues() bool {
 	return t.Last != nil && len(t.Params) > 0 && len(t.Last[0].Values) == len(t.Params)
 }
 

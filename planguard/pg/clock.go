@@ -26,9 +26,9 @@ func StandIns() string { return standInsSQL }
 type Clock struct {
 	// Now is where it stands. It is zero on any other database.
 	Now time.Time
-	// calls holds the names, plain and with their schema, under which an original
+	// Originals holds the names, plain and with their schema, under which an original
 	// can still be called in place of its stand-in.
-	calls map[string]bool
+	Originals map[string]bool
 }
 
 // ReadClock returns the database's clock. It needs no privileges.
@@ -51,9 +51,9 @@ func ReadClock(ctx context.Context, conn *pgconn.PgConn) (Clock, error) {
 	} else if len(rows) == 0 {
 		return Clock{}, nil
 	}
-	c := Clock{Now: rows[0].Now.UTC(), calls: map[string]bool{}}
+	c := Clock{Now: rows[0].Now.UTC(), Originals: map[string]bool{}}
 	for _, name := range rows[0].Calls {
-		c.calls[name] = true
+		c.Originals[name] = true
 	}
 	return c, nil
 }

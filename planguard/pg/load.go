@@ -84,9 +84,14 @@ func (c *Catalog) Refresh(ctx context.Context, conn *pgconn.PgConn, oids []uint3
 			tables = append(tables, t)
 		}
 	}
+	return c.WithTables(tables), nil
+}
+
+// WithTables returns a Catalog that has other tables.
+func (c *Catalog) WithTables(tables []*Table) *Catalog {
 	fresh := *c
 	fresh.setTables(tables)
-	return &fresh, nil
+	return &fresh
 }
 
 func loadTables(ctx context.Context, conn *pgconn.PgConn, where string) ([]*Table, error) {

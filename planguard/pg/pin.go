@@ -111,7 +111,7 @@ func (c Clock) edit(here tokenCursor) edit {
 		if here.at(-1).Text == "." {
 			name, from = here.at(-2).Word()+"."+word, -2
 		}
-		if before := here.at(from - 1); c.calls[name] && before.Text != "." && before.Kind != ast.Token_FUNCTION && before.Kind != ast.Token_AS {
+		if before := here.at(from - 1); c.Originals[name] && before.Text != "." && before.Kind != ast.Token_FUNCTION && before.Kind != ast.Token_AS {
 			return edit{here.at(from).Start, t.End, OwnSchema + "." + word}
 		}
 	}

@@ -13,7 +13,7 @@ import (
 func (r *Recorder) deduce(s *Statement) {
 	var named []*ast.RangeVar
 	schema, rewrites := "", true
-	switch node := s.Tree.GetNode().(type) {
+	switch node := s.Tree().GetNode().(type) {
 	case *ast.Node_VacuumStmt:
 		if !hasOption(node.VacuumStmt.GetOptions(), "full") {
 			return

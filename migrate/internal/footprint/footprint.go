@@ -24,7 +24,6 @@ import (
 // Statement is one statement of a migration, with what it did.
 type Statement struct {
 	Text string
-	Tree *ast.Node
 	Line int
 	// Batch is the number of the batch that it came in. Commits is set when others see its changes as soon as that ends.
 	Batch   int
@@ -33,6 +32,14 @@ type Statement struct {
 	// the statement runs, if that can stop a query.
 	Locks []Lock
 	Work  []Work
+}
+
+// Tree parses the statement. A migration's trees would take many times the memory of its text, so none is kept.
+func (s Statement) Tree() *ast.Node {
+	if trees, _ := sqltext.Parse(s.Text); len(trees) == 1 {
+		return trees[0]
+	}
+	return nil
 }
 
 // Mode is a table lock that can stop a query. The stronger is the greater.
@@ -52,7 +59,7 @@ func (m Mode) String() string {
 
 // Lock is a lock on a table or view, or on an index, which no query of its table can do without.
 type Lock struct {
-	Table *pg.Table
+	Table *pg.Table `json:"-"`
 	Mode  Mode
 	// Line is that of the statement which took it.
 	Line int
@@ -61,7 +68,7 @@ type Lock struct {
 // Work is what a statement did in one table.
 type Work struct {
 	// Table is nil for one that the migration made itself.
-	Table *pg.Table
+	Table *pg.Table `json:"-"`
 	Name  string
 	// Rows is the table's size.
 	Rows                 int64
@@ -107,7 +114,7 @@ func (r *Recorder) Send(ctx context.Context, conn *pgconn.PgConn, batch history.
 	}
 	statements := make([]Statement, len(parts))
 	for i, part := range parts {
-		statements[i] = Statement{Text: part.Text, Tree: trees[i], Line: batch.Line(part.Start), Batch: batch.Number}
+		statements[i] = Statement{Text: part.Text, Line: batch.Line(part.Start), Batch: batch.Number}
 	}
 	if len(parts) == 1 && conn.TxStatus() == 'I' && !r.fitsTransaction(statements[0]) {
 		err = r.sendAlone(ctx, conn, batch.SQL, &statements[0])
@@ -134,7 +141,7 @@ type insertion struct {
 func (r *Recorder) sendWithReadings(ctx context.Context, conn *pgconn.PgConn, sql string, parts []sqltext.Statement, statements []Statement) error {
 	var insertions []insertion
 	for i, part := range parts {
-		switch tree := statements[i].Tree; {
+		switch tree := statements[i].Tree(); {
 		case tree.GetTransactionStmt() != nil:
 			r.current = false
 		case tree.GetVariableSetStmt() != nil: // SET TRANSACTION must come before any SELECT
@@ -170,7 +177,7 @@ func (r *Recorder) sendWithReadings(ctx context.Context, conn *pgconn.PgConn, sq
 
 // sendAlone sends a statement that may not have another beside it.
 func (r *Recorder) sendAlone(ctx context.Context, conn *pgconn.PgConn, sql string, s *Statement) error {
-	if s.Tree.GetDoStmt() == nil && s.Tree.GetCallStmt() == nil {
+	if s.Tree().GetDoStmt() == nil && s.Tree().GetCallStmt() == nil {
 		r.deduce(s)
 		return conn.Exec(ctx, sql).Close()
 	}
@@ -190,11 +197,11 @@ func (r *Recorder) sendAlone(ctx context.Context, conn *pgconn.PgConn, sql strin
 
 // fitsTransaction reports whether a statement does the same within a transaction as on its own.
 func (r *Recorder) fitsTransaction(s Statement) bool {
-	switch node := s.Tree.GetNode().(type) {
+	switch node := s.Tree().GetNode().(type) {
 	case *ast.Node_IndexStmt:
 		return !node.IndexStmt.GetConcurrent()
 	case *ast.Node_AlterTableStmt:
-		return !slices.ContainsFunc(sqltext.Find[*ast.PartitionCmd](s.Tree), (*ast.PartitionCmd).GetConcurrent)
+		return !slices.ContainsFunc(sqltext.Find[*ast.PartitionCmd](s.Tree()), (*ast.PartitionCmd).GetConcurrent)
 	case *ast.Node_DoStmt:
 		for token := range sqltext.Tokens(doBody(node.DoStmt)) {
 			if slices.Contains([]string{"commit", "rollback", "call"}, token.Word()) {

@@ -42,7 +42,7 @@ func (o *Observer) checkBetween(ctx context.Context, s *step) error {
 
 	at, first := s.Parent, 0
 	for i, commit := range commits[:len(commits)-1] {
-		harmful := slices.IndexFunc(commit, func(one footprint.Statement) bool { return mayHarm(one.Tree, s.Parent.Catalog) })
+		harmful := slices.IndexFunc(commit, func(one footprint.Statement) bool { return mayHarm(one.Tree(), s.Parent.Catalog) })
 		if len(watched) == 0 || len(open) == 0 && (harmful < 0 || !slices.ContainsFunc(slices.Concat(commits[i+1:]...), mayMend)) {
 			continue
 		}
@@ -115,7 +115,7 @@ func mayHarm(tree *ast.Node, cat *pg.Catalog) bool {
 }
 
 // mayMend reports whether a statement can give a query something back.
-func mayMend(s footprint.Statement) bool { return !idle(s.Tree) && droppedIndexes(s.Tree) == nil }
+func mayMend(s footprint.Statement) bool { return !idle(s.Tree()) && droppedIndexes(s.Tree()) == nil }
 
 // idle reports whether a statement leaves the schema as it is, as far as any query can tell.
 func idle(tree *ast.Node) bool {

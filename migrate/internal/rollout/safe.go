@@ -78,17 +78,17 @@ func tableSQL(name *ast.RangeVar) string {
 
 // unblock returns the way to do a statement's long work while queries go on.
 func unblock(s footprint.Statement, work footprint.Work, cat *pg.Catalog) remedy {
-	switch node := s.Tree.GetNode().(type) {
+	switch node := s.Tree().GetNode().(type) {
 	case *ast.Node_IndexStmt:
-		return indexConcurrently(s.Tree, cat)
+		return indexConcurrently(s.Tree(), cat)
 	case *ast.Node_AlterTableStmt:
-		return alterInSteps(s.Tree, work, cat)
+		return alterInSteps(s.Tree(), work, cat)
 	case *ast.Node_ReindexStmt:
-		return remedy{"Rebuild it concurrently, in a file of its own.", []string{rewritten(s.Tree, func(tree *ast.Node) {
+		return remedy{"Rebuild it concurrently, in a file of its own.", []string{rewritten(s.Tree(), func(tree *ast.Node) {
 			tree.GetReindexStmt().Params = append(node.ReindexStmt.GetParams(), &ast.Node{Node: &ast.Node_DefElem{DefElem: &ast.DefElem{Defname: "concurrently"}}})
 		})}, noTransaction}
 	case *ast.Node_RefreshMatViewStmt:
-		return remedy{"Give the view a unique index, and refresh it concurrently in a file of its own.", []string{rewritten(s.Tree, func(tree *ast.Node) {
+		return remedy{"Give the view a unique index, and refresh it concurrently in a file of its own.", []string{rewritten(s.Tree(), func(tree *ast.Node) {
 			tree.GetRefreshMatViewStmt().Concurrent = true
 		})}, ownFile}
 	case *ast.Node_VacuumStmt, *ast.Node_ClusterStmt:
@@ -142,7 +142,7 @@ func dropConcurrently(tree *ast.Node) string {
 
 // createFirst returns the way to replace an index without a gap.
 func createFirst(drop, create footprint.Statement) remedy {
-	dropped, index := droppedIndexes(drop.Tree), create.Tree.GetIndexStmt()
+	dropped, index := droppedIndexes(drop.Tree()), create.Tree().GetIndexStmt()
 	if len(dropped) != 1 || index == nil {
 		return remedy{}
 	}
@@ -150,9 +150,9 @@ func createFirst(drop, create footprint.Statement) remedy {
 	if name == dropped[0] {
 		name = objectName("new", name)
 	}
-	r := remedy{"Create the new index before you drop the old one.", []string{rewritten(create.Tree, func(tree *ast.Node) {
+	r := remedy{"Create the new index before you drop the old one.", []string{rewritten(create.Tree(), func(tree *ast.Node) {
 		tree.GetIndexStmt().Concurrent, tree.GetIndexStmt().Idxname = true, name
-	}), dropConcurrently(drop.Tree)}, noTransaction}
+	}), dropConcurrently(drop.Tree())}, noTransaction}
 	if name != index.GetIdxname() {
 		r.sql = append(r.sql, "ALTER INDEX "+sqltext.Ident(index.GetRelation().GetSchemaname(), name)+" RENAME TO "+sqltext.Ident(dropped[0]))
 	}

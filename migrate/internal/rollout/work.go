@@ -70,11 +70,11 @@ func (o *Observer) longWork(s *step, statement footprint.Statement) (footprint.W
 	for _, w := range statement.Work {
 		switch {
 		case w.Table == nil || o.project.History.Records(w.Table) || o.invented(w) || o.small(s, w.Table):
-		case (w.Rewrote || w.Built) && w.Scans+w.Read > 0 && statement.Tree.GetTruncateStmt() == nil:
+		case (w.Rewrote || w.Built) && w.Scans+w.Read > 0 && statement.Tree().GetTruncateStmt() == nil:
 			return w, true
 		case misled:
 		// A parallel scan shows only the leader's share. A table that could not be filled shows only that it is scanned.
-		case w.Rows > 0 && w.Read*4 >= w.Rows && w.Read > 1, w.Rows == 0 && w.Scans > 0 && statement.Tree.GetAlterTableStmt() != nil:
+		case w.Rows > 0 && w.Read*4 >= w.Rows && w.Read > 1, w.Rows == 0 && w.Scans > 0 && statement.Tree().GetAlterTableStmt() != nil:
 			long = append(long, w)
 		}
 	}

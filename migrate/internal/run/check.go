@@ -40,7 +40,7 @@ func Check(ctx context.Context, builder *stage.Builder, p *project.Project, opts
 	if err != nil {
 		return err
 	}
-	builder.KeepBase = opts.Timing > 0
+	builder.KeepBase, builder.Exhaustive = opts.Timing > 0, opts.Exhaustive
 	if err := builder.Start(ctx, p, opts.Server, opts.Measure); err != nil {
 		return err
 	}
@@ -130,11 +130,7 @@ func reconsider(ctx context.Context, builder *stage.Builder, p *project.Project,
 // conclude concludes the subjects on a walk's last stage, and says what they ran on.
 func conclude(ctx context.Context, builder *stage.Builder, p *project.Project, w *walk.Walk, subjects []planguard.Subject, opts Options, result *planguard.Result) error {
 	end := w.End()
-	db, err := builder.Open(ctx, end)
-	if err != nil {
-		return err
-	}
-	review := planguard.Review{Dir: p.Dir, Policy: opts.Policy, Database: db, Prove: opts.Prove, Private: len(p.Seeds) > 0}
+	review := planguard.Review{Dir: p.Dir, Policy: opts.Policy, Database: builder.At(end), Prove: opts.Prove, Private: len(p.Seeds) > 0}
 	if err := result.Conclude(ctx, review, subjects); err != nil {
 		return err
 	}

@@ -31,6 +31,7 @@ const (
 	cacheFormat     = 2
 	cacheMaxBytes   = 2 << 30
 	cacheMaxEntries = 24
+	resultsMaxBytes = 512 << 20
 	// initialFile, in the data folder, holds the shared state that Reset returns to.
 	initialFile = "planguard.json"
 )
@@ -41,6 +42,7 @@ type private struct {
 	cluster   *cluster.Cluster
 	programs  string
 	cache     *cache.Cache // nil when there is none
+	shared    bool         // others may read it
 	identity  string       // the build and initdb options; every cache key starts with it
 	snapshots map[string]sharedState
 	// restoredFiles counts the names that [Copies] has given out.
@@ -67,7 +69,7 @@ func openPrivate(ctx context.Context, config Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &private{cluster: cluster.New(folder, programs), programs: programs.Bin, snapshots: map[string]sharedState{}}
+	p := &private{cluster: cluster.New(folder, programs), programs: programs.Bin, shared: config.SharedCache, snapshots: map[string]sharedState{}}
 	if !config.NoCache && cacheDir != "" {
 		build, err := programs.Identity()
 		if err != nil {
@@ -224,7 +226,16 @@ func (p *private) store(ctx context.Context, key string, meta []byte, skip ...st
 	if p.cache == nil {
 		return
 	}
-	err := p.cache.Put(ctx, p.identity+key, p.cluster.Folder.DataDir(), meta, skip...)
+	p.report(ctx, p.cache.Put(ctx, p.identity+key, p.cluster.Folder.DataDir(), meta, skip...))
+}
+
+// results returns the cache of what was found on the clusters.
+func (p *private) results() cache.Cache {
+	return cache.Cache{Dir: filepath.Join(filepath.Dir(p.cache.Dir), "results"), MaxBytes: resultsMaxBytes, MaxEntries: 2 * cacheMaxEntries}
+}
+
+// report tells the user, once, that the cache cannot be written.
+func (p *private) report(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil && !p.warned {
 		p.warned = true
 		p.admin.log(fmt.Sprintf("a database could not be cached in %s: %v", p.cache.Dir, err))

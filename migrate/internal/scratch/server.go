@@ -35,6 +35,8 @@ type Config struct {
 	CacheDir string
 	// NoCache neither reads nor writes cached clusters.
 	NoCache bool
+	// SharedCache says that others may read the cache, as in CI. Then nothing is cached that may hold a secret.
+	SharedCache bool
 	// NoDownload makes a missing PostgreSQL an error.
 	NoDownload bool
 	// Log receives what the user should know, such as that a download has
@@ -143,6 +145,24 @@ func (s *Server) Load(ctx context.Context, key string) (meta []byte, ok bool, er
 		return err
 	})
 	return meta, ok, err
+}
+
+// SharedCache reports whether others may read the cache.
+func (s *Server) SharedCache() bool { return s.private != nil && s.private.shared }
+
+// SaveResults keeps what was found on a database in the cache, under key. It needs no running server.
+func (s *Server) SaveResults(ctx context.Context, key string, results []byte) {
+	if p := s.private; p != nil && p.cache != nil {
+		p.report(ctx, p.results().Put(ctx, p.identity+key, "", results))
+	}
+}
+
+// LoadResults returns what [Server.SaveResults] kept, or nil.
+func (s *Server) LoadResults(ctx context.Context, key string) (results []byte) {
+	if p := s.private; p != nil && p.cache != nil {
+		results, _, _ = p.results().Get(ctx, p.identity+key, "", nil) // damaged ones are found anew
+	}
+	return results
 }
 
 // Guard must see each migration, setup and seed text just before it runs. On a

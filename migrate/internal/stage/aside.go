@@ -48,10 +48,11 @@ type rollout struct {
 // The error is a [*MigrationError] if m fails, whether or not because of the rows.
 func (b *Builder) Aside(ctx context.Context, from *Stage, m *history.Migration, upkeep Upkeep) (*Stage, error) {
 	key := textfile.Hash(m.Key(), upkeep)
+	st := from.child(Step, key, m)
 	if kept := from.asides[key]; kept.fits(b.project, key) {
+		kept.adopt(st.applied)
 		return kept, kept.failure
 	}
-	st := from.child(Step, key, m)
 	st.aside, st.upkeep = true, upkeep
 	err := b.build(ctx, st)
 	switch failure, failed := errors.AsType[*MigrationError](err); {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"maps"
+	"sync"
 	"time"
 
 	"github.com/planguard/planguard/migrate/internal/history"
@@ -22,6 +23,8 @@ type Builder struct {
 	// Keep asks for snapshots to resume from, because more checks will follow.
 	// KeepBase asks for one of the base alone.
 	Keep, KeepBase bool
+	// Exhaustive has everything measured anew at each stage.
+	Exhaustive bool
 
 	server *scratch.Server
 	// serverKey and preferred are the configuration that the server was opened with.
@@ -58,7 +61,7 @@ func (b *Builder) Start(ctx context.Context, p *project.Project, config scratch.
 	if env := p.Lock.Environment; env != nil && config.PreferMajor == 0 {
 		config.PreferMajor = env.Postgres
 	}
-	key := textfile.Hash(config.URL, config.Postgres, config.CacheDir, config.NoCache)
+	key := textfile.Hash(config.URL, config.Postgres, config.CacheDir, config.NoCache, config.SharedCache)
 	if b.server == nil || key != b.serverKey || config.PreferMajor != b.preferred && config.PreferMajor != b.Major() {
 		if err := b.Close(); err != nil {
 			return err
@@ -68,7 +71,9 @@ func (b *Builder) Start(ctx context.Context, p *project.Project, config scratch.
 		}
 		b.serverKey, b.preferred, b.bases = key, config.PreferMajor, map[string]*Stage{}
 	}
-	opts.Scratch = true
+	if opts.Scratch = true; opts.Jobs != b.opts.Jobs || opts.Timeout != b.opts.Timeout || opts.NoAnalyze != b.opts.NoAnalyze {
+		b.disconnect()
+	}
 	b.project, b.opts, b.seedNeeds, b.used, b.beside = p, opts, map[string]populate.Needs{}, map[string]bool{}, nil
 	return nil
 }
@@ -101,13 +106,16 @@ func (b *Builder) Abandon(ctx context.Context, err error) error {
 
 // Close stops the server and removes its files. The Builder can be used again.
 func (b *Builder) Close() error {
-	b.disconnect()
-	server := b.server
-	*b = Builder{Keep: b.Keep, KeepBase: b.KeepBase}
-	if server == nil {
+	if b.server == nil {
 		return nil
 	}
-	return server.Close()
+	b.disconnect()
+	var saving sync.WaitGroup
+	saving.Go(func() { b.save(context.Background()) })
+	err := b.server.Close()
+	saving.Wait()
+	*b = Builder{Keep: b.Keep, KeepBase: b.KeepBase, Exhaustive: b.Exhaustive}
+	return err
 }
 
 // Along yields the stages of a route, each when the working database holds it or
@@ -139,11 +147,15 @@ func (b *Builder) Along(ctx context.Context, r project.Route) iter.Seq2[*Stage, 
 // base returns the stage that the migrations make from nothing.
 func (b *Builder) base(ctx context.Context, migrations []*history.Migration) (*Stage, error) {
 	st := &Stage{key: b.baseKey(migrations), applied: migrations}
-	// A stage's sessions and memo depend on how queries are measured.
-	key := textfile.Hash(st.key, b.project.StatsHash, b.opts.Timeout, b.opts.NoAnalyze, b.opts.Jobs)
-	b.used[key] = true
+	// A memo depends on how queries are measured, and a stage names its migration's file.
+	key := textfile.Hash(st.key, b.project.Dir, b.project.Layout.Migrations, b.opts.Timeout, b.opts.NoAnalyze, b.Exhaustive)
+	if b.used[key] = true; b.bases[key] == nil && b.mayCache(st) {
+		if saved := b.load(ctx, key); saved != nil {
+			b.bases[key] = saved
+		}
+	}
 	if kept := b.bases[key]; kept != nil && !kept.Contents.outdated(time.Now()) {
-		kept.applied = migrations
+		kept.adopt(migrations)
 		return kept, nil
 	}
 	b.discard(ctx, b.bases[key])
@@ -160,9 +172,7 @@ func (b *Builder) base(ctx context.Context, migrations []*history.Migration) (*S
 func (b *Builder) toward(ctx context.Context, parent *Stage, m *history.Migration) (*Stage, error) {
 	st := parent.child(Step, m.Key(), m)
 	if kept := parent.next; kept.fits(b.project, st.key) {
-		if kept.applied = parent.applied; kept.Kind == Step {
-			kept.applied = st.applied
-		}
+		kept.adopt(parent.child(kept.Kind, "", m).applied)
 		return kept, nil
 	}
 	// The base is dear to make, and a migration that was just edited will be again.
@@ -184,7 +194,7 @@ func (b *Builder) toward(ctx context.Context, parent *Stage, m *history.Migratio
 // seeded returns the stage that has the seeds which parent made due.
 func (b *Builder) seeded(ctx context.Context, parent *Stage) (*Stage, error) {
 	if parent.next != nil {
-		parent.next.applied = parent.applied
+		parent.next.adopt(parent.applied)
 		return parent.next, nil
 	}
 	st := parent.child(Seeding, "seeds", nil)
@@ -209,7 +219,7 @@ func (b *Builder) Prune(ctx context.Context) {
 			b.discard(ctx, base)
 		}
 		for st := base; st != nil; st = st.next {
-			st.memo.Forget()
+			st.memo.Age()
 		}
 		return !b.used[key]
 	})
@@ -221,6 +231,7 @@ func (b *Builder) Prepare(ctx context.Context) (err error) {
 	if b.project == nil {
 		return nil
 	}
+	b.save(ctx)
 	b.sweep(ctx)
 	if b.at != nil {
 		err = b.keep(ctx, b.at)

@@ -56,21 +56,9 @@ func (b *Builder) OpenBeside(ctx context.Context, st *Stage) (*measure.Database,
 	b.beside = st
 	db, err := b.dial(ctx, st, st.snapshot.Config())
 	if err == nil {
-		db.Enter(st.state())
+		db.Enter(b.stateOf(st))
 	}
 	return db, err
-}
-
-// Measure runs tasks at a stage. The stage is not even opened if it knows all their outcomes.
-func (b *Builder) Measure(ctx context.Context, st *Stage, tasks []measure.Task) ([]measure.Outcome, error) {
-	if outcomes, known := st.memo.RecallAll(tasks); known {
-		return outcomes, nil
-	}
-	db, err := b.Open(ctx, st)
-	if err != nil {
-		return nil, err
-	}
-	return db.Measure(ctx, tasks)
 }
 
 func (b *Builder) connect(ctx context.Context, st *Stage, config *pgx.ConnConfig) (*measure.Database, error) {
@@ -85,7 +73,7 @@ func (b *Builder) connect(ctx context.Context, st *Stage, config *pgx.ConnConfig
 
 // enter tells the open Database that it holds the stage.
 func (b *Builder) enter(st *Stage) {
-	state := st.state()
+	state := b.stateOf(st)
 	b.copies.Clear()
 	if b.copies = b.server.Copies(); b.copies != nil {
 		state.Copies = b.copies
@@ -144,7 +132,7 @@ func (b *Builder) restore(ctx context.Context, st *Stage) error {
 // build makes the stage in the working database.
 func (b *Builder) build(ctx context.Context, st *Stage) (err error) {
 	if st.memo == nil {
-		st.memo = &measure.Memo{}
+		st.memo, st.cacheable = st.newMemo(), b.mayCache(st)
 	}
 	if st.Kind == Step && !st.needsEmpty {
 		if err = b.restore(ctx, st.Parent); err == nil {

@@ -31,7 +31,7 @@ func (b *Builder) Describe(ctx context.Context, st *Stage, probes []*query.Probe
 			return nil, fmt.Errorf("describe the queries' columns: %w", err)
 		}
 		maps.Copy(found, st.results)
-		st.results = found
+		st.results, st.saved = found, false
 	}
 	all := make([][]ResultColumn, len(probes))
 	for i, p := range probes {

@@ -44,14 +44,19 @@ var program = sync.OnceValue(func() string {
 	return fmt.Sprint(size, sum.Sum32(), err)
 })
 
+// mayCache reports whether what a stage's migrations make may be kept for other runs.
+func (b *Builder) mayCache(st *Stage) bool {
+	// What an outside command does is in no hash.
+	external := len(b.project.Command) > 0 && slices.ContainsFunc(st.applied, func(m *history.Migration) bool { return m.Go })
+	return !external && !(b.server.SharedCache() && b.project.Secrets().Any())
+}
+
 // rebuild makes a stage from nothing: its migrations on an empty database,
 // with the seeds between them, and then generated rows.
 func (b *Builder) rebuild(ctx context.Context, st *Stage) error {
 	b.disconnect()
 	b.at, st.effect, st.Remade = nil, effect{Everything: true}, true
-	// What an outside command does is in no hash.
-	external := len(b.project.Command) > 0 && slices.ContainsFunc(st.applied, func(m *history.Migration) bool { return m.Go })
-	cacheable := len(st.applied) > 0 && st.Parent == nil && !external
+	cacheable := len(st.applied) > 0 && st.Parent == nil && b.mayCache(st)
 
 	cached := false
 	if cacheable {

@@ -45,9 +45,9 @@ const (
 // as long as nothing that led to them changes.
 type Stage struct {
 	Kind     Kind
-	Parent   *Stage
+	Parent   *Stage `json:"-"`
 	Contents Contents
-	Catalog  *pg.Catalog
+	Catalog  *pg.Catalog `json:"-"`
 	// Remade is set when the rows were made anew rather than carried over.
 	Remade bool
 	// Rejection says how the migration failed on generated rows, if it did.
@@ -83,6 +83,9 @@ type Stage struct {
 	needsEmpty bool
 	// seedsDue is set when seeds can be loaded after this step.
 	seedsDue bool
+
+	// cacheable is set if the cache may have the stage, and saved if it has it as it is.
+	cacheable, saved bool
 
 	memo     *measure.Memo
 	snapshot *scratch.Snapshot

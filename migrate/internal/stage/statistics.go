@@ -46,28 +46,22 @@ func (b *Builder) Estimate(ctx context.Context, st *Stage, tasks []measure.Task,
 	for i := range tasks {
 		tasks[i].Estimate, tasks[i].Fit = true, st.typical
 	}
-	outcomes, known := st.memo.RecallAll(tasks)
-	if known {
-		return outcomes, nil
-	}
-	db, err := b.Open(ctx, st)
-	if err != nil {
-		return nil, err
-	}
-	var tables []uint32
-	for _, t := range st.Catalog.Tables {
-		if slices.Contains(names, t.Name) {
-			tables = append(tables, t.OID)
+	return b.measureUnknown(ctx, st, tasks, func(db *measure.Database, unknown []measure.Task) (outcomes []measure.Outcome, err error) {
+		var tables []uint32
+		for _, t := range st.Catalog.Tables {
+			if slices.Contains(names, t.Name) {
+				tables = append(tables, t.OID)
+			}
 		}
-	}
-	err = st.model.With(ctx, db.Conn(), b.server.DataDir(), func() (err error) {
-		outcomes, err = db.Measure(ctx, tasks)
-		return err
-	}, tables...)
-	if err != nil {
-		return nil, fmt.Errorf("plan with production's statistics: %w", err)
-	}
-	return outcomes, nil
+		err = st.model.With(ctx, db.Conn(), b.server.DataDir(), func() (err error) {
+			outcomes, err = db.Measure(ctx, unknown)
+			return err
+		}, tables...)
+		if err != nil {
+			return nil, fmt.Errorf("plan with production's statistics: %w", err)
+		}
+		return outcomes, nil
+	})
 }
 
 // StatisticsNotes says where production's statistics do not fit the stage.

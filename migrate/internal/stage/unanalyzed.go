@@ -22,7 +22,7 @@ type Column struct {
 	Uniform bool
 	Missing *string
 
-	Migration *history.Migration `db:"-"`
+	Migration *history.Migration `db:"-" json:"-"`
 }
 
 // unanalyzedColumns returns the columns without statistics in those of the

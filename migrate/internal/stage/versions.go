@@ -40,7 +40,11 @@ func (st *Stage) setVersions() {
 	}
 }
 
-// state describes the stage to a Database.
-func (st *Stage) state() measure.State {
-	return measure.State{Catalog: st.Catalog, Generated: st.generated(), Memo: st.memo, Versions: st.versions}
+// stateOf describes a stage to a Database.
+func (b *Builder) stateOf(st *Stage) measure.State {
+	state := measure.State{Catalog: st.Catalog, Generated: st.generated(), Memo: st.memo}
+	if !b.Exhaustive {
+		state.Versions = st.versions
+	}
+	return state
 }

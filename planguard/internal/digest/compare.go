@@ -38,7 +38,7 @@ func Compare(before, after *Result) string {
 	case len(changed) > 0:
 		parts = append(parts, "other values in "+strings.Join(changed, ", "))
 	case before.Whole != after.Whole && before.Whole != "" && after.Whole != "" &&
-		len(before.Columns) == len(after.Columns) && len(gone) == 0 && slices.Equal(before.names, after.names):
+		len(before.Columns) == len(after.Columns) && len(gone) == 0 && slices.Equal(before.Examples.Names, after.Examples.Names):
 		parts = append(parts, "the same values in other rows")
 	}
 	if len(parts) > 0 {
@@ -53,16 +53,16 @@ func Compare(before, after *Result) string {
 // examples shows a few rows that only one side has, if both sides' rows were kept.
 func examples(before, after *Result, columns []string) []string {
 	const most = 2
-	if int64(len(before.kept)) != before.Rows || int64(len(after.kept)) != after.Rows || len(columns) == 0 {
+	if int64(len(before.Examples.Kept)) != before.Rows || int64(len(after.Examples.Kept)) != after.Rows || len(columns) == 0 {
 		return nil
 	}
-	order := slices.DeleteFunc(slices.Clone(after.names), func(name string) bool { return !slices.Contains(columns, name) })
+	order := slices.DeleteFunc(slices.Clone(after.Examples.Names), func(name string) bool { return !slices.Contains(columns, name) })
 	counts := map[string]int{}
 	for sign, side := range map[int]*Result{-1: before, 1: after} {
-		for _, row := range side.kept {
+		for _, row := range side.Examples.Kept {
 			cells := make([]string, len(order))
 			for i, name := range order {
-				cells[i] = row[slices.Index(side.names, name)]
+				cells[i] = row[slices.Index(side.Examples.Names, name)]
 			}
 			counts["("+strings.Join(cells, ", ")+")"] += sign
 		}

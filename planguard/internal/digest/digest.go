@@ -25,8 +25,13 @@ type Result struct {
 	// Brief holds what [Result.Marks] gave, in a result that was read from a lock.
 	Brief string `json:"-"`
 
-	names []string
-	kept  [][]string
+	Examples Examples `json:"-"`
+}
+
+// Examples holds the names of a result's columns, and its rows if they are few.
+type Examples struct {
+	Names []string
+	Kept  [][]string
 }
 
 // Read consumes a query's rows. With loosely set, the order of the bytes in a
@@ -36,10 +41,10 @@ func Read(r *pgconn.ResultReader, loosely bool) *Result {
 	result := &Result{Columns: map[string]string{}}
 	for _, field := range fields {
 		name := field.Name
-		for n := 2; slices.Contains(result.names, name); n++ {
+		for n := 2; slices.Contains(result.Examples.Names, name); n++ {
 			name = fmt.Sprintf("%s (%d)", field.Name, n)
 		}
-		result.names = append(result.names, name)
+		result.Examples.Names = append(result.Examples.Names, name)
 	}
 
 	// Hashes are summed, since a sum does not depend on the order of the rows.
@@ -54,14 +59,14 @@ func Read(r *pgconn.ResultReader, loosely bool) *Result {
 		}
 		whole += row
 		if result.Rows++; result.Rows <= mostKept {
-			result.kept = append(result.kept, show(r.Values()))
+			result.Examples.Kept = append(result.Examples.Kept, show(r.Values()))
 		}
 	}
 	if result.Rows > mostKept {
-		result.kept = nil
+		result.Examples.Kept = nil
 	}
 	result.Whole = hex(whole)
-	for i, name := range result.names {
+	for i, name := range result.Examples.Names {
 		result.Columns[name] = hex(sums[i])
 	}
 	return result
@@ -129,7 +134,7 @@ func (r *Result) WithoutExamples() *Result {
 		return nil
 	}
 	bare := *r
-	bare.kept = nil
+	bare.Examples.Kept = nil
 	return &bare
 }
 

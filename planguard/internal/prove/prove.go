@@ -22,7 +22,7 @@ var ErrNoHypoPG = errors.New("on a live database --prove needs HypoPG (CREATE EX
 
 // Prover tries indexes on one database.
 type Prover struct {
-	db *measure.Database
+	db measure.Measurer
 	// hypopg is the schema of HypoPG on a live database, where indexes are only
 	// hypothetical. On a scratch one they are built in the query's transaction.
 	hypopg string
@@ -30,12 +30,12 @@ type Prover struct {
 	private bool
 }
 
-// New returns a Prover, or [ErrNoHypoPG].
-func New(ctx context.Context, db *measure.Database, live, private bool) (*Prover, error) {
-	if !live {
+// New returns a Prover, or [ErrNoHypoPG]. Live is nil for a scratch database.
+func New(ctx context.Context, db measure.Measurer, live *measure.Database, private bool) (*Prover, error) {
+	if live == nil {
 		return &Prover{db: db, private: private}, nil
 	}
-	found, err := pg.Rows[struct{ Schema string }](ctx, db.Conn(), `SELECT extnamespace::regnamespace::text AS schema FROM pg_extension WHERE extname = 'hypopg'`)
+	found, err := pg.Rows[struct{ Schema string }](ctx, live.Conn(), `SELECT extnamespace::regnamespace::text AS schema FROM pg_extension WHERE extname = 'hypopg'`)
 	if err != nil || len(found) == 0 {
 		return nil, cmp.Or(err, ErrNoHypoPG)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -33,8 +32,10 @@ type Chooser struct {
 	cat      *pg.Catalog
 	children map[uint32][]reference // the foreign keys that point at a table
 	types    map[string]*pg.Type    // by typname
-	// answers holds what [Chooser.Sets] has asked of single tables, by SQL.
-	answers sync.Map
+	// own and shared hold what [Chooser.Sets] has asked of single tables.
+	own     Lookups
+	shared  *Lookups
+	version func(*pg.Table) string
 }
 
 // reference is a foreign key with the table that holds it.

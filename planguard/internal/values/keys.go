@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 const (
@@ -41,16 +41,16 @@ type column struct {
 // keyFinder looks for the large keys of one statement. Every query that it makes reads
 // one table, so that statements share the answers.
 type keyFinder struct {
-	ctx    context.Context //nolint:containedctx // it lives for one call
-	stmt   *statement
-	search *search
-	cache  *sync.Map
+	ctx     context.Context //nolint:containedctx // it lives for one call
+	stmt    *statement
+	search  *search
+	chooser *Chooser
 	// joins maps each column to those that the statement equates it with.
 	joins map[column][]column
 }
 
-func newKeyFinder(ctx context.Context, s *search, cache *sync.Map) *keyFinder {
-	f := &keyFinder{ctx: ctx, stmt: s.stmt, search: s, cache: cache, joins: map[column][]column{}}
+func newKeyFinder(ctx context.Context, s *search, chooser *Chooser) *keyFinder {
+	f := &keyFinder{ctx: ctx, stmt: s.stmt, search: s, chooser: chooser, joins: map[column][]column{}}
 	for _, b := range s.stmt.blocks {
 		for _, c := range b.conds {
 			if c.importance != filter || c.test.kind != kindOperator || c.test.name != "=" {
@@ -83,32 +83,62 @@ func (f *keyFinder) selectFrom(t *table, list, rest string, exprs ...*expr) [][]
 		pairs = append(pairs, "{"+strconv.Itoa(i)+"}", rendered.sql)
 	}
 	fill := strings.NewReplacer(pairs...).Replace
-	return f.ask(fmt.Sprintf("SELECT %s FROM %s t WHERE t.ctid < '(%d,0)' AND %s", fill(list), t.from, widePages, fill(rest)))
+	return f.ask(t.def, fmt.Sprintf("SELECT %s FROM %s t WHERE t.ctid < '(%d,0)' AND %s", fill(list), t.from, widePages, fill(rest)))
 }
 
-// ask runs a query, unless another statement's search has done so.
-func (f *keyFinder) ask(sql string) [][]*string {
-	if rows, known := f.cache.Load(sql); known {
-		return rows.([][]*string)
+// ask runs a query of a table, or of anything if that is nil, unless another statement's search has done so.
+func (f *keyFinder) ask(t *pg.Table, sql string) [][]*string {
+	lookups, key := f.chooser.placeOf(t, f.search.db.begin, sql)
+	if rows, known := lookups.load(key); known {
+		return rows
 	}
 	a := f.search.db.ask(f.ctx, sql)
 	if a.ok {
-		f.cache.Store(sql, a.rows)
+		lookups.store(key, a.rows)
 	}
 	return a.rows
 }
 
+// commonestSQL reads a column's two commonest values from its statistics, which were
+// taken from every row. It gives a row of NULLs if no value repeats, and none without statistics.
+const commonestSQL = `
+	SELECT value, round(share * %[1]f) FROM (
+	    SELECT most_common_vals::text::text[], most_common_freqs FROM pg_catalog.pg_stats
+	    WHERE schemaname = %[2]s AND tablename = %[3]s AND attname = %[4]s ORDER BY inherited DESC LIMIT 1) s (common, shares)
+	LEFT JOIN LATERAL unnest(common, shares) c (value, share) ON true ORDER BY share DESC, value COLLATE "C" LIMIT 2`
+
 // commonest returns up to two large values of an expression over t, and how many rows have each.
 func (f *keyFinder) commonest(t *table, e *expr) (values []*string, rows []int64) {
-	if c := e.uncast(); c.kind == kindColumn && isUnique(t.def, c.name) {
+	var found [][]*string
+	c := e.uncast()
+	if c.kind == kindColumn && isUnique(t.def, c.name) {
 		return nil, nil
 	}
-	for _, row := range f.selectFrom(t, `{0}::text COLLATE "C", count(*)`, "{0} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 2", e) {
+	if f.spelledAsStored(t, e) {
+		found = f.ask(t.def, fmt.Sprintf(commonestSQL, t.def.Rows, sqltext.Literal(t.def.Schema), sqltext.Literal(t.def.Name), sqltext.Literal(c.name)))
+	}
+	if len(found) == 0 {
+		found = f.selectFrom(t, `{0}::text COLLATE "C", count(*)`, "{0} IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 2", e)
+	}
+	for _, row := range found {
+		if row[0] == nil {
+			continue
+		}
 		if count, _ := strconv.ParseInt(*row[1], 10, 64); count >= leastLarge {
 			values, rows = append(values, row[0]), append(rows, count)
 		}
 	}
 	return values, rows
+}
+
+// spelledAsStored reports whether an expression is a column of t whose statistics spell its values as the expression does.
+func (f *keyFinder) spelledAsStored(t *table, e *expr) bool {
+	own, cast := f.stmt.typeOf(e.uncast()), f.stmt.typeOf(e)
+	if e.uncast().kind != kindColumn || !t.hasCTID || t.def.Inherited || own == nil || cast == nil || e != e.uncast() && e.args[0] != e.uncast() {
+		return false
+	}
+	plain := []string{"text", "varchar", "uuid", "int2", "int4", "int8"}
+	return own == cast && own.Kind == "e" || own.Category == cast.Category && slices.Contains(plain, own.Name) && slices.Contains(plain, cast.Name)
 }
 
 func isUnique(t *pg.Table, column string) bool {

@@ -50,7 +50,7 @@ func (c *Chooser) Sets(ctx context.Context, conn *pgconn.PgConn, req Request, ma
 	st := c.read(req, strategy{})
 	s := newSearch(st, db, req)
 	clear(s.bound)
-	b := setBuilder{finder: newKeyFinder(ctx, s, &c.answers), main: main, off: assignment{}}
+	b := setBuilder{finder: newKeyFinder(ctx, s, c), main: main, off: assignment{}}
 	for _, p := range st.params[:st.declared] {
 		// With its filters off, a write would change a whole table.
 		if p.toggles && !s.given[p] && !main.Writes {

@@ -52,7 +52,7 @@ func (f *keyFinder) triggerCode(t *table) (code []sqltext.Token) {
 	if t.def == nil {
 		return nil
 	}
-	for _, row := range f.ask(fmt.Sprintf(`SELECT pg_get_triggerdef(t.oid), p.prosrc FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
+	for _, row := range f.ask(nil, fmt.Sprintf(`SELECT pg_get_triggerdef(t.oid), p.prosrc FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
 		WHERE t.tgrelid = %d AND NOT t.tgisinternal AND t.tgenabled <> 'D' ORDER BY t.tgname`, t.def.OID)) {
 		code = slices.AppendSeq(code, sqltext.Tokens(*row[0]+";\n"+*row[1]+";"))
 	}

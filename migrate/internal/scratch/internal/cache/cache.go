@@ -1,4 +1,4 @@
-// Package cache keeps copies of stopped clusters, one file each.
+// Package cache keeps copies of stopped clusters, or data alone, one file each.
 //
 // An entry is written under a temporary name and renamed, and never changes
 // afterwards, so any number of runs share a cache without locks. Every byte is
@@ -41,16 +41,18 @@ func (c Cache) path(key string) string {
 }
 
 // Put stores meta and the tree at dir, less the folders in skip, which are
-// relative to dir and slash-separated.
-func (c Cache) Put(ctx context.Context, key, dir string, meta []byte, skip ...string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	contents, err := list(root, skip)
-	if err != nil {
-		return err
+// relative to dir and slash-separated. If dir is "", it stores meta alone.
+func (c Cache) Put(ctx context.Context, key, dir string, meta []byte, skip ...string) (err error) {
+	var root *os.Root
+	contents := &index{}
+	if dir != "" {
+		if root, err = os.OpenRoot(dir); err != nil {
+			return err
+		}
+		defer root.Close()
+		if contents, err = list(root, skip); err != nil {
+			return err
+		}
 	}
 	if contents.Bytes > c.MaxBytes {
 		return fmt.Errorf("its %d MiB exceed the cache's limit of %d MiB", contents.Bytes>>20, c.MaxBytes>>20)
@@ -75,7 +77,7 @@ func (c Cache) Put(ctx context.Context, key, dir string, meta []byte, skip ...st
 	return nil
 }
 
-// Get unpacks an entry into the empty folder dir, calling own on each file and
+// Get unpacks an entry into the empty folder dir, unless that is "", calling own on each file and
 // folder that it creates. It returns false when there is no such entry. A
 // damaged one is removed, and reported as [ErrDamaged].
 func (c Cache) Get(ctx context.Context, key, dir string, own func(*os.File) error) (meta []byte, ok bool, err error) {
@@ -93,13 +95,15 @@ func (c Cache) Get(ctx context.Context, key, dir string, own func(*os.File) erro
 	if err != nil || contents.Name != filepath.Base(f.Name()) {
 		return nil, false, ErrDamaged
 	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, false, err
-	}
-	defer root.Close()
-	if err := contents.unpack(ctx, f, root, own); err != nil {
-		return nil, false, err
+	if dir != "" {
+		root, err := os.OpenRoot(dir)
+		if err != nil {
+			return nil, false, err
+		}
+		defer root.Close()
+		if err := contents.unpack(ctx, f, root, own); err != nil {
+			return nil, false, err
+		}
 	}
 	c.touch(key)
 	c.trim()
