@@ -11,7 +11,9 @@ import (
 // attempt is a task with one set of values.
 type attempt struct {
 	Task
+	// sql is the query on the database's clock, and words are its words if it may write.
 	sql    string
+	words  []string
 	set    Set
 	values []query.Value
 	// frugal asks for [frugalCosts].

@@ -25,14 +25,22 @@ type basis struct {
 func (s *session) basisOf(at attempt, statement, planText string, work counters) *basis {
 	state := s.db.state
 	readsServer := strings.Contains(planText, "pg_")
-	if state.Versions == nil || at.binding != nil || at.Prelude != "" || at.timed || readsServer || state.Catalog.CalledIn(planText) {
+	if state.Versions == nil || at.binding != nil || at.Prelude != "" || at.timed || readsServer {
 		return nil
 	}
 	var stored bool
 	for _, c := range work {
 		stored = stored || c.Stored > 0
 	}
-	parts := []any{statement, s.settingsSQL(at), at.writable, at.noDigest, planText}
+	parts := []any{state.Versions[Everything], statement, s.settingsSQL(at), at.writable, at.noDigest, withoutBareColumns(planText)}
+	var code []string
+	for name, version := range state.Versions {
+		if name != Everything && state.Catalog.Find("", name) == nil && strings.Contains(planText, name) {
+			code = append(code, name+version.Whole)
+		}
+	}
+	slices.Sort(code)
+	calls := state.Catalog.CalledIn(planText)
 	for _, oid := range slices.Sorted(maps.Keys(work)) {
 		c, t := work[oid], state.Catalog.ByOID(oid)
 		switch {
@@ -45,9 +53,9 @@ func (s *session) basisOf(at attempt, statement, planText string, work counters)
 			return nil
 		}
 		switch version := state.Versions[t.Name]; {
-		case stored && c.Written > 0 || strings.Contains(planText, ".*"):
+		case stored && c.Written > 0 || strings.Contains(planText, ".*") || !at.writable && !strings.Contains(planText, t.Name) && t.Kind != pg.View:
 			parts = append(parts, oid, version.Whole)
-		case at.writable || c.Pages > 0 && !strings.Contains(planText, t.Name): // part of its work has plans of its own
+		case at.writable || calls: // part of its work has plans of its own
 			parts = append(parts, oid, version.Structure)
 		default:
 			parts = append(parts, oid, version.Rows)
@@ -58,7 +66,19 @@ func (s *session) basisOf(at attempt, statement, planText string, work counters)
 			}
 		}
 	}
-	return &basis{textfile.Hash(parts...), work}
+	return &basis{textfile.Hash(parts, code), work}
+}
+
+// withoutBareColumns leaves out of a plan the lists of columns that its inner nodes only hand on.
+// A scan lists all of its table's, wanted or not. The wanted ones show in the node's width.
+func withoutBareColumns(planText string) string {
+	var b strings.Builder
+	for line := range strings.Lines(planText) {
+		if columns, inner := strings.CutPrefix(strings.TrimLeft(line, " "), "Output: "); !inner || strings.HasPrefix(line, "  Output") || strings.ContainsAny(columns, "(':$") {
+			b.WriteString(line)
+		}
+	}
+	return b.String()
 }
 
 // standing returns the measurement among the task's last ones that an attempt would only repeat, or nil.

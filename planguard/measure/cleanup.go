@@ -9,7 +9,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/query"
 )
 
 // A rolled-back write still leaves dead rows, a cleared visibility map and
@@ -64,10 +63,9 @@ func (s *session) prepareCleanUp(ctx context.Context, at attempt) (err error) {
 		return nil
 	}
 	var tables []uint32
-	words := query.Words(at.sql)
-	for i, word := range words {
+	for i, word := range at.words {
 		// The words between may be ONLY and a schema.
-		afterVerb := slices.ContainsFunc(words[max(i-3, 0):i], func(w string) bool { return w == "into" || w == "update" })
+		afterVerb := slices.ContainsFunc(at.words[max(i-3, 0):i], func(w string) bool { return w == "into" || w == "update" })
 		if t := s.db.Catalog().Find("", word); afterVerb && t != nil && t.Kind == pg.Ordinary {
 			tables = append(tables, t.OID)
 		}

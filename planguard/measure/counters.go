@@ -138,11 +138,7 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 			a.Written += c.Written
 			a.JoinedByKey += joined[t.Name]
 			a.TablePages += t.Pages
-			for _, index := range t.Indexes {
-				if index.Valid {
-					a.Available = append(a.Available, Index{index.Name, index.Definition})
-				}
-			}
+			a.Available = append(a.Available, indexesOf(t)...)
 			a.TableRows += int64(max(t.Rows, 0))
 		case c.Scans == 0 && (i < 0 || !planned[t.Indexes[i].Name]):
 			a.UpkeepPages += c.Pages
@@ -167,6 +163,16 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 	}
 	slices.SortFunc(tables, byTable)
 	return tables
+}
+
+// indexesOf returns the indexes that a table has for queries to use.
+func indexesOf(t *pg.Table) (indexes []Index) {
+	for _, index := range t.Indexes {
+		if index.Valid {
+			indexes = append(indexes, Index{index.Name, index.Definition})
+		}
+	}
+	return indexes
 }
 
 // names returns the names of the tables and views that some work depends on.

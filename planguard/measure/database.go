@@ -264,7 +264,7 @@ func (d *Database) exclusive(t Task) bool {
 		return false
 	}
 	// Whether an advisory lock is granted depends on what runs beside the query.
-	return t.Kind == query.Write && d.mayWrite() || slices.ContainsFunc(query.Words(t.SQL), isAdvisoryLock)
+	return t.Kind == query.Write && d.mayWrite() || strings.Contains(strings.ToLower(t.SQL), "advisory") && slices.ContainsFunc(query.Words(t.SQL), isAdvisoryLock)
 }
 
 func isAdvisoryLock(function string) bool {

@@ -147,7 +147,7 @@ type Access struct {
 	IndexSize  int64
 
 	// Available lists the indexes that the table has. A lock does not keep them.
-	Available []Index
+	Available []Index `json:"-"`
 	// IndexCount is their number, which a lock keeps for a table that was written.
 	IndexCount int64
 }
@@ -202,8 +202,9 @@ func (m *Measurement) RemovedIndexes(cat *pg.Catalog) iter.Seq2[string, Index] {
 		for _, a := range m.Tables {
 			t := cat.Labelled(a.Table)
 			for _, used := range a.Indexes {
+				same := func(index pg.Index) bool { return index.Valid && used.Definition == index.Definition }
 				kept := func(index pg.Index) bool { return index.Valid && used.Is(index.Definition) }
-				if t != nil && !slices.ContainsFunc(t.Indexes, kept) && !yield(a.Table, used) {
+				if t != nil && !slices.ContainsFunc(t.Indexes, same) && !slices.ContainsFunc(t.Indexes, kept) && !yield(a.Table, used) {
 					return
 				}
 			}

@@ -23,6 +23,7 @@ type Memo struct {
 	entries map[string]*memoEntry
 	// aliases holds, for the key of a task that goes on from an outcome, that of the outcome.
 	aliases map[string]string
+	indexes [][]Index
 	changed bool
 	// lookups is shared with the memos of later states, and saved by the first.
 	lookups *values.Lookups
@@ -75,11 +76,10 @@ func (m *Memo) Recall(t Task) (Outcome, bool) {
 		return Outcome{}, false
 	}
 	if entry.Idle = 0; entry.outcome == nil {
-		var saved savedOutcome
-		if json.Unmarshal(entry.Saved, &saved) != nil {
+		var err error
+		if entry.outcome, err = m.decode(entry.Saved); err != nil {
 			return Outcome{}, false
 		}
-		entry.outcome = saved.outcome()
 	}
 	return *entry.outcome, true
 }
@@ -116,6 +116,8 @@ func (m *Memo) Changed() bool { return m.changed }
 type savedMemo struct {
 	Entries map[string]*memoEntry
 	Aliases map[string]string
+	// Indexes holds the lists of available indexes, which most outcomes share.
+	Indexes [][]Index
 	Lookups *values.Lookups `json:",omitempty"`
 }
 
@@ -131,41 +133,63 @@ func (m *Memo) MarshalJSON() (_ []byte, err error) {
 		if entry.passing {
 			delete(saved.Entries, key)
 		} else if entry.Saved == nil {
-			if entry.Saved, err = json.Marshal(entry.outcome.saved()); err != nil {
+			if entry.Saved, err = m.encode(entry.outcome); err != nil {
 				return nil, err
 			}
 		}
 	}
-	m.changed = false
+	m.changed, saved.Indexes = false, m.indexes
 	return json.Marshal(saved)
 }
 
 // UnmarshalJSON fills a Memo from [NewMemo]. Each outcome is decoded when it is first asked for.
 func (m *Memo) UnmarshalJSON(text []byte) error {
-	return json.Unmarshal(text, &savedMemo{m.entries, m.aliases, m.lookups})
+	saved := savedMemo{Entries: m.entries, Aliases: m.aliases, Lookups: m.lookups}
+	err := json.Unmarshal(text, &saved)
+	m.indexes = saved.Indexes
+	return err
 }
 
-// savedOutcome is an outcome with the example rows that a digest leaves out of its JSON.
+// savedOutcome is an outcome with what its own JSON leaves out.
 type savedOutcome struct {
 	Outcome
+	// Examples has an item for each of [Outcome.measurements].
 	Examples []digest.Examples
+	// Available has an item for each of their tables: a place in [savedMemo.Indexes].
+	Available []int
 }
 
 func (o *Outcome) measurements() []*Measurement {
-	return slices.DeleteFunc(append(slices.Clone(o.Profile), o.Stale), func(m *Measurement) bool { return m == nil || m.Result == nil })
+	return slices.DeleteFunc(append(slices.Clone(o.Profile), o.Stale), func(m *Measurement) bool { return m == nil })
 }
 
-func (o *Outcome) saved() savedOutcome {
+func (m *Memo) encode(o *Outcome) (json.RawMessage, error) {
 	saved := savedOutcome{Outcome: *o}
-	for _, m := range o.measurements() {
-		saved.Examples = append(saved.Examples, m.Result.Examples)
+	for _, one := range o.measurements() {
+		saved.Examples = append(saved.Examples, cmp.Or(one.Result, &Digest{}).Examples)
+		for _, a := range one.Tables {
+			place := slices.IndexFunc(m.indexes, func(known []Index) bool { return slices.Equal(known, a.Available) })
+			if place < 0 {
+				place, m.indexes = len(m.indexes), append(m.indexes, a.Available)
+			}
+			saved.Available = append(saved.Available, place)
+		}
 	}
-	return saved
+	return json.Marshal(saved)
 }
 
-func (s *savedOutcome) outcome() *Outcome {
-	for i, m := range s.measurements() {
-		m.Result.Examples = s.Examples[i]
+func (m *Memo) decode(text json.RawMessage) (*Outcome, error) {
+	var saved savedOutcome
+	if err := json.Unmarshal(text, &saved); err != nil {
+		return nil, err
 	}
-	return &s.Outcome
+	for i, one := range saved.measurements() {
+		if one.Result != nil {
+			one.Result.Examples = saved.Examples[i]
+		}
+		for j := range one.Tables {
+			one.Tables[j].Available, saved.Available = m.indexes[saved.Available[0]], saved.Available[1:]
+		}
+	}
+	return &saved.Outcome, nil
 }

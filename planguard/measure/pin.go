@@ -11,6 +11,11 @@ import (
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
+// namesPresent reports whether a text, with or without quotes, is one that date and time types read from the clock.
+func namesPresent(text string) bool {
+	return slices.Contains([]string{"now", "today", "tomorrow", "yesterday"}, strings.ToLower(strings.Trim(text, "' ")))
+}
+
 // pin returns the attempt's SQL on the scratch database's clock.
 //
 // Whether a bare 'now' or 'today' is a time or mere text depends on what it
@@ -21,8 +26,7 @@ func (s *session) pin(ctx context.Context, at attempt) (string, error) {
 	}
 	sql := s.db.Catalog().Clock.Pin(at.sql)
 	for _, t := range slices.Backward(slices.Collect(sqltext.Tokens(sql))) {
-		word := strings.ToLower(strings.Trim(t.Text, "' "))
-		if t.Kind != ast.Token_SCONST || !slices.Contains([]string{"now", "today", "tomorrow", "yesterday"}, word) {
+		if t.Kind != ast.Token_SCONST || !namesPresent(t.Text) {
 			continue
 		}
 		var types []uint32

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard/pg"
-	"github.com/planguard/planguard/planguard/query"
 )
 
 // The first time that a session uses an index it reads the index's metapage, and
@@ -41,7 +40,7 @@ func (s *session) canPrime(t *pg.Table) bool {
 // likelyTables guesses the tables that a write reaches: those that it reached
 // before, or else those that it names and that their foreign keys lead to.
 func (s *session) likelyTables(at attempt) []uint32 {
-	cat, words := s.db.Catalog(), query.Words(at.sql)
+	cat, words := s.db.Catalog(), slices.Clone(at.words)
 	reached := map[uint32]bool{}
 	for _, m := range at.Last {
 		for _, a := range m.Tables {

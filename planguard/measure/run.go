@@ -13,6 +13,7 @@ import (
 
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/plan"
+	"github.com/planguard/planguard/planguard/query"
 )
 
 // execution is one attempt on its way through the server, and what it has brought back.
@@ -50,8 +51,10 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 	if at.writable && at.primed == nil {
 		at.primed = s.likelyTables(at)
 	}
-	// A value may be 'now' too.
-	x := &execution{session: s, attempt: at, prepare: s.db.Catalog().Clock.Pin(prepare), execute: execute, before: counters{}, after: counters{}}
+	if slices.ContainsFunc(at.values, func(v query.Value) bool { return v.Text != nil && namesPresent(*v.Text) }) {
+		prepare = s.db.Catalog().Clock.Pin(prepare)
+	}
+	x := &execution{session: s, attempt: at, prepare: prepare, execute: execute, before: counters{}, after: counters{}}
 	fault, err := x.send(ctx)
 	if errors.Is(err, errOptional) {
 		at.noDigest = true

@@ -35,6 +35,9 @@ func (s *session) measure(ctx context.Context, task Task, writable bool) (Outcom
 	if at.sql, err = s.pin(ctx, at); err != nil {
 		return Outcome{}, err
 	}
+	if writable {
+		at.words = query.Words(at.sql)
+	}
 	switch {
 	case task.Estimate || s.db.opts.NoAnalyze:
 		at.Estimate = true

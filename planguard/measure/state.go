@@ -21,8 +21,12 @@ type State struct {
 	Copies Copies
 }
 
-// Versions holds a [Version] for each table and view, by its name without the schema.
+// Versions holds a [Version] for each table and view, by its name without the schema, and one for
+// [Everything]. A function or type has one if it has changed since that did, or uses what has.
 type Versions map[string]Version
+
+// Everything is the key in [Versions] for all that has none of its own.
+const Everything = ""
 
 // Version tells whether a table is the same in two states. Each field changes when the one above it does.
 type Version struct {

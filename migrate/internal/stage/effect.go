@@ -46,6 +46,9 @@ type signature struct {
 // stores reports whether the signature is a table's or a view's.
 func (s signature) stores() bool { return len(s.Kind) == 1 && s.Kind != "S" }
 
+// declares reports whether the signature is a function's or a type's.
+func (s signature) declares() bool { return len(s.Kind) > 1 }
+
 func readSignatures(ctx context.Context, conn *pgconn.PgConn) (map[uint32]signature, error) {
 	others, err := pg.Rows[string](ctx, conn, otherCatalogsSQL, signaturesSQL)
 	var rows []signature
@@ -65,13 +68,13 @@ func readSignatures(ctx context.Context, conn *pgconn.PgConn) (map[uint32]signat
 // effect is what a step changed. It is read from the catalogs, not from the
 // migration's text, so it covers cascades, DO blocks and Go code alike.
 type effect struct {
-	// Everything is set when more than relations changed: a function, a type, a
-	// role or a setting.
+	// Everything is set when something changed whose users cannot be told: a
+	// role, a setting, an extension or an operator.
 	Everything bool
-	// Declares is set when there is a new function or type.
-	Declares bool
-	// Names holds the changed relations' names before and after, without their
-	// schemas, since one table may come to hide another on the search path.
+	// Code is set when a function may work otherwise, so that a session must not keep what it has compiled.
+	Code bool
+	// Names holds the names of the changed relations, functions and types, before and after. They
+	// have no schemas, since one table may come to hide another on the search path.
 	Names map[string]depth
 }
 
@@ -89,10 +92,11 @@ func changeBetween(was, now signature) depth {
 }
 
 // touched lists the relations that a migration changed: in any way, in their
-// rows, and in how their statistics are taken. Reshaped names those whose row type changed.
+// rows, and in how their statistics are taken. Reshaped names those whose row type
+// changed, and declared the functions and types that are new, changed or gone.
 type touched struct {
 	changed, rewritten, resampled []uint32
-	reshaped                      []string
+	reshaped, declared            []string
 }
 
 // difference compares the signatures before and after a migration.
@@ -105,17 +109,20 @@ func difference(before, after map[uint32]signature) (e effect, t touched) {
 			if was.stores() && now.RowType != was.RowType {
 				t.reshaped = append(t.reshaped, was.Name, now.Name)
 			}
-			// A query's outcome lists only the tables and views that it uses.
-			e.Everything = e.Everything || oid == 0 || !was.stores() && now.Definition != was.Definition
+			if was.declares() {
+				t.declared = append(t.declared, was.Name, now.Name)
+			}
+			// A query's outcome does not list the sequences that it uses.
+			e.Everything = e.Everything || oid == 0 || was.Kind == "S" && now.Definition != was.Definition
 		}
 	}
 	for oid, now := range after {
 		was, existed := before[oid]
 		if !existed {
 			t.changed = append(t.changed, oid)
-			// What is new changes no query that runs, unless it may be taken for something old.
-			e.Everything = e.Everything || now.Kind == "overload"
-			e.Declares = e.Declares || len(now.Kind) > 1
+			if now.declares() {
+				t.declared = append(t.declared, now.Name) // it may be taken for something old, or be what was missing
+			}
 			if now.stores() {
 				t.reshaped = append(t.reshaped, now.Name) // it may hide a type, or be one that was missing
 			}
@@ -133,39 +140,6 @@ func difference(before, after map[uint32]signature) (e effect, t touched) {
 	delete(e.Names, "")
 	slices.Sort(t.changed)
 	return e, t
-}
-
-// rowTypeUsersSQL lists the tables whose triggers may use one of the named relations
-// as a type. An empty name stands for anything else that may: a column, a view, or
-// a function that queries call.
-const rowTypeUsersSQL = `
-	WITH used AS (
-	    SELECT d.classid, d.objid FROM pg_type t JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid IN (t.oid, t.typarray)
-	    WHERE t.typname = ANY ($1::name[]) AND t.typrelid <> 0 AND d.deptype = 'n'
-	    UNION
-	    SELECT 'pg_proc'::regclass::oid, oid FROM pg_proc
-	    WHERE oid >= 16384 AND probin IS NULL AND pronamespace NOT IN ('pg_catalog'::regnamespace, $2::regnamespace) AND EXISTS (
-	        SELECT FROM unnest($1::text[]) name WHERE CASE WHEN strpos(lower(prosrc), lower(name)) > 0 THEN
-	            name !~ '^\w+$' OR prosrc ~* ('\m' || name || '\M') END))
-	SELECT coalesce(c.relname, '') FROM used
-	LEFT JOIN pg_proc p ON classid = 'pg_proc'::regclass AND p.oid = objid
-	LEFT JOIN pg_trigger g ON g.tgfoid = p.oid
-	LEFT JOIN pg_class c ON c.oid = g.tgrelid
-	WHERE p.prorettype IS DISTINCT FROM 'trigger'::regtype OR g.oid IS NOT NULL`
-
-// followRowTypes adds to the effect what uses a reshaped table as a type. That takes no lock on the table, so no outcome lists it.
-func (e *effect) followRowTypes(ctx context.Context, conn *pgconn.PgConn, t touched) error {
-	if e.Everything || len(t.reshaped) == 0 {
-		return nil
-	}
-	names := slices.DeleteFunc(t.reshaped, func(name string) bool { return name == "" })
-	users, err := pg.Rows[string](ctx, conn, rowTypeUsersSQL, sqltext.Array(names), pg.OwnSchema)
-	for _, name := range users {
-		if e.Everything = e.Everything || name == ""; name != "" {
-			e.add(name, structureChanged)
-		}
-	}
-	return err
 }
 
 // namedIn reports whether the SQL may name something that changed.

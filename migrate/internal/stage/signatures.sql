@@ -63,12 +63,9 @@ SELECT o.relation::int8 AS oid, c.relname AS name, c.relkind::text AS kind,
 FROM owned o LEFT JOIN pg_class c ON c.oid = o.relation LEFT JOIN sampled s ON s.relation = o.relation
 WHERE o.relation = 0 OR c.relkind <> 't' AND c.relpersistence <> 't'
 UNION ALL
-SELECT p.oid::int8, proname, CASE WHEN EXISTS (SELECT FROM pg_proc q WHERE q.proname = p.proname AND q.oid <> p.oid)
-                                  THEN 'overload' ELSE 'function' END,
-       hashtext(p.xmin::text), 0, 0, '', 0, 0
+SELECT p.oid::int8, proname, 'function', hashtext(p.xmin::text), 0, 0, '', 0, 0
 FROM pg_proc p WHERE p.oid >= 16384
 UNION ALL
-SELECT t.oid::int8, typname, CASE WHEN EXISTS (SELECT FROM pg_type u WHERE u.typname = t.typname AND u.oid <> t.oid)
-                                  THEN 'overload' ELSE 'type' END,
+SELECT t.oid::int8, typname, 'type',
        hashtext(t.xmin::text) + (SELECT coalesce(sum(hashtext(xmin::text)), 0) FROM pg_enum WHERE enumtypid = t.oid), 0, 0, '', 0, 0
 FROM pg_type t WHERE t.oid >= 16384 AND typrelid = 0 AND (typcategory <> 'A' OR typtype = 'd')

@@ -97,13 +97,13 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 
 	var t touched
 	st.effect, t = difference(before, after)
-	if err := st.effect.followRowTypes(ctx, db.Conn(), t); err != nil {
+	if err := st.effect.followUses(ctx, db.Conn(), t); err != nil {
 		return err
 	}
 	if err := clock.Hold(ctx, db.Conn()); err != nil {
 		return err
 	}
-	if st.effect.Everything || st.effect.Declares {
+	if st.effect.Everything || len(t.declared) > 0 {
 		st.Catalog, err = pg.Load(ctx, db.Conn())
 	} else {
 		st.Catalog, err = parent.Catalog.Refresh(ctx, db.Conn(), t.changed)
@@ -130,8 +130,8 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 	if st.seedsDue, err = b.seedsDue(ctx, st, db.Conn()); err != nil {
 		return err
 	}
-	if st.setVersions(); st.effect.Everything {
-		// New sessions take up the database's and the roles' new settings.
+	if st.setVersions(); st.effect.Everything || st.effect.Code {
+		// New sessions take up the database's and the roles' new settings, and compile functions anew.
 		b.disconnect()
 		return nil
 	}

@@ -24,19 +24,27 @@ func (st *Stage) setVersions() {
 	}
 	st.versions = measure.Versions{}
 	maps.Copy(st.versions, inherited)
-	for _, t := range st.Catalog.Tables {
-		v, known := inherited[t.Name]
-		switch d := st.effect.Names[t.Name]; {
-		case !known || st.effect.Everything || d == rowsChanged:
+	changes := st.effect.Names
+	if st.effect.Everything {
+		clear(st.versions)
+		changes = map[string]depth{measure.Everything: rowsChanged}
+		for _, t := range st.Catalog.Tables {
+			changes[t.Name] = rowsChanged
+		}
+	}
+	for name, d := range changes {
+		v := st.versions[name]
+		switch d {
+		case rowsChanged:
 			v.Rows = st.id
 			fallthrough
-		case d == structureChanged:
+		case structureChanged:
 			v.Structure = st.id
 			fallthrough
-		case d == columnsAdded:
+		case columnsAdded:
 			v.Whole = st.id
 		}
-		st.versions[t.Name] = v
+		st.versions[name] = v
 	}
 }
 
