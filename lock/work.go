@@ -41,6 +41,7 @@ func totalFigures(m *measure.Measurement, t *totals) []figure {
 	return []figure{
 		{name: "estimate", value: &t.estimate},
 		{name: "timed-out", value: &m.TimedOut},
+		{name: "sampled", value: &m.Sampled},
 		{name: "frugal", value: &m.Frugal},
 		{name: "rows", value: &m.Rows},
 		{name: "cost", value: &m.Cost},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/planguard/planguard/planguard/internal/prove"
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/plan"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/planguard/textfile"
@@ -160,7 +162,7 @@ func (c *conclusion) finish() {
 		ID: p.ID, Name: p.Name, File: p.File, Line: p.Line, SQL: p.SQL,
 		Call: p.Call, excused: v.Excused, stopped: v.Stopped,
 		Accepted: v.Accepted && v.Status == Passed, Was: c.subject.Was,
-		Status: v.Status, Reasons: c.placedReasons(), Notes: slices.Concat(ignoredSettings(p), v.Notes, c.chosenRole()),
+		Status: v.Status, Reasons: c.placedReasons(), Notes: slices.Concat(ignoredSettings(p), v.Notes, c.chosenRole(), c.sampled()),
 		Before: v.Decisive.Before, After: v.Decisive.After, Changes: v.Decisive.Changes,
 		Blame: c.blame(), Findings: e.Findings, Timeline: c.timeline(), Timing: c.subject.Timing,
 	}
@@ -239,6 +241,15 @@ func (c *conclusion) chosenRole() []string {
 		return nil
 	}
 	return c.measured.Binding.Notes()
+}
+
+// sampled says that the figures are not those of a whole run, if so.
+func (c *conclusion) sampled() []string {
+	if c.measured == nil || !c.measured.Sampled {
+		return nil
+	}
+	return []string{fmt.Sprintf("it would read more than %s rows, so it wrote one row in %d, and its figures are worked out from those",
+		plan.Number(measure.RowBudget), measure.SampleStep)}
 }
 
 func ignoredSettings(p *query.Probe) (notes []string) {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -30,11 +31,10 @@ const (
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
 func main() {
-	// A run is short and allocates quickly, so it trades memory for fewer collections.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
-		debug.SetMemoryLimit(350 << 20)
-	}
+	// A run is short and allocates quickly. The collector counts this as in use, and so
+	// leaves a small heap alone; since it is never written, the system does not.
+	ballast := make([]byte, 48<<20)
+	defer runtime.KeepAlive(ballast)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	args := hideSecrets(os.Args[1:])
 	err := refuseMisplaced(args)

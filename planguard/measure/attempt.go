@@ -25,6 +25,9 @@ type attempt struct {
 	warm bool
 	// primed lists the tables that a write is expected to reach.
 	primed []uint32
+	// unbudgeted is set for a write that is known to be within [RowBudget], or has a sampler to keep it there.
+	unbudgeted bool
+	sampler    string
 	// noDigest leaves out the fingerprint of the rows.
 	noDigest bool
 	// sweep asks for the counters of every relation, not only the locked ones.

@@ -25,14 +25,14 @@ type basis struct {
 func (s *session) basisOf(at attempt, statement, planText string, work counters) *basis {
 	state := s.db.state
 	readsServer := strings.Contains(planText, "pg_")
-	if state.Versions == nil || at.binding != nil || at.Prelude != "" || at.timed || readsServer {
+	if state.Versions == nil || at.binding != nil || at.Prelude+at.sampler != "" || at.timed || readsServer {
 		return nil
 	}
 	var stored bool
 	for _, c := range work {
 		stored = stored || c.Stored > 0
 	}
-	parts := []any{state.Versions[Everything], statement, s.settingsSQL(at), at.writable, at.noDigest, withoutBareColumns(planText)}
+	parts := []any{state.Versions[Everything], statement, s.settingsSQL(at), at.writable, at.noDigest, essence(planText)}
 	var code []string
 	for name, version := range state.Versions {
 		if name != Everything && state.Catalog.Find("", name) == nil && strings.Contains(planText, name) {
@@ -69,12 +69,15 @@ func (s *session) basisOf(at attempt, statement, planText string, work counters)
 	return &basis{textfile.Hash(parts, code), work}
 }
 
-// withoutBareColumns leaves out of a plan the lists of columns that its inner nodes only hand on.
-// A scan lists all of its table's, wanted or not. The wanted ones show in the node's width.
-func withoutBareColumns(planText string) string {
+// essence returns a plan without the lists of columns that its inner nodes only hand on, since a scan
+// lists all of its table's, and the wanted ones show in the node's width. Its settings are put in order.
+func essence(planText string) string {
 	var b strings.Builder
 	for line := range strings.Lines(planText) {
-		if columns, inner := strings.CutPrefix(strings.TrimLeft(line, " "), "Output: "); !inner || strings.HasPrefix(line, "  Output") || strings.ContainsAny(columns, "(':$") {
+		columns, output := strings.CutPrefix(strings.TrimLeft(line, " "), "Output: ")
+		if settings, ok := strings.CutPrefix(strings.TrimSpace(line), "Settings: "); ok {
+			b.WriteString(strings.Join(slices.Sorted(strings.SplitSeq(settings, ", ")), ", "))
+		} else if !output || strings.HasPrefix(line, "  Output") || strings.ContainsAny(columns, "(':$") {
 			b.WriteString(line)
 		}
 	}

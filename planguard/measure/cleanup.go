@@ -59,7 +59,7 @@ func (s *session) prepareCleanUp(ctx context.Context, at attempt) (err error) {
 			return err
 		}
 	}
-	if s.db.state.Copies == nil {
+	if s.copies == nil {
 		return nil
 	}
 	var tables []uint32
@@ -70,7 +70,7 @@ func (s *session) prepareCleanUp(ctx context.Context, at attempt) (err error) {
 			tables = append(tables, t.OID)
 		}
 	}
-	return s.db.state.Copies.Keep(ctx, s.conn, tables)
+	return s.copies.Keep(ctx, s.conn, tables)
 }
 
 // cleanUp returns what a write touched to the state that it was in before, which was a
@@ -78,19 +78,26 @@ func (s *session) prepareCleanUp(ctx context.Context, at attempt) (err error) {
 func (s *session) cleanUp(ctx context.Context, traces []trace) error {
 	var scripts, tables []string
 	var rebuilt []uint32
+	const perVacuum, perRestore, perRebuild = 4, 4, 25
+	var messages int
+	defer func() { s.db.turnstile.pass(messages) }()
 	for _, t := range traces {
 		if position, isSequence := s.sequences[t.oid]; isSequence {
 			scripts = append(scripts, position.Restore())
 		} else if t.oid == t.table && s.db.Catalog().ByOID(t.oid) != nil { // a temporary table is gone with the transaction
 			own := slices.DeleteFunc(slices.Clone(traces), func(other trace) bool { return other.table != t.oid })
 			grown := slices.ContainsFunc(own, func(t trace) bool { return t.grown })
-			if grown && s.db.state.Copies != nil {
-				if restored, err := s.db.state.Copies.Restore(ctx, s.conn, t.oid); err != nil {
+			if grown && s.copies != nil {
+				if restored, err := s.copies.Restore(ctx, s.conn, t.oid); err != nil {
 					return fmt.Errorf("clean up after a write: %w", err)
 				} else if restored {
+					messages += perRestore * (len(own) + 2)
 					continue
 				}
 				rebuilt = append(rebuilt, t.oid)
+			}
+			if messages += perVacuum; grown {
+				messages += perRebuild * len(own)
 			}
 			scripts, tables = append(scripts, s.mend(t, own)...), append(tables, t.name)
 		}
@@ -104,7 +111,7 @@ func (s *session) cleanUp(ctx context.Context, traces []trace) error {
 		}
 	}
 	if len(rebuilt) > 0 {
-		return s.db.state.Copies.Keep(ctx, s.conn, rebuilt)
+		return s.copies.Keep(ctx, s.conn, rebuilt)
 	}
 	return nil
 }

@@ -7,11 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/planguard/planguard/planguard/internal/values"
 	"github.com/planguard/planguard/planguard/pg"
@@ -96,6 +94,7 @@ type Outcome struct {
 	Stale    *Measurement
 	// elapsed is the server's time for the execution.
 	elapsed time.Duration
+	work    counters
 }
 
 // Measurer measures queries on one state of a database, as a [Database] does.
@@ -107,13 +106,14 @@ type Measurer interface {
 // Database measures queries on one database. Its methods must not be called
 // concurrently.
 type Database struct {
-	config   *pgconn.Config
-	opts     Options
-	sessions []*session
-	state    State
-	chooser  *values.Chooser
-	guard    guard
-	wrote    bool
+	config    *pgconn.Config
+	opts      Options
+	sessions  []*session
+	state     State
+	chooser   *values.Chooser
+	guard     guard
+	turnstile turnstile
+	wrote     bool
 }
 
 // Open connects to a database. A nil catalog is loaded from it.
@@ -177,72 +177,6 @@ func closeSessions(sessions ...*session) {
 	}
 }
 
-// Measure runs the tasks and returns their outcomes in the same order. Reads
-// run first and side by side. Writes follow one by one, and on a scratch
-// database each is cleaned up after, so that no query sees another's traces.
-//
-// An error means that the database could not be used, not that a query is wrong.
-func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error) {
-	outcomes := make([]Outcome, len(tasks))
-	serial := make([]bool, len(tasks))
-	var next, done atomic.Int64
-	finish := func(i int, o Outcome) {
-		outcomes[i] = o
-		d.state.Memo.remember(tasks[i], o, d.passing(o))
-		if d.opts.Progress != nil {
-			d.opts.Progress("queries", int(done.Add(1)), len(tasks))
-		}
-	}
-
-	if err := d.prepareGuard(ctx); err != nil {
-		return nil, err
-	}
-	jobs := min(len(d.sessions), 1+len(tasks)/4)
-	// The caller's transaction is visible to its own connection alone.
-	if d.Conn().TxStatus() != 'I' || d.binds() {
-		jobs = 1
-	}
-	group, groupCtx := errgroup.WithContext(ctx)
-	for job := range jobs {
-		group.Go(func() error {
-			s, err := d.session(groupCtx, job)
-			if err != nil {
-				return err
-			}
-			for i := int(next.Add(1)) - 1; i < len(tasks); i = int(next.Add(1)) - 1 {
-				if serial[i] = d.exclusive(tasks[i]); serial[i] {
-					continue
-				}
-				o, err := s.measure(groupCtx, tasks[i], false)
-				if serial[i] = errors.Is(err, errWrites); serial[i] {
-					continue
-				} else if err != nil {
-					return err
-				}
-				finish(i, o)
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-
-	s := d.sessions[0]
-	s.sequences = nil
-	for i, task := range tasks {
-		if serial[i] {
-			d.wrote = true
-			o, err := s.measure(ctx, task, d.mayWrite())
-			if err != nil {
-				return nil, err
-			}
-			finish(i, o)
-		}
-	}
-	return outcomes, nil
-}
-
 // passing reports whether an outcome depends on the machine's speed, or on rows that are kept elsewhere.
 func (d *Database) passing(o Outcome) bool {
 	return o.Err != nil && o.Err.Code == pg.QueryCanceled || slices.ContainsFunc(o.Profile, func(m *Measurement) bool {
@@ -255,32 +189,16 @@ func (d *Database) passing(o Outcome) bool {
 
 func (d *Database) mayWrite() bool { return d.opts.Scratch || d.opts.AllowDML }
 
-// exclusive reports whether a task needs the database to itself.
-func (d *Database) exclusive(t Task) bool {
-	if t.Prelude != "" {
-		return true
-	}
-	if t.Estimate || d.opts.NoAnalyze {
-		return false
-	}
-	// Whether an advisory lock is granted depends on what runs beside the query.
-	return t.Kind == query.Write && d.mayWrite() || strings.Contains(strings.ToLower(t.SQL), "advisory") && slices.ContainsFunc(query.Words(t.SQL), isAdvisoryLock)
-}
-
-func isAdvisoryLock(function string) bool {
-	return strings.HasPrefix(function, "pg_advisory_") || strings.HasPrefix(function, "pg_try_advisory_")
-}
-
 // session returns the job's connection, which is opened on first use.
 func (d *Database) session(ctx context.Context, job int) (_ *session, err error) {
 	if d.sessions[job] == nil {
-		d.sessions[job], err = d.connect(ctx)
+		d.sessions[job], err = d.connect(ctx, d.config)
 	}
 	return d.sessions[job], err
 }
 
-func (d *Database) connect(ctx context.Context) (*session, error) {
-	conn, err := pgconn.ConnectConfig(ctx, d.config)
+func (d *Database) connect(ctx context.Context, config *pgconn.Config) (*session, error) {
+	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, err
 	}

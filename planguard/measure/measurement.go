@@ -61,6 +61,8 @@ type Measurement struct {
 	Estimated string
 	Refusal   *QueryError
 	TimedOut  bool
+	// Sampled is set for a write over the [RowBudget], whose figures are worked out from some of its rows.
+	Sampled bool
 
 	Shape string
 	// Rows is the number of rows returned or written.

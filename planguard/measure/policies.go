@@ -53,7 +53,7 @@ func (d *Database) prepareGuard(ctx context.Context) (err error) {
 		return nil
 	}
 	if s.tainted {
-		fresh, err := d.connect(ctx)
+		fresh, err := d.connect(ctx, d.config)
 		if err != nil {
 			return err
 		}
@@ -96,7 +96,7 @@ func (s *session) runGuarded(ctx context.Context, at attempt) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	at.noDigest, g.session.sequences = true, s.sequences
+	at.noDigest, g.session.sequences, g.session.copies = true, s.sequences, s.copies
 	for _, at.binding = range bindings {
 		o, err := g.session.runUnder(ctx, at)
 		switch {
@@ -131,7 +131,7 @@ func (g *guard) among(names []string) []*pg.Table {
 func (s *session) bind(ctx context.Context, at attempt, tables []*pg.Table) (_ []*policy.Binding, err error) {
 	g := &s.db.guard
 	if g.session == nil {
-		if g.session, err = s.db.connect(ctx); err != nil {
+		if g.session, err = s.db.connect(ctx, s.db.config); err != nil {
 			return nil, err
 		}
 	}

@@ -28,6 +28,8 @@ type execution struct {
 	rows                resultReader
 	// standing is an earlier measurement that made running it needless.
 	standing *Measurement
+	// bulk is the table of a write that was not run, because it may be over the budget.
+	bulk *pg.Table
 }
 
 // run makes one attempt. This is the one place where a query is measured.
@@ -61,6 +63,9 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 		return s.run(ctx, at)
 	} else if fault != nil || err != nil {
 		return Outcome{Err: fault}, err
+	}
+	if x.bulk != nil {
+		return s.runWithinBudget(ctx, at, x.bulk)
 	}
 	if m := x.standing; m != nil {
 		o := x.outcome(m.Plan, m.Basis.Work)
@@ -111,9 +116,6 @@ func (x *execution) send(ctx context.Context) (*QueryError, error) {
 	}
 	cleans := x.writable && x.db.opts.Scratch
 	if cleans {
-		if err := errors.Join(x.prepareCleanUp(ctx, x.attempt), x.prime(ctx, x.primed)); err != nil {
-			return nil, err
-		}
 		closing = append(closing, listTraces(&traces)...)
 	}
 	fault, err := x.converse(ctx, x.begin(x.attempt, closing))
@@ -125,6 +127,13 @@ func (x *execution) send(ctx context.Context) (*QueryError, error) {
 
 // converse sends the attempt's statements, and ends the transaction.
 func (x *execution) converse(ctx context.Context, tx *transaction) (*QueryError, error) {
+	x.db.turnstile.measuring.RLock()
+	defer x.db.turnstile.measuring.RUnlock()
+	if x.writable && x.db.opts.Scratch {
+		if err := errors.Join(x.prepareCleanUp(ctx, x.attempt), x.prime(ctx, x.primed)); err != nil {
+			return nil, err
+		}
+	}
 	body := x.configure(x.attempt)
 	if x.writable {
 		body = append(body, statement{sql: "SET CONSTRAINTS ALL IMMEDIATE"})
@@ -141,6 +150,11 @@ func (x *execution) converse(ctx context.Context, tx *transaction) (*QueryError,
 	}
 	if x.standing = x.session.standing(x.attempt, x.prepare+x.execute, x.planText.String()); x.standing != nil {
 		return tx.end(ctx)
+	}
+	if x.writable && !x.unbudgeted && !x.timed {
+		if x.bulk = bulkTarget(x.planText.String(), x.db.Catalog()); x.bulk != nil {
+			return tx.end(ctx)
+		}
 	}
 	x.warm = x.warm || !x.writable && x.db.Catalog().CalledIn(x.planText.String())
 	return tx.end(ctx, x.measured()...)
@@ -180,7 +194,7 @@ func (x *execution) outcome(p *plan.Plan, work counters) Outcome {
 	if m.Executed {
 		m.Pages, m.Rows = totalPages(m.Tables), min(m.Rows, mostWritten(m, x.db.Catalog()))
 	}
-	return Outcome{Profile: Profile{m}, Relations: x.db.names(work), elapsed: time.Duration(p.ExecutionTime * float64(time.Millisecond))}
+	return Outcome{Profile: Profile{m}, Relations: x.db.names(work), work: work, elapsed: time.Duration(p.ExecutionTime * float64(time.Millisecond))}
 }
 
 // mostWritten bounds the rows of a write to a table. Its plan counts those that it

@@ -21,6 +21,7 @@ type session struct {
 	conn *pgconn.PgConn
 	// sequences holds the sequences' positions before the first write.
 	sequences map[uint32]pg.Sequence
+	copies    Copies
 	// tainted is set once it has had the settings that policies read.
 	tainted bool
 }

@@ -19,6 +19,8 @@ type State struct {
 	Versions Versions
 	// Copies makes cleaning up after a write cheaper.
 	Copies Copies
+	// Replicate copies the database, whose sessions it may end.
+	Replicate func(context.Context) (Replica, error)
 }
 
 // Versions holds a [Version] for each table and view, by its name without the schema, and one for

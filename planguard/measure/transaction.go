@@ -167,6 +167,9 @@ func (s *session) configure(at attempt) []statement {
 	if at.Prelude != "" {
 		statements = append(statements, statement{sql: at.Prelude, undo: at.Epilogue})
 	}
+	if at.sampler != "" {
+		statements = append(statements, statement{sql: at.sampler})
+	}
 	return append(append(statements, at.enter()...), statement{sql: s.settingsSQL(at)})
 }
 

@@ -147,6 +147,9 @@ func (s *Server) Load(ctx context.Context, key string) (meta []byte, ok bool, er
 	return meta, ok, err
 }
 
+// Caches reports whether there is a cache.
+func (s *Server) Caches() bool { return s.private != nil && s.private.cache != nil }
+
 // SharedCache reports whether others may read the cache.
 func (s *Server) SharedCache() bool { return s.private != nil && s.private.shared }
 

@@ -3,7 +3,7 @@ package stage
 import (
 	"context"
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -14,9 +14,6 @@ import (
 
 // measuring is the application name of the sessions that measure.
 const measuring = "planguard measure"
-
-// snapshotBudget is the disk space that a session's snapshots may take.
-const snapshotBudget = 3 << 30
 
 // Open returns a Database on the stage, which is rebuilt if need be.
 func (b *Builder) Open(ctx context.Context, st *Stage) (*measure.Database, error) {
@@ -78,15 +75,22 @@ func (b *Builder) enter(st *Stage) {
 	if b.copies = b.server.Copies(); b.copies != nil {
 		state.Copies = b.copies
 	}
+	if st.snapshot == nil || b.at == st {
+		state.Replicate = b.replicate
+	}
 	b.db.Enter(state)
 	b.opened = st
 }
 
 // dial connects to a database that holds the stage.
 func (b *Builder) dial(ctx context.Context, st *Stage, config *pgx.ConnConfig) (*measure.Database, error) {
+	return measure.Open(ctx, forMeasuring(config), st.Catalog, b.opts)
+}
+
+func forMeasuring(config *pgx.ConnConfig) *pgconn.Config {
 	own := config.Copy()
 	own.RuntimeParams["application_name"] = measuring
-	return measure.Open(ctx, &own.Config, st.Catalog, b.opts)
+	return &own.Config
 }
 
 func connector(config *pgx.ConnConfig) populate.Connect {
@@ -134,72 +138,22 @@ func (b *Builder) build(ctx context.Context, st *Stage) (err error) {
 	if st.memo == nil {
 		st.memo, st.cacheable = st.newMemo(), b.mayCache(st)
 	}
+	change := b.rebuild
 	if st.Kind == Step && !st.needsEmpty {
-		if err = b.restore(ctx, st.Parent); err == nil {
-			err = b.step(ctx, st)
+		if err := b.restore(ctx, st.Parent); err != nil {
+			return err
 		}
-	} else {
-		err = b.rebuild(ctx, st)
+		b.keepIfDear(ctx, st)
+		change = b.step
 	}
-	if err != nil {
+	start := time.Now()
+	if err := change(ctx, st); err != nil {
 		return err
 	}
-	b.at = st
+	if b.at, st.took = st, time.Since(start); b.inCache(st) {
+		st.took = 0
+	}
 	return b.bindStatistics(ctx, st)
-}
-
-// keep takes a snapshot of a stage, if it has none.
-func (b *Builder) keep(ctx context.Context, st *Stage) (err error) {
-	if st.snapshot != nil {
-		return nil
-	}
-	if err := b.restore(ctx, st); err != nil {
-		return err
-	}
-	b.disconnect()
-	b.sweep(ctx)
-	if st.snapshot, err = b.server.Snapshot(ctx); err != nil {
-		return fmt.Errorf("take a snapshot: %w", err)
-	}
-	b.snapshots = append(b.snapshots, st)
-	for len(b.snapshots) > 2 && b.snapshotBytes() > snapshotBudget {
-		b.release(ctx, b.snapshots[0])
-	}
-	return nil
-}
-
-func (b *Builder) snapshotBytes() (total int64) {
-	for _, st := range b.snapshots {
-		total += st.snapshot.Bytes()
-	}
-	return total
-}
-
-func (b *Builder) touch(st *Stage) {
-	b.snapshots = append(slices.DeleteFunc(b.snapshots, func(s *Stage) bool { return s == st }), st)
-}
-
-// release gives up a stage's snapshot.
-func (b *Builder) release(ctx context.Context, st *Stage) {
-	if st.snapshot == nil {
-		return
-	}
-	if b.opened == st {
-		b.disconnect()
-	}
-	b.stale, st.snapshot = append(b.stale, st.snapshot), nil
-	b.snapshots = slices.DeleteFunc(b.snapshots, func(s *Stage) bool { return s == st })
-	// On a user's server a snapshot may hold on to a role that has to go.
-	if !b.server.Private() {
-		b.sweep(context.WithoutCancel(ctx))
-	}
-}
-
-// sweep drops the stale snapshots, until ctx ends.
-func (b *Builder) sweep(ctx context.Context) {
-	for ; len(b.stale) > 0 && ctx.Err() == nil; b.stale = b.stale[1:] {
-		_ = b.stale[0].Drop(context.WithoutCancel(ctx)) // closing the server removes what is left
-	}
 }
 
 // discard forgets a stage and those after it.

@@ -51,12 +51,17 @@ func (b *Builder) mayCache(st *Stage) bool {
 	return !external && !(b.server.SharedCache() && b.project.Secrets().Any())
 }
 
+// inCache reports whether the stage's database is kept in the cache once it is built.
+func (b *Builder) inCache(st *Stage) bool {
+	return len(st.applied) > 0 && st.Parent == nil && b.server.Caches() && b.mayCache(st)
+}
+
 // rebuild makes a stage from nothing: its migrations on an empty database,
 // with the seeds between them, and then generated rows.
 func (b *Builder) rebuild(ctx context.Context, st *Stage) error {
 	b.disconnect()
 	b.at, st.effect, st.Remade = nil, effect{Everything: true}, true
-	cacheable := len(st.applied) > 0 && st.Parent == nil && b.mayCache(st)
+	cacheable := b.inCache(st)
 
 	cached := false
 	if cacheable {

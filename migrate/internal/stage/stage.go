@@ -89,6 +89,8 @@ type Stage struct {
 
 	memo     *measure.Memo
 	snapshot *scratch.Snapshot
+	// took is how long it would take to build again from its parent.
+	took time.Duration
 }
 
 // AddedIndex is an index that a step made on a table that was there before.
