@@ -53,6 +53,9 @@ inputs:
   binary:
     description: A planguard binary to run, in place of building one.
     default: ""
+  cache:
+    description: Keep the built binary, the base database and its measurements in GitHub's cache.
+    default: "true"
   github-token:
     description: The token for the comment and the upload.
     default: ${{ github.token }}
@@ -74,22 +77,8 @@ outputs:
 runs:
   using: composite
   steps:
-    # setup-go changes the Go of the job's later steps, so it is the last resort.
-    - name: Look for Go
-      id: go
-      if: ${{ inputs.binary == '' }}
-      shell: bash
-      run: command -v go || echo missing=true >> "$GITHUB_OUTPUT"
-
-    - name: Install Go
-      if: ${{ steps.go.outputs.missing == 'true' }}
-      uses: actions/setup-go@v6
-      with:
-        go-version-file: ${{ github.action_path }}/go.mod
-        cache: false
-
-    - name: Build planguard
-      id: build
+    - name: Find planguard's source
+      id: source
       if: ${{ inputs.binary == '' }}
       shell: bash
       env:
@@ -97,23 +86,91 @@ runs:
         REPOSITORY: ${{ github.action_repository }}
         VERSION: ${{ inputs.version }}
       run: |
-        out=$(mktemp -d "$RUNNER_TEMP/planguard-build-XXXXXX")
         if [ -n "$VERSION" ]; then
-          SOURCE=$out/source
+          SOURCE=$(mktemp -d "$RUNNER_TEMP/planguard-source-XXXXXX")
           git init --quiet "$SOURCE"
           git -C "$SOURCE" fetch --quiet --depth 1 -- "$GITHUB_SERVER_URL/${REPOSITORY:-$GITHUB_REPOSITORY}" "$VERSION"
           git -C "$SOURCE" checkout --quiet FETCH_HEAD
         fi
         cd "$SOURCE"
-        # The job's own Go settings are for its project, not for this build.
-        CGO_ENABLED=0 GOTOOLCHAIN=auto GOWORK=off GOFLAGS='' GOOS='' GOARCH='' go build -o "$out/planguard" ./cmd/planguard
-        echo "binary=$out/planguard" >> "$GITHUB_OUTPUT"
+        files=$(find "$PWD" -name .git -prune -o -type f -print | LC_ALL=C sort)
+        hash=$(git hash-object --no-filters --stdin-paths <<< "$files" | git hash-object --stdin)
+        {
+          echo "folder=$SOURCE"
+          echo "key=planguard-binary-$RUNNER_OS-$RUNNER_ARCH-$hash"
+          echo "binary=$RUNNER_TEMP/planguard-$hash/planguard"
+        } >> "$GITHUB_OUTPUT"
+
+    - name: Restore planguard
+      if: ${{ inputs.binary == '' && inputs.cache == 'true' }}
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.source.outputs.binary }}
+        key: ${{ steps.source.outputs.key }}
+
+    # setup-go changes the Go of the job's later steps, so it is the last resort.
+    - name: Look for planguard and Go
+      id: found
+      if: ${{ inputs.binary == '' }}
+      shell: bash
+      env:
+        BINARY: ${{ steps.source.outputs.binary }}
+      run: |
+        if [ ! -x "$BINARY" ]; then
+          echo build=true >> "$GITHUB_OUTPUT"
+          command -v go || echo install=true >> "$GITHUB_OUTPUT"
+        fi
+
+    - name: Install Go
+      if: ${{ steps.found.outputs.install == 'true' }}
+      uses: actions/setup-go@v6
+      with:
+        go-version-file: ${{ github.action_path }}/go.mod
+        cache: false
+
+    - name: Build planguard
+      if: ${{ steps.found.outputs.build == 'true' }}
+      shell: bash
+      env:
+        SOURCE: ${{ steps.source.outputs.folder }}
+        BINARY: ${{ steps.source.outputs.binary }}
+      # The job's own Go settings are for its project, not for this build.
+      run: CGO_ENABLED=0 GOTOOLCHAIN=auto GOWORK=off GOFLAGS='' GOOS='' GOARCH='' go build -C "$SOURCE" -o "$BINARY" ./cmd/planguard
+
+    - name: Save planguard
+      if: ${{ steps.found.outputs.build == 'true' && inputs.cache == 'true' }}
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.source.outputs.binary }}
+        key: ${{ steps.source.outputs.key }}
+
+    - name: Name the cache
+      id: cache
+      if: ${{ inputs.cache == 'true' && inputs.command == 'migrate-and-check' && inputs.database-url == '' }}
+      shell: bash
+      env:
+        CHECK: ${{ inputs.working-directory }} ${{ inputs.comment-key }}
+      run: |
+        check=$(git hash-object --stdin <<< "$CHECK")
+        echo "folder=$RUNNER_TEMP/planguard-cache-$check" >> "$GITHUB_OUTPUT"
+        echo "prefix=planguard-$RUNNER_OS-$RUNNER_ARCH-$check-" >> "$GITHUB_OUTPUT"
+
+    - name: Restore the cache
+      id: restored
+      if: ${{ steps.cache.outputs.folder != '' }}
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.cache.outputs.folder }}
+        key: ${{ steps.cache.outputs.prefix }}
+        restore-keys: ${{ steps.cache.outputs.prefix }}
 
     - name: Check the queries
       id: check
       shell: bash
       env:
-        INPUT_BINARY: ${{ inputs.binary || steps.build.outputs.binary }}
+        INPUT_BINARY: ${{ inputs.binary || steps.source.outputs.binary }}
+        INPUT_CACHE: ${{ inputs.cache }}
+        INPUT_CACHE_DIR: ${{ steps.cache.outputs.folder }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_MIGRATIONS: ${{ inputs.migrations }}
@@ -130,6 +187,29 @@ runs:
         INPUT_UPLOAD_SARIF: ${{ inputs.upload-sarif }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
       run: exec -- "$INPUT_BINARY" action
+
+    # A cache is uploaded whole, so it keeps only the latest entries, and is named after what it holds.
+    - name: Trim the cache
+      id: trimmed
+      if: ${{ !cancelled() && steps.cache.outputs.folder != '' }}
+      shell: bash
+      env:
+        FOLDER: ${{ steps.cache.outputs.folder }}
+        PREFIX: ${{ steps.cache.outputs.prefix }}
+      run: |
+        [ -d "$FOLDER/clusters" ] && [ -d "$FOLDER/results" ] || exit 0
+        cd "$FOLDER"
+        for kind in clusters results; do
+          ls -t "$kind" | tail -n +4 | while read -r entry; do rm -f -- "$kind/$entry"; done
+        done
+        echo "key=$PREFIX$({ ls clusters; find results -type f -exec cksum {} + | sort; } | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
+
+    - name: Save the cache
+      if: ${{ !cancelled() && steps.trimmed.outputs.key != '' && steps.trimmed.outputs.key != steps.restored.outputs.cache-matched-key }}
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.cache.outputs.folder }}
+        key: ${{ steps.trimmed.outputs.key }}
 
     - name: Upload SARIF
       if: ${{ !cancelled() && inputs.upload-sarif == 'true' && steps.check.outputs.sarif != '' }}

@@ -30,6 +30,31 @@ type actionJob struct {
 	values map[string]string
 }
 
+// actionCache stands in for GitHub's cache. It has a folder for each entry, the latest last.
+type actionCache struct{ keys, folders []string }
+
+// step does what actions/cache/restore or actions/cache/save would, and returns the key that it restored.
+func (c *actionCache) step(t *testing.T, name, path, key, prefix string) (matched string) {
+	t.Helper()
+	copyTo := func(from, folder string) {
+		require.NoError(t, os.MkdirAll(folder, 0o755))
+		require.NoError(t, exec.CommandContext(t.Context(), "cp", "-Rp", from, folder).Run())
+	}
+	if name == "actions/cache/save" {
+		require.NotContains(t, c.keys, key, "an entry cannot be replaced")
+		c.keys, c.folders = append(c.keys, key), append(c.folders, t.TempDir())
+		copyTo(path, c.folders[len(c.folders)-1])
+		return ""
+	}
+	for i, known := range slices.Backward(c.keys) {
+		if known == key || prefix != "" && strings.HasPrefix(known, prefix) {
+			copyTo(filepath.Join(c.folders[i], filepath.Base(path)), filepath.Dir(path))
+			return known
+		}
+	}
+	return ""
+}
+
 // eval replaces expressions, as far as action.yml uses them: names, literals,
 // comparisons, && and ||, !cancelled() and a format of two names.
 func (j *actionJob) eval(text string) string {
@@ -64,7 +89,7 @@ func (j *actionJob) eval(text string) string {
 }
 
 // runActionFile runs the steps of action.yml in workspace as a runner would.
-func runActionFile(t *testing.T, s *githubtest.Server, workspace, head string, with map[string]string, env ...string) *actionJob {
+func runActionFile(t *testing.T, s *githubtest.Server, cache *actionCache, workspace, head string, with map[string]string, env ...string) *actionJob {
 	t.Helper()
 	var action struct {
 		Inputs  map[string]struct{ Default string }
@@ -98,6 +123,9 @@ func runActionFile(t *testing.T, s *githubtest.Server, workspace, head string, w
 			for key, value := range step.With {
 				j.values[name+"."+key] = j.eval(value)
 			}
+			if strings.HasPrefix(name, "actions/cache/") {
+				j.values["steps."+step.ID+".outputs.cache-matched-key"] = cache.step(t, name, j.eval(step.With["path"]), j.eval(step.With["key"]), j.eval(step.With["restore-keys"]))
+			}
 			continue
 		}
 		cmd := exec.CommandContext(t.Context(), "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step.Run)
@@ -128,7 +156,8 @@ func TestActionSteps(t *testing.T) {
 
 	// The first failure builds planguard, and checks the example on a private server.
 	s := githubtest.New(t)
-	j := runActionFile(t, s, workspace, githubtest.Repository, map[string]string{"working-directory": "my library", "upload-sarif": "true"})
+	cache := &actionCache{}
+	j := runActionFile(t, s, cache, workspace, githubtest.Repository, map[string]string{"working-directory": "my library", "upload-sarif": "true"})
 	require.True(t, j.failed, j.log)
 	require.Equal(t, "failed 1", j.values["outputs.result"]+" "+j.values["outputs.exit-code"], j.log)
 	require.Len(t, s.Comments, 1)
@@ -138,18 +167,25 @@ func TestActionSteps(t *testing.T) {
 	require.Equal(t, string(report), j.summary)
 	require.FileExists(t, j.values["github/codeql-action/upload-sarif.sarif_file"])
 
+	// The next job builds nothing, finds nothing new, and so saves nothing.
+	require.Len(t, cache.keys, 2, "the binary and the databases")
+	next := runActionFile(t, githubtest.New(t), cache, workspace, githubtest.Repository, map[string]string{"working-directory": "my library"})
+	require.Equal(t, j.summary, next.summary, next.log)
+	require.Empty(t, next.values["steps.found.outputs.build"])
+	require.Equal(t, cache.keys[1:], []string{next.values["steps.restored.outputs.cache-matched-key"]})
+
 	// The others reuse that binary on a captured plan, which a finding can fail.
-	binary := j.values["steps.build.outputs.binary"]
+	binary := j.values["steps.source.outputs.binary"]
 	const plan = "Seq Scan on orders  (cost=0.00..20000.00 rows=2 width=8) (actual time=0.010..90.000 rows=2 loops=1)\n" +
 		"  Filter: (customer_id = 7)\n  Rows Removed by Filter: 999998\n  Buffers: shared hit=9000\n"
 	for _, name := range []string{"first.txt", "second.txt", "$(touch ran); `touch ran`.txt"} {
 		require.NoError(t, os.WriteFile(filepath.Join(workspace, name), []byte(plan), 0o644))
 	}
 	check := func(t *testing.T, s *githubtest.Server, head, paths, failOn string) *actionJob {
-		j := runActionFile(t, s, workspace, head, map[string]string{"binary": binary, "command": "check", "paths": paths, "fail-on": failOn})
+		j := runActionFile(t, s, nil, workspace, head, map[string]string{"binary": binary, "command": "check", "paths": paths, "fail-on": failOn})
 		require.Equal(t, failOn != "", j.failed, j.log)
 		require.True(t, strings.HasPrefix(j.summary, reports.Marker), j.log)
-		require.Empty(t, j.values["steps.build.outputs.binary"]+j.values["github/codeql-action/upload-sarif.sarif_file"])
+		require.Empty(t, j.values["steps.source.outputs.binary"]+j.values["github/codeql-action/upload-sarif.sarif_file"])
 		return j
 	}
 
@@ -212,7 +248,7 @@ func TestActionSteps(t *testing.T) {
 		git := exec.CommandContext(t.Context(), "bash", "-ec", "git init -q -b v0; git add .; git -c user.name=t -c user.email=t@example.com -c commit.gpgsign=false commit -qm old")
 		git.Dir = source
 		require.NoError(t, git.Run())
-		j := runActionFile(t, githubtest.New(t), workspace, githubtest.Repository, map[string]string{"version": "v0"}, "GITHUB_SERVER_URL=file://"+server)
+		j := runActionFile(t, githubtest.New(t), nil, workspace, githubtest.Repository, map[string]string{"version": "v0", "cache": "false"}, "GITHUB_SERVER_URL=file://"+server)
 		require.Contains(t, j.log, "an old release")
 	})
 }

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -31,10 +30,9 @@ const (
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
 func main() {
-	// A run is short and allocates quickly. The collector counts this as in use, and so
-	// leaves a small heap alone; since it is never written, the system does not.
-	ballast := make([]byte, 48<<20)
-	defer runtime.KeepAlive(ballast)
+	if os.Getenv("GOGC") == "" {
+		paceCollector()
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	args := hideSecrets(os.Args[1:])
 	err := refuseMisplaced(args)

@@ -17,8 +17,8 @@ import (
 // Hash identifies a statement by its tokens. Comments, white space, line ends,
 // a final semicolon and the case of keywords and unquoted names do not count.
 func Hash(sql string) string {
-	var data []byte
-	size := 0
+	h := sha256.New()
+	var data []byte // holds semicolons until something follows them
 	for t := range sqltext.Tokens(sql) {
 		if t.Comment() {
 			continue
@@ -29,11 +29,11 @@ func Hash(sql string) string {
 		}
 		data = append(binary.AppendUvarint(data, uint64(len(text))), text...)
 		if text != ";" {
-			size = len(data)
+			h.Write(data)
+			data = data[:0]
 		}
 	}
-	sum := sha256.Sum256(data[:size])
-	return hex.EncodeToString(sum[:12])
+	return hex.EncodeToString(h.Sum(nil)[:12])
 }
 
 // maxBodies is how many dollar-quoted bodies, one inside the other, are read as SQL.

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"iter"
 )
 
 // Hash returns a short hash of its arguments' JSON forms. Locks store such
@@ -12,6 +13,28 @@ import (
 func Hash(parts ...any) string {
 	h := sha256.New()
 	_ = json.NewEncoder(h).Encode(parts) // callers pass plain data, and a hash takes any bytes
+	return hex.EncodeToString(h.Sum(nil)[:12])
+}
+
+// HashWords returns what [Hash] does for a slice of the words, and holds few of them at a time.
+func HashWords(words iter.Seq[string]) string {
+	h := sha256.New()
+	opening, closing := "[[", "[null]\n"
+	var held []string
+	flush := func() {
+		if len(held) > 0 {
+			list, _ := json.Marshal(held) // any strings will do
+			h.Write(append([]byte(opening), list[1:len(list)-1]...))
+			opening, closing, held = ",", "]]\n", held[:0]
+		}
+	}
+	for word := range words {
+		if held = append(held, word); len(held) == 4096 {
+			flush()
+		}
+	}
+	flush()
+	h.Write([]byte(closing))
 	return hex.EncodeToString(h.Sum(nil)[:12])
 }
 

@@ -95,5 +95,8 @@ func childEnvironment(env environment, in inputs) []string {
 	} else if in.databaseURL != "" {
 		child = append(child, "PLANGUARD_SERVER_URL="+in.databaseURL)
 	}
+	if in.cacheDir != "" {
+		child = append(child, "PLANGUARD_CACHE_DIR="+in.cacheDir, "CI=true") // which keeps secrets out of it
+	}
 	return child
 }

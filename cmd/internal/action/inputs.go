@@ -56,6 +56,7 @@ type inputs struct {
 	since        string
 	flags, paths []string
 	databaseURL  string
+	cacheDir     string
 	comment      bool
 	key, token   string
 }
@@ -64,6 +65,7 @@ func readInputs(env environment) (inputs, error) {
 	in := inputs{
 		command: cmp.Or(env.input("command"), "migrate-and-check"), dir: cmp.Or(env.input("working-directory"), "."),
 		since: env.input("since"), databaseURL: env.input("database-url"), token: env.input("github-token"),
+		cacheDir: env.input("cache-dir"),
 	}
 	// Without a key of their own, the checks of two projects in one repository
 	// would overwrite each other's comment.
@@ -72,9 +74,11 @@ func readInputs(env environment) (inputs, error) {
 	if in.comment, err = env.flag("comment", true); err != nil {
 		return in, err
 	}
-	// action.yml acts on this one, and would take a misspelling for false.
-	if _, err = env.flag("upload-sarif", false); err != nil {
-		return in, err
+	// action.yml acts on these, and would take a misspelling for false.
+	for _, name := range []string{"upload-sarif", "cache"} {
+		if _, err = env.flag(name, false); err != nil {
+			return in, err
+		}
 	}
 	if in.command != "migrate-and-check" && in.command != "check" {
 		return in, fmt.Errorf("input command must be migrate-and-check or check, not %q", in.command)

@@ -7,7 +7,6 @@ import (
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/migrate/internal/walk"
 	"github.com/planguard/planguard/planguard/judge"
-	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // LockedSuspects returns the migrations of the base that may have harmed a query
@@ -25,7 +24,7 @@ func LockedSuspects(t *walk.Track, base []*history.Migration, limits judge.Limit
 
 	scores := map[*history.Migration]int{}
 	for _, m := range base {
-		for _, statement := range sqltext.Split(m.Up()) {
+		for _, statement := range m.Statements() {
 			score, _ := clues.fit(statement.Text)
 			scores[m] = max(scores[m], score)
 		}

@@ -110,7 +110,7 @@ func (c clues) missPlanned(before *measure.Measurement, lost []judge.DroppedInde
 // suspect returns the statement of a migration that fits the clues best, if
 // one does better than all others. Among equals on one object, the first counts.
 func suspect(m *history.Migration, c clues) (sqltext.Statement, bool) {
-	statements := sqltext.Split(m.Up())
+	statements := m.Statements()
 	if len(statements) == 1 {
 		return statements[0], true
 	}

@@ -23,6 +23,7 @@ import (
 
 // Statement is one statement of a migration, with what it did.
 type Statement struct {
+	// Text is abridged, if it is long.
 	Text string
 	Line int
 	// Batch is the number of the batch that it came in. Commits is set when others see its changes as soon as that ends.
@@ -91,6 +92,9 @@ type Recorder struct {
 	taken map[heldLock]int
 	// inserted counts the rows that the migration has put in its own tables.
 	inserted map[uint32]int64
+	// head is what the last batch had before its VALUES, and alike counts the batches in a row that had it.
+	head  string
+	alike int
 }
 
 // NewRecorder returns a Recorder for a migration of the schema that cat describes.
@@ -106,15 +110,17 @@ func NewRecorder(cat *pg.Catalog) *Recorder {
 
 // Send is a [history.Sender]. The server runs the batch as it would without it, and refuses it with the same error.
 func (r *Recorder) Send(ctx context.Context, conn *pgconn.PgConn, batch history.Batch) (err error) {
-	parts := sqltext.Split(batch.SQL)
-	trees, unread := sqltext.Parse(batch.SQL)
-	if unread != nil || len(trees) != len(parts) || len(parts) == 0 || len(r.catalog.Tables) == 0 || conn.ParameterStatus("standard_conforming_strings") != "on" {
-		r.current = false
-		return conn.Exec(ctx, batch.SQL).Close()
+	var parts []sqltext.Statement
+	if !r.repeats(batch.SQL) && len(r.catalog.Tables) > 0 && conn.ParameterStatus("standard_conforming_strings") == "on" {
+		parts = sqltext.Split(batch.SQL)
 	}
 	statements := make([]Statement, len(parts))
 	for i, part := range parts {
-		statements[i] = Statement{Text: part.Text, Line: batch.Line(part.Start), Batch: batch.Number}
+		statements[i] = Statement{Text: strings.Clone(sqltext.Abridge(part.Text)), Line: batch.Line(part.Start), Batch: batch.Number}
+	}
+	if len(parts) == 0 || slices.ContainsFunc(statements, func(s Statement) bool { return s.Tree() == nil }) {
+		r.current = false
+		return conn.Exec(ctx, batch.SQL).Close()
 	}
 	if len(parts) == 1 && conn.TxStatus() == 'I' && !r.fitsTransaction(statements[0]) {
 		err = r.sendAlone(ctx, conn, batch.SQL, &statements[0])
@@ -129,6 +135,20 @@ func (r *Recorder) Send(ctx context.Context, conn *pgconn.PgConn, batch history.
 	}
 	r.Statements = append(r.Statements, statements...)
 	return nil
+}
+
+// mostAlike is how many INSERTs in a row are observed that differ only in their constants.
+const mostAlike = 100
+
+// repeats reports whether a batch is one more of a long run of such INSERTs, as in a dump.
+func (r *Recorder) repeats(sql string) bool {
+	start := strings.ToLower(sql[:min(len(sql), 1<<10)])
+	head, _, found := strings.Cut(start, "values")
+	if !found || !strings.HasPrefix(head, "insert ") || head != r.head || strings.Contains(start, "select") || strings.Count(sql, ";") > 1 {
+		r.head, r.alike = head, 0
+	}
+	r.alike++
+	return r.alike > mostAlike
 }
 
 // insertion is a reading that is put into a batch at an offset. It follows a statement, or else comes before one.
@@ -153,12 +173,15 @@ func (r *Recorder) sendWithReadings(ctx context.Context, conn *pgconn.PgConn, sq
 		}
 	}
 	var text strings.Builder
+	text.Grow(len(sql) + len(insertions)*(len(readAll)+1))
 	done := 0
 	for _, in := range insertions {
-		text.WriteString(sql[done:in.at] + in.sql)
+		text.WriteString(sql[done:in.at])
+		text.WriteString(in.sql)
 		done = in.at
 	}
-	readings, err := exec(ctx, conn, text.String()+sql[done:])
+	text.WriteString(sql[done:])
+	readings, err := exec(ctx, conn, text.String())
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		for _, in := range insertions {
 			if int(refusal.Position) > utf8.RuneCountInString(sql[:in.at])+len(in.sql) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"strings"
@@ -76,11 +77,11 @@ func (s *Session) Apply(ctx context.Context, m *Migration) error {
 	if _, err := s.db.ExecContext(ctx, "SELECT pg_catalog.setseed(0)"); err != nil {
 		return InFile(m.File, err)
 	}
-	files := fstest.MapFS{}
+	var files fs.FS = fstest.MapFS{}
 	if m.reversed {
-		files[m.Name] = &fstest.MapFile{Data: []byte(m.Text)}
+		files = oneFile{m.Name, []string{m.Text}}
 	} else if !m.Go {
-		files[m.Name] = &fstest.MapFile{Data: []byte(m.withEmptyDown())}
+		files = oneFile{m.Name, m.withEmptyDown()}
 	}
 	var log statementLog
 	s.relay.follow(m, &log)
@@ -117,17 +118,40 @@ func (s *Session) Settings(ctx context.Context) (string, error) {
 
 // withEmptyDown returns the file with only the annotations of its Down section.
 // On its way up the goose command reads no more of it, whereas a Provider would.
-func (m *Migration) withEmptyDown() string {
-	var text strings.Builder
-	up := m.Up()
-	text.WriteString(up)
-	for line := range strings.Lines(m.Text[len(up):]) {
+func (m *Migration) withEmptyDown() []string {
+	pieces := []string{m.Up()}
+	for line := range strings.Lines(m.Text[len(pieces[0]):]) {
 		if strings.HasPrefix(strings.TrimSpace(line), "--") {
-			text.WriteString(line)
+			pieces = append(pieces, line)
 		}
 	}
-	return text.String()
+	return pieces
 }
+
+// oneFile is a folder with a file that is made of pieces of text, which may be too large to copy.
+type oneFile struct {
+	name   string
+	pieces []string
+}
+
+func (f oneFile) Open(name string) (fs.File, error) {
+	file, err := fstest.MapFS{f.name: {}}.Open(name)
+	if err != nil || name != f.name {
+		return file, err
+	}
+	var readers []io.Reader
+	for _, piece := range f.pieces {
+		readers = append(readers, strings.NewReader(piece))
+	}
+	return piecedFile{file, io.MultiReader(readers...)}, nil
+}
+
+type piecedFile struct {
+	fs.File
+	text io.Reader
+}
+
+func (f piecedFile) Read(p []byte) (int, error) { return f.text.Read(p) }
 
 // registry guards goose's registered migrations, which NewProvider writes to.
 var registry sync.Mutex

@@ -93,9 +93,10 @@ func (m *Migration) hide(message string) string {
 // codeLines returns the numbers of the lines that are neither blank nor comments.
 func codeLines(text string) []int {
 	var numbers []int
-	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "--") {
-			numbers = append(numbers, i+1)
+	number := 0
+	for line := range strings.Lines(text) {
+		if number, line = number+1, strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "--") {
+			numbers = append(numbers, number)
 		}
 	}
 	return numbers

@@ -10,13 +10,14 @@ import (
 // hashText hashes a file's words, and those line ends that may close a comment.
 // It goes by lines and not by tokens, to treat the bodies of functions alike.
 func hashText(text string) string {
-	var words []string
-	for line := range strings.Lines(text) {
-		if words = append(words, strings.Fields(line)...); strings.Contains(line, "--") || strings.Contains(line, "//") {
-			words = append(words, "\n")
+	return textfile.HashWords(func(yield func(string) bool) {
+		for line := range strings.Lines(text) {
+			strings.FieldsSeq(line)(yield)
+			if strings.Contains(line, "--") || strings.Contains(line, "//") {
+				yield("\n")
+			}
 		}
-	}
-	return textfile.Hash(words)
+	})
 }
 
 // Is reports whether the migration is the one that was locked with that Hash and UpHash.
@@ -26,7 +27,7 @@ func (m *Migration) Is(hash, up string) bool {
 	}
 	// The first release hashed the words alone. Its UpHash tells whether code has
 	// moved in or out of a comment, but also changes when a body is indented anew.
-	return m.Text != "" && textfile.Hash(strings.Fields(m.Text)) == hash && (m.Go || m.UpHash() == up || m.hasBody())
+	return m.Text != "" && textfile.HashWords(strings.FieldsSeq(m.Text)) == hash && (m.Go || m.UpHash() == up || m.hasBody())
 }
 
 // hasBody reports whether the Up section has a string of several lines.

@@ -5,6 +5,7 @@ package history
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/planguard/planguard/migrate/internal/gomigrate"
 	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/sqltext"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -70,6 +72,15 @@ type Migration struct {
 	// reversed is set if its Down section is to be applied, and part if only some of its Up section.
 	reversed bool
 	part     *batches
+	// found holds what is dear to find out about a large text. It is nil for a migration that was not read from a file.
+	found *found
+}
+
+// found is filled as it is asked for.
+type found struct {
+	sum, upHash string
+	// statements holds those of the Up section, and then those of the Down section.
+	statements [2][]sqltext.Statement
 }
 
 // Load reads the migrations. It makes no connection.
@@ -135,7 +146,7 @@ func (h *History) read(name string, version int64) (*Migration, error) {
 		}
 	}
 	m.Text = strings.ReplaceAll(string(data), "\r\n", "\n")
-	m.Hash = hashText(m.Text)
+	m.Hash, m.found = hashText(m.Text), &found{sum: fmt.Sprintf("%x", sha256.Sum256(data))}
 	return m, nil
 }
 
@@ -171,7 +182,7 @@ func (m *Migration) Key() string {
 	if m.builtFrom != nil {
 		return textfile.Hash(m.Name, m.Text, m.builtFrom())
 	}
-	return textfile.Hash(m.Name, m.Text, m.variables, m.reversed, fmt.Sprint(m.part))
+	return textfile.Hash(m.Name, cmp.Or(m.found, &found{sum: m.Text}).sum, m.variables, m.reversed, fmt.Sprint(m.part))
 }
 
 // UpHash changes only when what the migration does changes: not with its
@@ -180,8 +191,31 @@ func (m *Migration) UpHash() string {
 	if m.Go {
 		return m.Hash
 	}
-	upper := strings.ToUpper(m.Text)
-	return textfile.Hash(query.Hash(m.Up()), strings.Contains(upper, "NO TRANSACTION"), strings.Count(upper, "ENVSUB"))
+	known := cmp.Or(m.found, &found{})
+	if known.upHash == "" {
+		alone, expansions := false, 0
+		for line := range strings.Lines(m.Text) {
+			upper := strings.ToUpper(line)
+			alone, expansions = alone || strings.Contains(upper, "NO TRANSACTION"), expansions+strings.Count(upper, "ENVSUB")
+		}
+		known.upHash = textfile.Hash(query.Hash(m.Text[:m.upEnd()]), alone, expansions)
+	}
+	return known.upHash
+}
+
+// Statements returns those of [Migration.Up], as [sqltext.Abridge] leaves them. The caller must not change them.
+func (m *Migration) Statements() []sqltext.Statement {
+	kept := &cmp.Or(m.found, &found{}).statements[0]
+	if m.reversed && m.found != nil {
+		kept = &m.found.statements[1]
+	}
+	if *kept == nil {
+		*kept = sqltext.Split(m.Up())
+		for i, s := range *kept {
+			(*kept)[i].Text = sqltext.Abridge(s.Text)
+		}
+	}
+	return *kept
 }
 
 // Up returns the text of the Up section, on the lines that it has in the file.
@@ -190,15 +224,20 @@ func (m *Migration) Up() string {
 	if m.Go {
 		return ""
 	}
-	end := 0
+	end := m.upEnd()
+	if m.reversed {
+		return strings.Repeat("\n", strings.Count(m.Text[:end], "\n")) + m.Text[end:]
+	}
+	return m.Text[:end]
+}
+
+// upEnd returns the offset at which the Down section starts.
+func (m *Migration) upEnd() (end int) {
 	for line := range strings.Lines(m.Text) {
 		if annotation(line) == "down" {
 			break
 		}
 		end += len(line)
 	}
-	if m.reversed {
-		return strings.Repeat("\n", strings.Count(m.Text[:end], "\n")) + m.Text[end:]
-	}
-	return m.Text[:end]
+	return end
 }

@@ -54,7 +54,7 @@ func identifiers(statement string) []string {
 // Objects lists everything that the migration creates or changes.
 func (m *Migration) Objects() []string {
 	var names []string
-	for _, statement := range sqltext.Split(m.Up()) {
+	for _, statement := range m.Statements() {
 		own, _ := Targets(statement.Text)
 		names = append(names, own...)
 	}

@@ -21,13 +21,11 @@ func (m *Migration) Part(first, last int) *Migration {
 // Reversed returns a migration that applies m's Down section, with the line on which that
 // starts. It is nil if there is no such section, or nothing in it but a placeholder.
 func (m *Migration) Reversed() (*Migration, int) {
-	up := m.Up()
-	if m.Go || !slices.ContainsFunc(sqltext.Split(m.Text[len(up):]), acts) {
+	down := *m
+	if down.reversed = true; !slices.ContainsFunc(down.Statements(), acts) {
 		return nil, 0
 	}
-	down := *m
-	down.reversed = true
-	return &down, strings.Count(up, "\n") + 1
+	return &down, strings.Count(m.Up(), "\n") + 1
 }
 
 // acts reports whether a statement is more than one like goose's template has: SELECT 'down SQL query'.

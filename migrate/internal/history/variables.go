@@ -56,8 +56,11 @@ func (h *History) readVariables() {
 
 // annotation returns what follows "-- +goose" in a line, in lower case, or "".
 func annotation(line string) string {
-	words := strings.Fields(strings.TrimPrefix(line, "--"))
-	if !strings.HasPrefix(line, "--") || len(words) == 0 || words[0] != "+goose" {
+	if !strings.HasPrefix(line, "--") {
+		return ""
+	}
+	words := strings.Fields(line[2:])
+	if len(words) == 0 || words[0] != "+goose" {
 		return ""
 	}
 	return strings.ToLower(strings.Join(words[1:], " "))

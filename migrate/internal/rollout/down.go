@@ -36,7 +36,7 @@ func (o *Observer) undo(ctx context.Context, steps []*step) error {
 		}
 		// Most Downs leave the tables as they were, and then no query needs their rows.
 		from, upkeep := cmp.Or(at, s.Stage), stage.Refilled
-		if onlyTables(s.Migration().Text) {
+		if s.plain = s.onlyTables(); s.plain {
 			upkeep = stage.Untouched
 		}
 		var err error
@@ -63,11 +63,10 @@ func (o *Observer) undoFrom(ctx context.Context, s *step, from *stage.Stage, dow
 	if err != nil {
 		return nil, err
 	}
-	plain := onlyTables(s.Migration().Text)
 	due := slices.DeleteFunc(o.running(s.Parent, rules.BrokenDown), func(t *walk.Track) bool {
 		was := t.At(s.Parent).Outcome
 		untouched := t.At(s.Stage).Stage != s.Stage && !after.Affects(t.Probe, was)
-		return untouched || plain && sameTables(s.Parent.Catalog, after.Catalog, was.Relations)
+		return untouched || s.plain && sameTables(s.Parent.Catalog, after.Catalog, was.Relations)
 	})
 	outcomes, err := o.measureAside(ctx, after, s.Parent, due)
 	if err != nil {
@@ -103,7 +102,7 @@ func (o *Observer) downFailure(s *step, failure *stage.MigrationError, line int)
 	}
 	r := o.rejection(failure)
 	r.Line = cmp.Or(r.Line, line)
-	onAnyRows := code == pg.NotNullViolation && addsColumn(s.Migration(), r.Line)
+	onAnyRows := code == pg.NotNullViolation && addsColumn(failure.Migration, r.Line)
 	if code.In("22", "23") && (s.Remade || len(s.Filled) > 0) && !onAnyRows {
 		return nil
 	}
@@ -121,7 +120,7 @@ func (o *Observer) rejection(failure *stage.MigrationError) *rules.Rejection {
 
 // addsColumn reports whether the statement at a line adds a column.
 func addsColumn(m *history.Migration, line int) bool {
-	for _, statement := range slices.Backward(sqltext.Split(m.Text)) {
+	for _, statement := range slices.Backward(m.Statements()) {
 		if statement.Line <= line {
 			return slices.ContainsFunc(parse(statement.Text).GetAlterTableStmt().GetCmds(), func(cmd *ast.Node) bool {
 				return cmd.GetAlterTableCmd().GetSubtype() == ast.AlterTableType_AT_AddColumn
@@ -131,9 +130,10 @@ func addsColumn(m *history.Migration, line int) bool {
 	return false
 }
 
-// onlyTables reports whether all that a script can change about a query shows in [sameTables].
-func onlyTables(script string) bool {
-	return !slices.ContainsFunc(sqltext.Split(script), func(statement sqltext.Statement) bool {
+// onlyTables reports whether all that the step and its Down can change about a query shows in [sameTables].
+func (s *step) onlyTables() bool {
+	down, _ := s.Migration().Reversed()
+	return !slices.ContainsFunc(slices.Concat(s.Migration().Statements(), down.Statements()), func(statement sqltext.Statement) bool {
 		tree := parse(statement.Text)
 		switch node := tree.GetNode().(type) {
 		case *ast.Node_AlterTableStmt, *ast.Node_IndexStmt, *ast.Node_CreateStmt, *ast.Node_ViewStmt, *ast.Node_CreateEnumStmt,

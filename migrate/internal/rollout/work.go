@@ -18,6 +18,8 @@ type step struct {
 	// statements is its footprint on the rows that are most like production's.
 	statements []footprint.Statement
 	found      *rules.Rollout
+	// plain is set if it has a Down, and [step.onlyTables] holds.
+	plain bool
 }
 
 // old reports whether production has a table before the step's deployment starts.

@@ -71,8 +71,12 @@ func constrained(t *pg.Table, name string) (columns []string) {
 // mayWriteRows reports whether the step's migration may give rows values of its own.
 func (st *Stage) mayWriteRows() bool {
 	m := st.Migration()
-	nodes, err := sqltext.Parse(m.Up())
-	return m.Go || err != nil || slices.ContainsFunc(nodes, func(n *ast.Node) bool {
+	return m.Go || slices.ContainsFunc(m.Statements(), func(s sqltext.Statement) bool {
+		nodes, err := sqltext.Parse(s.Text)
+		if err != nil || len(nodes) != 1 {
+			return true
+		}
+		n := nodes[0]
 		return n.GetUpdateStmt() != nil || n.GetInsertStmt() != nil || n.GetMergeStmt() != nil ||
 			n.GetDoStmt() != nil || n.GetCallStmt() != nil || n.GetSelectStmt() != nil
 	})

@@ -40,10 +40,11 @@ func unanalyzedColumns(ctx context.Context, conn *pgconn.PgConn, st *Stage, chan
 		       r.oid = t.oid AND t.oid <> ALL ($2::oid[]) AS uniform, a.attmissingval::text AS missing
 		FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
 		JOIN pg_class r ON r.oid = ANY (t.oid || ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = t.oid AND indexprs IS NOT NULL))
+		CROSS JOIN LATERAL (SELECT ARRAY(SELECT attname FROM pg_stats WHERE schemaname = n.nspname AND tablename = r.relname) OFFSET 0) s (analyzed)
 		JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped
 		WHERE t.oid = ANY ($1::oid[])
 		  AND (r.oid = t.oid OR (SELECT indkey[a.attnum - 1] = 0 FROM pg_index WHERE indexrelid = r.oid))
-		  AND NOT EXISTS (SELECT FROM pg_stats s WHERE s.schemaname = n.nspname AND s.tablename = r.relname AND s.attname = a.attname OFFSET 0)
+		  AND a.attname <> ALL (analyzed)
 		ORDER BY 1, 2, 3, 4`, pg.OIDs(changed), pg.OIDs(rewritten))
 	for i, c := range columns {
 		was := st.Parent.Catalog.Find(c.Schema, c.Table)

@@ -9,6 +9,7 @@ import (
 	"github.com/planguard/planguard/migrate/internal/stage"
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
 
@@ -29,6 +30,9 @@ func (w *Walk) resistLures(ctx context.Context, st *stage.Stage, t *Track, befor
 	var lures []measure.Lure
 	for i, m := range profile {
 		suspects := w.suspects(st, before[0].Lures, before.With(m.Set))
+		if !slices.ContainsFunc(suspects, func(s suspect) bool { return m.Access(pg.Label(s.Schema, s.Table)).Available != nil }) {
+			continue
+		}
 		candidates := []*measure.Measurement{m}
 		// Under its usual costs the planner weighs a walk in order differently.
 		if m.Frugal && m.Plan.BelowLimit() != nil && strings.HasPrefix(string(m.Set), "large") {
@@ -63,16 +67,22 @@ func (w *Walk) resistLures(ctx context.Context, st *stage.Stage, t *Track, befor
 	return nil
 }
 
+// suspect is an index that may lure a query, with the migration that made it.
+type suspect struct {
+	stage.AddedIndex
+	by *history.Migration
+}
+
 // suspects returns the indexes that a step added and, if the query was lured before, those of
 // every step since that its good path does not search. With one hidden, the planner may take the next.
-func (w *Walk) suspects(st *stage.Stage, lures []measure.Lure, good *measure.Measurement) (suspects []measure.Lure) {
+func (w *Walk) suspects(st *stage.Stage, lures []measure.Lure, good *measure.Measurement) (suspects []suspect) {
 	lured := false
 	for _, step := range w.Stages[1:] {
 		m := step.Migration()
 		lured = lured || slices.ContainsFunc(lures, func(lure measure.Lure) bool { return lure.File == m.File })
 		for _, index := range step.Added {
 			if step == st || lured && (good == nil || !slices.Contains(searched(good), index.Name)) {
-				suspects = append(suspects, measure.Lure{Index: index.Name, Schema: index.Schema, File: m.File, Line: lineOfIndex(m, index)})
+				suspects = append(suspects, suspect{index, m})
 			}
 		}
 	}
@@ -80,30 +90,30 @@ func (w *Walk) suspects(st *stage.Stage, lures []measure.Lure, good *measure.Mea
 }
 
 // lureOf returns the suspect that lured a measurement, if one did, with the measurement without it.
-func (w *Walk) lureOf(ctx context.Context, st *stage.Stage, t *Track, with, earlier *measure.Measurement, suspects []measure.Lure) (measure.Lure, *measure.Measurement, error) {
+func (w *Walk) lureOf(ctx context.Context, st *stage.Stage, t *Track, with, earlier *measure.Measurement, suspects []suspect) (measure.Lure, *measure.Measurement, error) {
 	if with == nil || earlier != nil && with.Executed && with.RowsRead() <= earlier.RowsRead() && with.Plan.BelowLimit() == nil {
 		return measure.Lure{}, nil, nil
 	}
-	var hide []string
-	used := slices.DeleteFunc(slices.Clone(suspects), func(s measure.Lure) bool {
-		hide = append(hide, sqltext.Ident(s.Schema, s.Index))
-		return !slices.ContainsFunc(searched(with), func(name string) bool { return name == s.Index || partitionIndexOf(st, name, s.Index) })
+	used := slices.IndexFunc(suspects, func(s suspect) bool {
+		return slices.ContainsFunc(searched(with), func(name string) bool { return name == s.Name || partitionIndexOf(st, name, s.Name) })
 	})
-	if len(used) == 0 {
+	if used < 0 {
 		return measure.Lure{}, nil, nil
 	}
-	without, err := w.again(ctx, st, t, with, "DROP INDEX IF EXISTS "+strings.Join(hide, ", "))
-	for _, lure := range used {
-		if without != nil && slices.ContainsFunc(searched(with), func(name string) bool { return judge.Lured(without, with, name, judge.DefaultLimits()) }) {
-			left := slices.DeleteFunc(searched(without), func(name string) bool { return slices.Contains(searched(with), name) })
-			lure.Left, lure.When, lure.Without, lure.With = "a better plan", with.When, without.RowsRead(), with.RowsRead()
-			if len(left) > 0 {
-				lure.Left = left[0]
-			}
-			return lure, without, err
-		}
+	var hide []string
+	for _, s := range suspects {
+		hide = append(hide, sqltext.Ident(s.Schema, s.Name))
 	}
-	return measure.Lure{}, nil, err
+	without, err := w.again(ctx, st, t, with, "DROP INDEX IF EXISTS "+strings.Join(hide, ", "))
+	if without == nil || !slices.ContainsFunc(searched(with), func(name string) bool { return judge.Lured(without, with, name, judge.DefaultLimits()) }) {
+		return measure.Lure{}, nil, err
+	}
+	s := suspects[used]
+	left := slices.DeleteFunc(searched(without), func(name string) bool { return slices.Contains(searched(with), name) })
+	return measure.Lure{
+		Schema: s.Schema, Index: s.Name, File: s.by.File, Line: lineOfIndex(s.by, s.AddedIndex),
+		Left: append(left, "a better plan")[0], When: with.When, Without: without.RowsRead(), With: with.RowsRead(),
+	}, without, nil
 }
 
 // again measures one set of values once more, after a prelude. It returns nil if the server refuses.
@@ -136,7 +146,7 @@ func partitionIndexOf(st *stage.Stage, part, whole string) bool {
 
 // lineOfIndex returns the line of the statement that names the index, or else of the first that indexes its table.
 func lineOfIndex(m *history.Migration, index stage.AddedIndex) (line int) {
-	for _, statement := range sqltext.Split(m.Up()) {
+	for _, statement := range m.Statements() {
 		switch names, _ := history.Targets(statement.Text); {
 		case slices.Contains(names, index.Name):
 			return statement.Line

@@ -21,7 +21,7 @@ func stillUnanalyzed(stages []*stage.Stage) []stage.Column {
 		if st.Kind != stage.Step {
 			continue
 		}
-		for _, statement := range sqltext.Split(st.Migration().Up()) {
+		for _, statement := range st.Migration().Statements() {
 			if len(columns) == 0 || !strings.Contains(strings.ToLower(statement.Text), "analy") {
 				continue
 			}
