@@ -138,7 +138,11 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 			a.Written += c.Written
 			a.JoinedByKey += joined[t.Name]
 			a.TablePages += t.Pages
-			a.Available = append(a.Available, indexesOf(t)...)
+			if own := d.indexesOf(t); len(a.Available) == 0 {
+				a.Available = own
+			} else {
+				a.Available = slices.Concat(a.Available, own)
+			}
 			a.TableRows += int64(max(t.Rows, 0))
 		case c.Scans == 0 && (i < 0 || !planned[t.Indexes[i].Name]):
 			a.UpkeepPages += c.Pages
@@ -165,13 +169,18 @@ func (d *Database) accesses(work counters, p *plan.Plan) []Access {
 	return tables
 }
 
-// indexesOf returns the indexes that a table has for queries to use.
-func indexesOf(t *pg.Table) (indexes []Index) {
+// indexesOf returns the indexes that a table has for queries to use, in a list that its measurements share.
+func (d *Database) indexesOf(t *pg.Table) []Index {
+	if known, ok := d.available.Load(t); ok {
+		return known.([]Index)
+	}
+	indexes := []Index{}
 	for _, index := range t.Indexes {
 		if index.Valid {
 			indexes = append(indexes, Index{index.Name, index.Definition})
 		}
 	}
+	d.available.Store(t, indexes)
 	return indexes
 }
 

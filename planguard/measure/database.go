@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -113,6 +114,8 @@ type Database struct {
 	chooser   *values.Chooser
 	guard     guard
 	turnstile turnstile
+	// available holds what [Database.indexesOf] has returned.
+	available sync.Map
 	wrote     bool
 }
 
@@ -140,6 +143,7 @@ func (d *Database) Enter(state State) {
 	if state.Memo != nil {
 		d.chooser.Share(state.Memo.lookups, func(t *pg.Table) string { return state.Versions[t.Name].Rows })
 	}
+	d.available.Clear()
 	d.resetGuard()
 }
 

@@ -38,7 +38,9 @@ func (b *bench) exec(ctx context.Context, codes []int, program string, args ...s
 type report struct {
 	Result   string
 	Coverage struct{ Executed int }
-	Queries  []struct{ Status string }
+	Queries  []struct {
+		After struct{ Tables []struct{ Table string } }
+	}
 }
 
 // check runs planguard, and makes sure that it executed every query.
@@ -70,6 +72,10 @@ func (b *bench) pullRequest(ctx context.Context, extras bool) error {
 		return err
 	}
 
+	baseOnly := b.cache + "-base"
+	if err := os.Rename(b.cache, baseOnly); err != nil {
+		return err
+	}
 	if err := os.CopyFS(filepath.Join(b.dir, "db/migrations"), os.DirFS(filepath.Join(b.dir, "next"))); err != nil {
 		return err
 	}
@@ -78,7 +84,10 @@ func (b *bench) pullRequest(ctx context.Context, extras bool) error {
 		err := errors.Join(
 			os.RemoveAll(b.cache),
 			b.time(coldRun, func() error { return b.check(ctx, 1, "migrate-and-check") }),
+			os.RemoveAll(b.cache),
+			os.CopyFS(b.cache, os.DirFS(baseOnly)),
 			b.time(cachedRun, func() error { return b.check(ctx, 1, "migrate-and-check") }),
+			b.time(repeatedRun, func() error { return b.check(ctx, 1, "migrate-and-check") }),
 			rival.timeLoop(ctx),
 		)
 		if err != nil {

@@ -5,6 +5,10 @@
 // binary, that is timed on the same server, rows and queries, by turns.
 //
 //	go run ./cmd/internal/bench [flags] PLANGUARD_BINARY
+//
+// With -against it times real projects instead, by turns with another build of planguard.
+//
+//	go run ./cmd/internal/bench -against OTHER_BINARY [-all] PLANGUARD_BINARY PROJECT...
 package main
 
 import (
@@ -41,25 +45,43 @@ func main() {
 	flag.StringVar(&b.postgres, "postgres", "", "a major version or a folder of binaries")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each kind of work")
 	extras := flag.Bool("extras", false, "also time --all, --prove and each report format")
+	against := flag.String("against", "", "another planguard binary, to time the real projects that follow the first by turns with")
+	history := flag.Bool("all", false, "with -against, also time --all, once")
 	flag.Parse()
-	if flag.NArg() != 1 {
-		fmt.Fprintln(os.Stderr, "usage: bench [flags] PLANGUARD_BINARY")
+	if flag.NArg() == 0 || flag.NArg() > 1 != (*against != "") {
+		fmt.Fprintln(os.Stderr, "usage: bench [flags] PLANGUARD_BINARY [PROJECT...]")
 		flag.PrintDefaults()
 		os.Exit(2)
 	}
-	if err := b.run(flag.Arg(0), *source, size, *extras); err != nil {
+	err := b.run(flag.Arg(0), func(ctx context.Context, root string) error {
+		if *against == "" {
+			return b.timeSynthetic(ctx, root, *source, size, *extras)
+		}
+		other, err := locate(*against)
+		if err != nil {
+			return err
+		}
+		return timeRealProjects(ctx, b, other, root, flag.Args()[1:], *history)
+	})
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func (b *bench) run(binary, source string, size projectSize, extras bool) (err error) {
+func locate(binary string) (string, error) {
+	path, err := exec.LookPath(binary)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+// run does some work in a temporary folder, until it is interrupted.
+func (b *bench) run(binary string, work func(ctx context.Context, root string) error) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	if binary, err = exec.LookPath(binary); err == nil {
-		b.planguard, err = filepath.Abs(binary)
-	}
-	if err != nil {
+	if b.planguard, err = locate(binary); err != nil {
 		return err
 	}
 	root, err := os.MkdirTemp("", "planguard-bench-")
@@ -67,6 +89,10 @@ func (b *bench) run(binary, source string, size projectSize, extras bool) (err e
 		return err
 	}
 	defer os.RemoveAll(root)
+	return work(ctx, root)
+}
+
+func (b *bench) timeSynthetic(ctx context.Context, root, source string, size projectSize, extras bool) (err error) {
 	b.dir, b.cache = filepath.Join(root, "project"), filepath.Join(root, "cache")
 	if source != "" {
 		err = os.CopyFS(b.dir, os.DirFS(source))
@@ -108,6 +134,7 @@ const (
 	peerTest      = "regresql test"
 	coldRun       = "pull request, nothing cached"
 	cachedRun     = "pull request, base cached"
+	repeatedRun   = "pull request, checked before"
 	peerLoop      = "the loop around regresql"
 	watchedStep   = "watch, last migration saved"
 	watchedMiddle = "watch, middle migration saved"
@@ -116,7 +143,7 @@ const (
 
 func (b *bench) print() error {
 	against := map[string]string{
-		checkLive: peerTest, coldRun: peerLoop, cachedRun: peerLoop,
+		checkLive: peerTest, coldRun: peerLoop, cachedRun: peerLoop, repeatedRun: peerLoop,
 		watchedStep: coldRun, watchedMiddle: coldRun, watchedQuery: coldRun,
 	}
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)

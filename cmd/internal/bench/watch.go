@@ -14,34 +14,44 @@ import (
 // thinking is the pause between two saves, in which watch takes its snapshots.
 const thinking = 3 * time.Second
 
-// watch times the way from a save to the end of its report.
-func (b *bench) watch(ctx context.Context) error {
-	ctx, stop := context.WithCancel(ctx)
+// startWatch starts watch and awaits its first report. Verdict awaits the next. Each must have that result.
+func (b *bench) startWatch(ctx context.Context, result string) (verdict func() error, stop func(), err error) {
+	ctx, cancel := context.WithCancel(ctx)
 	cmd := b.command(ctx, b.planguard, "watch", "--format", "json")
+	stop = func() {
+		cancel()
+		_ = cmd.Wait() // it was interrupted
+	}
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
-	defer func() {
-		stop()
-		_ = cmd.Wait() // it was interrupted
-	}()
-	if err != nil {
-		return err
-	}
 	decoder := json.NewDecoder(stdout)
-	verdict := func() error {
+	verdict = func() error {
 		var r report
 		if err := decoder.Decode(&r); err != nil {
 			return err
-		} else if r.Result != "failed" {
-			return fmt.Errorf("the pull request should fail, and the result is %s", r.Result)
+		} else if r.Result != result {
+			return fmt.Errorf("the result should be %s, and is %s", result, r.Result)
 		}
 		return nil
 	}
-	if err := verdict(); err != nil {
+	if err == nil {
+		err = verdict()
+	}
+	if err != nil {
+		stop()
+	}
+	return verdict, stop, err
+}
+
+// watch times the way from a save to the end of its report.
+func (b *bench) watch(ctx context.Context) error {
+	verdict, stop, err := b.startWatch(ctx, "failed")
+	if err != nil {
 		return err
 	}
+	defer stop()
 
 	// The patterns are sound.
 	next, _ := filepath.Glob(filepath.Join(b.dir, "next/*.sql"))

@@ -77,8 +77,8 @@ func (o *Observer) checkBetween(ctx context.Context, s *step) error {
 
 // failed reports whether an error of [stage.Builder.Aside] is the migration's, and not the server's.
 func failed(err error) bool {
-	_, refused := errors.AsType[*stage.MigrationError](err)
-	return refused || errors.Is(err, stage.ErrUnfit)
+	_, ok := errors.AsType[*stage.AsideFailure](err)
+	return ok
 }
 
 // commitsOf groups statements by the commit that shows them to others.

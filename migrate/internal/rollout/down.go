@@ -41,14 +41,15 @@ func (o *Observer) undo(ctx context.Context, steps []*step) error {
 		}
 		var err error
 		at, err = o.undoFrom(ctx, s, from, down, line, upkeep)
-		doubtful := failed(err) && from != s.Stage && pg.Code(err) != syntaxError && pg.Code(err) != raisedException
+		failure, _ := errors.AsType[*stage.AsideFailure](err)
+		doubtful := failure != nil && from != s.Stage && failure.Code != syntaxError && failure.Code != raisedException
 		if doubtful || s.found.Down != nil && (from != s.Stage || upkeep != stage.Refilled) {
 			s.found.Down = nil
 			at, err = o.undoFrom(ctx, s, s.Stage, down, line, stage.Refilled)
 		}
-		if failure, ok := errors.AsType[*stage.MigrationError](err); ok {
-			s.found.DownFailure = o.downFailure(s, failure, line)
-		} else if failed(err) {
+		if failure, ok := errors.AsType[*stage.AsideFailure](err); ok && failure.Rejection != nil {
+			s.found.DownFailure = downFailure(s, down, failure, line)
+		} else if ok {
 			o.Notes = append(o.Notes, "The Down of "+down.File+" is not checked: "+err.Error()+".")
 		} else if err != nil {
 			return err
@@ -95,25 +96,16 @@ func (o *Observer) undoFrom(ctx context.Context, s *step, from *stage.Stage, dow
 
 // downFailure words the failure of a Down. It returns nil if the Down refuses on
 // purpose, or may have failed on values that planguard made up after the Up.
-func (o *Observer) downFailure(s *step, failure *stage.MigrationError, line int) *rules.Rejection {
-	code := pg.Code(failure)
+func downFailure(s *step, down *history.Migration, failure *stage.AsideFailure, line int) *rules.Rejection {
+	code := failure.Code
 	if code == raisedException {
 		return nil
 	}
-	r := o.rejection(failure)
+	r := new(*failure.Rejection)
 	r.Line = cmp.Or(r.Line, line)
-	onAnyRows := code == pg.NotNullViolation && addsColumn(failure.Migration, r.Line)
+	onAnyRows := code == pg.NotNullViolation && addsColumn(down, r.Line)
 	if code.In("22", "23") && (s.Remade || len(s.Filled) > 0) && !onAnyRows {
 		return nil
-	}
-	return r
-}
-
-func (o *Observer) rejection(failure *stage.MigrationError) *rules.Rejection {
-	problem := failure.Problem(o.project.Dir)
-	r := &rules.Rejection{File: failure.Migration.File, Line: problem.Line, Message: problem.Message}
-	if cause, ok := errors.AsType[*history.Failure](failure); ok {
-		r.Message = cause.Message // without the statement
 	}
 	return r
 }

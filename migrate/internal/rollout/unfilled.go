@@ -39,8 +39,8 @@ func (o *Observer) leaveUnfilled(ctx context.Context, steps []*step) error {
 	for _, s := range steps[first : last+1] {
 		var err error
 		at, err = o.builder.Aside(ctx, at, s.Migration(), stage.Unfilled)
-		if failure, ok := errors.AsType[*stage.MigrationError](err); ok && s.Rejection == nil && pg.Code(err).In(pg.NotNullViolation, checkViolation) {
-			s.found.Unfilled = o.rejection(failure)
+		if failure, ok := errors.AsType[*stage.AsideFailure](err); ok && s.Rejection == nil && failure.Code.In(pg.NotNullViolation, checkViolation) {
+			s.found.Unfilled = failure.Rejection
 		}
 		if failed(err) {
 			return nil

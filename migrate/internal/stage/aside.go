@@ -8,11 +8,24 @@ import (
 	"github.com/planguard/planguard/migrate/internal/footprint"
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/migrate/internal/populate"
+	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
-// ErrUnfit says that a stage aside cannot be had, through no fault of its migration.
-var ErrUnfit = errors.New("it cannot be tried on this database")
+// AsideFailure says why a stage aside cannot be had.
+type AsideFailure struct {
+	// Rejection says how its migration failed, with the server's Code. It is nil if that is not at fault.
+	Rejection *rules.Rejection
+	Code      pg.SQLState
+	Why       string
+}
+
+func (f *AsideFailure) Error() string { return f.Why }
+
+func unfit(since string) *AsideFailure {
+	return &AsideFailure{Why: "it cannot be tried on this database, since " + since}
+}
 
 // Upkeep says what is done for a stage's rows after its migration.
 type Upkeep int
@@ -38,20 +51,20 @@ type rollout struct {
 	aside  bool
 	upkeep Upkeep
 	// failure is why a stage aside could not be built.
-	failure error
+	failure *AsideFailure
 	asides  map[string]*Stage
 	// results holds what [Builder.Describe] has found, by the queries' hashes.
 	results map[string][]ResultColumn
 }
 
 // Aside returns the stage that m makes of another, off the route.
-// The error is a [*MigrationError] if m fails, whether or not because of the rows.
+// The error is an [*AsideFailure] if m fails, whether or not because of the rows.
 func (b *Builder) Aside(ctx context.Context, from *Stage, m *history.Migration, upkeep Upkeep) (*Stage, error) {
 	key := textfile.Hash(m.Key(), upkeep)
 	st := from.child(Step, key, m)
 	if kept := from.asides[key]; kept.fits(b.project, key) {
 		kept.adopt(st.applied)
-		return kept, kept.failure
+		return kept.asideResult()
 	}
 	st.aside, st.upkeep = true, upkeep
 	err := b.build(ctx, st)
@@ -61,11 +74,11 @@ func (b *Builder) Aside(ctx context.Context, from *Stage, m *history.Migration, 
 	case failed && failure.Migration != m:
 		return nil, fmt.Errorf("go back to an earlier migration: %w", failure.err)
 	case failed && b.server.Guard(m.Up()) != nil:
-		st.failure = fmt.Errorf("%w, since it would reach beyond it on your server", ErrUnfit)
+		st.failure = unfit("it would reach beyond it on your server")
 	case failed:
-		st.failure = err
+		st.failure = &AsideFailure{b.rejection(m, err), pg.Code(err), err.Error()}
 	case errors.Is(err, errRejected):
-		st.failure = fmt.Errorf("%w, since the generated rows do not fit what it leaves", ErrUnfit)
+		st.failure = unfit("the generated rows do not fit what it leaves")
 	case err != nil:
 		return nil, err
 	}
@@ -73,7 +86,14 @@ func (b *Builder) Aside(ctx context.Context, from *Stage, m *history.Migration, 
 		from.asides = map[string]*Stage{}
 	}
 	from.asides[key] = st
-	return st, st.failure
+	return st.asideResult()
+}
+
+func (st *Stage) asideResult() (*Stage, error) {
+	if st.failure != nil {
+		return nil, st.failure
+	}
+	return st, nil
 }
 
 // Return forgets a stage aside that the working database holds, so that no snapshot is taken of it.

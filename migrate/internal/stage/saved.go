@@ -11,6 +11,7 @@ import (
 	"github.com/planguard/planguard/migrate/internal/stats"
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/rules"
 )
 
 // A base and the stages after it are saved in the cache with all that was measured
@@ -32,6 +33,7 @@ type savedStage struct {
 	NeedsEmpty, SeedsDue bool
 	Aside                bool
 	Upkeep               Upkeep
+	Failure              *AsideFailure
 	Results              map[string][]ResultColumn
 	Memo                 json.RawMessage
 
@@ -64,7 +66,8 @@ func tablesIn(statements []footprint.Statement) (places []**pg.Table) {
 
 // lasting reports whether a stage may be saved: any later run would build it alike.
 func (st *Stage) lasting() bool {
-	return st != nil && st.cacheable && st.failure == nil && (st.Rejection == nil || !st.Rejection.Slow)
+	slow := func(r *rules.Rejection) bool { return r != nil && r.Slow }
+	return st != nil && st.cacheable && !slow(st.Rejection) && (st.failure == nil || !slow(st.failure.Rejection))
 }
 
 // unsaved reports whether a stage, or one after it, has anything that the cache lacks.
@@ -142,7 +145,7 @@ func (w *treeWriter) stage(st *Stage) *savedStage {
 	st.saved = true
 	saved := &savedStage{
 		Stage: st, Key: st.key, Effect: st.effect, Mentioned: st.mentioned, NeedsEmpty: st.needsEmpty, SeedsDue: st.seedsDue,
-		Aside: st.aside, Upkeep: st.upkeep, Results: st.results, Memo: w.encode(st.memo),
+		Aside: st.aside, Upkeep: st.upkeep, Failure: st.failure, Results: st.results, Memo: w.encode(st.memo),
 		Schema: w.catalog(st.Catalog), Ahead: w.catalog(st.ahead), Model: w.part(st.model),
 		Next: w.stage(st.next), Asides: map[string]*savedStage{},
 	}
@@ -208,8 +211,9 @@ func (r *treeReader) stage(saved *savedStage, parent *Stage) *Stage {
 	st.Parent, st.key, st.effect, st.mentioned, st.needsEmpty, st.seedsDue = parent, saved.Key, saved.Effect, saved.Mentioned, saved.NeedsEmpty, saved.SeedsDue
 	st.aside, st.upkeep, st.results, st.cacheable, st.saved = saved.Aside, saved.Upkeep, saved.Results, true, true
 	st.Catalog, st.ahead, st.model = r.catalog(saved.Schema), r.catalog(saved.Ahead), part[stats.Model](r, saved.Model)
-	st.setVersions()
-	st.memo = st.newMemo()
+	if st.failure, st.memo = saved.Failure, st.newMemo(); st.failure == nil {
+		st.setVersions()
+	}
 	if err := st.memo.UnmarshalJSON(saved.Memo); err != nil {
 		r.err = err
 	}

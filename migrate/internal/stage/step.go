@@ -205,12 +205,18 @@ func (b *Builder) reject(ctx context.Context, st *Stage, failure error) error {
 	if pg.Code(failure) == pg.UniqueViolation && st.Parent.Kind != Refresh {
 		return errRejected // the repeated values are of our own making, so there is nothing to report yet
 	}
-	problem := textfile.NewProblem(b.project.Dir, failure)
-	st.Rejection = &rules.Rejection{File: m.File, Line: problem.Line, Message: problem.Message, Slow: errors.Is(failure, errSlow)}
-	if cause, ok := errors.AsType[*history.Failure](failure); ok {
-		st.Rejection.Message = cause.Message // without the statement
-	}
+	st.Rejection = b.rejection(m, failure)
 	return errRejected
+}
+
+// rejection words a migration's failure.
+func (b *Builder) rejection(m *history.Migration, failure error) *rules.Rejection {
+	problem := textfile.NewProblem(b.project.Dir, failure)
+	r := &rules.Rejection{File: m.File, Line: problem.Line, Message: problem.Message, Slow: errors.Is(failure, errSlow)}
+	if cause, ok := errors.AsType[*history.Failure](failure); ok {
+		r.Message = cause.Message // without the statement
+	}
+	return r
 }
 
 // mayDependOnRows reports whether a migration might have succeeded on an empty database.
