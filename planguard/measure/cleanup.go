@@ -70,6 +70,13 @@ func (s *session) prepareCleanUp(ctx context.Context, at attempt) (err error) {
 			tables = append(tables, t.OID)
 		}
 	}
+	for _, oid := range at.primed {
+		// What a trigger or a cascade wrote before, it will write again.
+		t := s.db.Catalog().ByOID(oid)
+		if t != nil && t.Kind == pg.Ordinary && slices.ContainsFunc(at.Last, func(m *Measurement) bool { return m.Access(t.String()).Written > 0 }) {
+			tables = append(tables, oid)
+		}
+	}
 	return s.copies.Keep(ctx, s.conn, tables)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -107,7 +108,9 @@ func (f *filler) backfillColumns(ctx context.Context, conn *pgconn.PgConn, t *ta
 	for i, row := range rows {
 		values[i] = append(values[i], row[len(all):]...)
 	}
-	t.changed = true
+	if t.changed = true; !t.needsRows && !t.derivesValues() && inOrder(rows) {
+		t.entry.Backfilled = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.entry.Backfilled, columns))))
+	}
 	if err := f.newWriter(conn, t).update(ctx, columns, values); err != nil {
 		return err
 	}
@@ -115,6 +118,22 @@ func (f *filler) backfillColumns(ctx context.Context, conn *pgconn.PgConn, t *ta
 		delete(t.entry.Unfilled, number)
 	}
 	return nil
+}
+
+// inOrder reports whether rows, each of which ends in its ctid, are listed as they are stored.
+// If so, writing them again in that order leaves every other column's correlation as it is.
+func inOrder(rows [][]string) bool {
+	place := func(row []string) (page, item int) {
+		before, after, _ := strings.Cut(strings.Trim(row[len(row)-1], "()"), ",")
+		page, _ = strconv.Atoi(before) // the server's own text
+		item, _ = strconv.Atoi(after)
+		return page, item
+	}
+	return slices.IsSortedFunc(rows, func(a, b []string) int {
+		pageA, itemA := place(a)
+		pageB, itemB := place(b)
+		return cmp.Or(pageA-pageB, itemA-itemB)
+	})
 }
 
 // spec gathers what the generator needs to make whole rows, or only the given columns.

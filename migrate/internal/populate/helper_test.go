@@ -76,7 +76,7 @@ func (db *database) fill(scripts ...string) []string {
 	cat := db.catalog()
 	changed, err := populate.Fill(context.Background(), db.connect, cat, db.cfg, db.state, db.wanted)
 	require.NoError(db.t, err)
-	require.NoError(db.t, populate.Settle(context.Background(), db.connect, changed, db.cfg.Jobs))
+	require.NoError(db.t, populate.Settle(context.Background(), db.connect, changed, nil, db.cfg.Jobs))
 	var names []string
 	for _, oid := range changed {
 		names = append(names, cat.ByOID(oid).String())

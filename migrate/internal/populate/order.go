@@ -107,7 +107,7 @@ func (f *filler) markEmptied(t *table, reason string, names *[]string) {
 		return
 	}
 	*names = append(*names, t.SQL())
-	t.changed, t.entry.Rows, t.entry.Source, t.entry.Unfilled = true, 0, "", nil
+	t.changed, t.entry.Rows, t.entry.Source, t.entry.Unfilled, t.entry.Backfilled = true, 0, "", nil, nil
 	if t.entry.Problem == "" {
 		t.entry.Problem = reason
 	}

@@ -152,7 +152,7 @@ func TestABulkLoadEndsLikeAnOrdinaryOne(t *testing.T) {
 			}
 			require.Len(t, tables, len(want))
 			require.Equal(t, c.suspended, bulk.count("pg_index WHERE NOT indisvalid"))
-			require.NoError(t, populate.Settle(t.Context(), bulk.connect, tables, 1))
+			require.NoError(t, populate.Settle(t.Context(), bulk.connect, tables, nil, 1))
 			require.Zero(t, bulk.count("pg_index WHERE NOT indisvalid"))
 			require.Equal(t, plain.contents(), bulk.contents())
 		})

@@ -23,6 +23,7 @@ const relationsSQL = `
 	       pg_relation_size(c.oid) / current_setting('block_size')::int AS size,
 	       (SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum LIMIT 1) AS column,
 	       EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attstattarget >= 0) AS tuned,
+	       EXISTS (SELECT FROM pg_statistic_ext WHERE stxrelid = c.oid) AS extended,
 	       c.relkind = 'r' AND c.relhassubclass AS inherited,
 	       next::text::int8 AS nextxid, next::text::int8 + age(next::xid) - age(c.relfrozenxid) AS horizon
 	FROM pg_snapshot_xmax(pg_current_snapshot()) next,
@@ -41,6 +42,7 @@ type relation struct {
 	Size           int64  // pages in the file
 	Column         string // any one
 	Tuned          bool   // a column has a statistics target of its own
+	Extended       bool   // it has statistics objects
 	Inherited      bool   // ANALYZE also samples the tables that inherit from it
 	NextXID        int64  // every transaction that has ended is older
 	Horizon        int64  // after a rewrite: rows deleted by older transactions were left out
@@ -64,14 +66,15 @@ func describeRelations(ctx context.Context, p pool, tables []uint32) (relations 
 // all-visible, freshly built indexes, an exact row count, and statistics taken
 // from every row. OIDs of anything else are ignored.
 //
+// A table that is listed in only has just those columns analyzed.
 // No other session may have a transaction open on the database.
-func Settle(ctx context.Context, connect Connect, tables []uint32, jobs int) error {
+func Settle(ctx context.Context, connect Connect, tables []uint32, only map[uint32][]string, jobs int) error {
 	p := newPool(ctx, connect, jobs)
 	defer p.Close()
-	return settle(ctx, p, tables)
+	return settle(ctx, p, tables, only)
 }
 
-func settle(ctx context.Context, p pool, tables []uint32) error {
+func settle(ctx context.Context, p pool, tables []uint32, only map[uint32][]string) error {
 	relations, err := describeRelations(ctx, p, tables)
 	if err != nil {
 		return err
@@ -90,7 +93,7 @@ func settle(ctx context.Context, p pool, tables []uint32) error {
 			return err
 		}
 	}
-	return analyze(ctx, p, tables, nil)
+	return analyze(ctx, p, tables, only)
 }
 
 // compact rewrites and vacuums relations, and returns those that need it again.
@@ -205,7 +208,7 @@ func analyzeSQL(root relation, tree []relation, columns []string) []string {
 	}
 	sql := "ANALYZE " + root.Name
 	// A statistics object enlarges the sample only if its own column is analyzed.
-	if len(columns) > 0 && len(before) == 0 {
+	if len(columns) > 0 && len(before) == 0 && !root.Extended {
 		sql += columnList(columns)
 	}
 	return slices.Concat(before, []string{sql}, after)

@@ -35,7 +35,7 @@ func TestSettleGivesOneState(t *testing.T) {
 	for _, name := range []string{"big", "parts", "tuned", "few", "none", "seen", "empty"} {
 		tables = append(tables, db.oid(name))
 	}
-	require.NoError(t, populate.Settle(t.Context(), db.connect, tables, 3))
+	require.NoError(t, populate.Settle(t.Context(), db.connect, tables, nil, 3))
 	settled := db.physique()
 	require.Equal(t, "big 35000, dense 25999, empty 0, few 499, sparse 2001, tuned 5000", db.text(`
 		SELECT string_agg(relname || ' ' || reltuples, ', ' ORDER BY relname) FROM pg_class
@@ -44,7 +44,7 @@ func TestSettleGivesOneState(t *testing.T) {
 
 	db.exec("BEGIN; UPDATE big SET x = 0 WHERE id % 3 = 0; DELETE FROM parts; INSERT INTO empty SELECT id FROM few; ROLLBACK")
 	require.NotEqual(t, settled, db.physique())
-	require.NoError(t, populate.Settle(t.Context(), db.connect, tables, 1))
+	require.NoError(t, populate.Settle(t.Context(), db.connect, tables, nil, 1))
 	require.Equal(t, settled, db.physique())
 
 	require.NoError(t, populate.Analyze(t.Context(), db.connect, tables, nil, 2))
@@ -62,7 +62,7 @@ func TestSettleBesideAnotherDatabase(t *testing.T) {
 	other := scratchtest.Connect(t, scratchtest.URL(t))
 	scratchtest.Exec(t, other, "BEGIN; SELECT pg_current_xact_id()")
 	db.exec("CREATE TABLE a AS SELECT generate_series(1, 3000) n; CREATE TABLE b AS TABLE a; CREATE INDEX ON b (n); UPDATE b SET n = -n")
-	require.NoError(t, populate.Settle(t.Context(), db.connect, []uint32{db.oid("a"), db.oid("b")}, 2))
+	require.NoError(t, populate.Settle(t.Context(), db.connect, []uint32{db.oid("a"), db.oid("b")}, nil, 2))
 	require.Equal(t, 2, db.count("pg_class WHERE relname IN ('a', 'b') AND relpages = 14 AND relallvisible = 14"))
 }
 
@@ -71,5 +71,5 @@ func TestSettleDoesNotPassOverAnOpenSnapshot(t *testing.T) {
 	db := open(t)
 	scratchtest.Exec(t, db.admin, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
 	db.exec("CREATE TABLE a AS SELECT 1 n")
-	require.ErrorContains(t, populate.Settle(t.Context(), db.connect, []uint32{db.oid("a")}, 1), "an open transaction")
+	require.ErrorContains(t, populate.Settle(t.Context(), db.connect, []uint32{db.oid("a")}, nil, 1), "an open transaction")
 }

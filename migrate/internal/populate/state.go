@@ -27,6 +27,8 @@ type Table struct {
 	Generated bool
 	Problem   string // why it could not be filled
 	Fix       string // the planguard.yaml text that would help, if any would
+	// Backfilled names the columns that the last [Fill] gave values, if it changed nothing else that has statistics.
+	Backfilled []string `json:",omitempty"`
 }
 
 // State is what [Fill] has done to one database. The zero value means nothing.

@@ -51,7 +51,7 @@ func (f *filler) listTables(state *State) {
 		}
 		item := &table{Table: t, entry: old[t.OID], config: f.cfg.Tables[t.String()], wantRows: cmp.Or(f.cfg.Rows, DefaultRows)}
 		item.known = item.entry.Name != ""
-		item.entry.OID, item.entry.Name = t.OID, t.String()
+		item.entry.OID, item.entry.Name, item.entry.Backfilled = t.OID, t.String(), nil
 		if item.config.Rows != nil {
 			item.wantRows = *item.config.Rows
 		} else if small[t.OID] {
@@ -111,6 +111,14 @@ func (t *table) constrainedBy(ahead *pg.Catalog) *pg.Table {
 		}
 	}
 	return &merged
+}
+
+// derivesValues reports whether the table has generated columns or indexes on expressions, or partitions that may.
+func (t *table) derivesValues() bool {
+	return slices.ContainsFunc(t.Columns, func(c pg.Column) bool { return c.Generated }) || len(t.partitions) > 0 ||
+		slices.ContainsFunc(t.Indexes, func(index pg.Index) bool {
+			return slices.ContainsFunc(index.Keys, func(k pg.Key) bool { return k.Column == "" })
+		})
 }
 
 // hasForeignPartition reports whether some of the table's rows live on another server.

@@ -67,7 +67,7 @@ func (f *filler) refreshViews(ctx context.Context) error {
 				unsettled, settled[input] = append(unsettled, input.OID), true
 			}
 		}
-		if err := settle(ctx, f.pool, unsettled); err != nil {
+		if err := settle(ctx, f.pool, unsettled, nil); err != nil {
 			return err
 		}
 		if stale || !t.known {

@@ -148,7 +148,7 @@ func (b *Builder) migrateAndFill(ctx context.Context, st *Stage) error {
 	for _, t := range cat.Tables {
 		all = append(all, t.OID)
 	}
-	return populate.Settle(ctx, connect, b.stored(cat, all), b.opts.Jobs)
+	return populate.Settle(ctx, connect, b.stored(cat, all), nil, b.opts.Jobs)
 }
 
 // rows returns the settings for generated rows, which leave goose's own table alone.

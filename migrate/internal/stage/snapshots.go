@@ -23,6 +23,8 @@ func (b *Builder) keepIfDear(ctx context.Context, st *Stage) {
 	limit, from := longReplay, st.Parent
 	if from.next != nil {
 		limit = repeatedReplay
+	} else {
+		limit *= time.Duration(1 + len(b.snapshots)/4) // so that they last for a long route
 	}
 	var replay time.Duration
 	for at := from; at != nil && at.snapshot == nil; at = at.Parent {

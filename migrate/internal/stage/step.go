@@ -5,7 +5,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -163,19 +162,11 @@ func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t 
 		return false, err
 	}
 	rewritten := b.stored(st.Catalog, append(written, filled...))
-	if err := populate.Settle(ctx, connect, rewritten, b.opts.Jobs); err != nil {
+	stale, only := st.staleStatistics(b.stored(st.Catalog, t.resampled), written, rewritten)
+	if err := populate.Settle(ctx, connect, rewritten, only, b.opts.Jobs); err != nil {
 		return false, err
 	}
-	stale, only := b.stored(st.Catalog, t.resampled), map[uint32][]string{}
-	for _, c := range st.Unanalyzed {
-		if oid := st.Catalog.Find(c.Schema, c.Table).OID; c.Relation != c.Table {
-			stale = append(stale, oid) // an index's expression is analyzed only with its whole table
-		} else {
-			only[oid] = append(only[oid], c.Name)
-		}
-	}
-	maps.DeleteFunc(only, func(oid uint32, _ []string) bool { return slices.Contains(stale, oid) })
-	stale = slices.DeleteFunc(slices.AppendSeq(stale, maps.Keys(only)), func(oid uint32) bool { return slices.Contains(rewritten, oid) })
+	stale = slices.DeleteFunc(stale, func(oid uint32) bool { return slices.Contains(rewritten, oid) })
 	if err := populate.Analyze(ctx, connect, stale, only, b.opts.Jobs); err != nil {
 		return false, err
 	}

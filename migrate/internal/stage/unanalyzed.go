@@ -2,6 +2,7 @@ package stage
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -23,6 +24,26 @@ type Column struct {
 	Missing *string
 
 	Migration *history.Migration `db:"-" json:"-"`
+}
+
+// staleStatistics returns the tables that a step has left in need of ANALYZE, and the columns of those that need it only
+// for some. The migration wrote to some of the rewritten tables, and planguard to the others.
+func (st *Stage) staleStatistics(resampled, written, rewritten []uint32) (stale []uint32, only map[uint32][]string) {
+	whole, only := slices.Concat(resampled, written), map[uint32][]string{}
+	for _, oid := range rewritten {
+		if only[oid] = st.Contents.Rows.Entries[oid].Backfilled; only[oid] == nil {
+			whole = append(whole, oid)
+		}
+	}
+	for _, c := range st.Unanalyzed {
+		if oid := st.Catalog.Find(c.Schema, c.Table).OID; c.Relation != c.Table {
+			whole = append(whole, oid) // an index's expression is analyzed only with its whole table
+		} else if !slices.Contains(only[oid], c.Name) {
+			only[oid] = append(slices.Clip(only[oid]), c.Name)
+		}
+	}
+	maps.DeleteFunc(only, func(oid uint32, _ []string) bool { return slices.Contains(whole, oid) })
+	return slices.AppendSeq(whole, maps.Keys(only)), only
 }
 
 // unanalyzedColumns returns the columns without statistics in those of the

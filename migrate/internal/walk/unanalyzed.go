@@ -40,6 +40,7 @@ func stillUnanalyzed(stages []*stage.Stage) []stage.Column {
 
 // noteUnanalyzed records which of those columns each query filters on at a stage.
 func (w *Walk) noteUnanalyzed(st *stage.Stage, unanalyzed []stage.Column) {
+	unanalyzed = slices.DeleteFunc(slices.Clone(unanalyzed), func(c stage.Column) bool { return !needsStatistics(c, st.Catalog) })
 	for _, t := range w.Tracks {
 		if len(unanalyzed) == 0 || t.Latest().Outcome.Err != nil {
 			continue
@@ -51,14 +52,16 @@ func (w *Walk) noteUnanalyzed(st *stage.Stage, unanalyzed []stage.Column) {
 	}
 }
 
-// filtersOn reports whether the planner needs a column's statistics for a plan.
-// It needs none to look up a unique key. A column that was just added counts only
+// needsStatistics reports whether a column counts. One that was just added does only
 // once it is indexed, since every new column starts without any.
+func needsStatistics(c stage.Column, cat *pg.Catalog) bool {
+	table := cat.Find(c.Schema, c.Table)
+	return table != nil && (!c.Uniform || slices.ContainsFunc(table.Indexes, func(index pg.Index) bool { return slices.Contains(query.Words(index.Definition), c.Name) }))
+}
+
+// filtersOn reports whether the planner needs a column's statistics for a plan. It needs none to look up a unique key.
 func filtersOn(p *plan.Plan, c stage.Column, cat *pg.Catalog) bool {
 	table := cat.Find(c.Schema, c.Table)
-	if table == nil || c.Uniform && !slices.ContainsFunc(table.Indexes, func(index pg.Index) bool { return slices.Contains(query.Words(index.Definition), c.Name) }) {
-		return false
-	}
 	return slices.ContainsFunc(p.Scans(), func(scan plan.Scan) bool {
 		n, scanned := scan.Node, cat.Find("", scan.Table)
 		if scan.Table != c.Table && (scanned == nil || cat.Root(scanned) != table) {
