@@ -207,25 +207,30 @@ func (d *Database) connect(ctx context.Context, config *pgconn.Config) (*session
 		return nil, err
 	}
 	s := &session{db: d, conn: conn}
-	if err := d.prepareToCount(ctx, conn); err != nil {
+	if err := s.prepareToCount(ctx); err != nil {
 		closeSessions(s)
 		return nil, err
 	}
 	return s, nil
 }
 
-func (d *Database) prepareToCount(ctx context.Context, conn *pgconn.PgConn) error {
-	// Behind a pooler, a prepared statement would stay on someone else's connection.
-	if d.opts.Scratch {
+func (s *session) prepareToCount(ctx context.Context) error {
+	server, err := pg.Rows[struct {
+		Counting bool
+		PID      uint32
+	}](ctx, s.conn, "SELECT current_setting('track_counts')::bool AS counting, pg_backend_pid() AS pid")
+	if err != nil {
+		return err
+	} else if !server[0].Counting {
+		return errors.New("the server has track_counts off, so it cannot count a query's pages; turn it on")
+	}
+	// A pooler makes up a process ID of its own. Behind one, a prepared statement would stay on someone else's connection.
+	if s.direct = server[0].PID == s.conn.PID(); s.direct {
 		for name, sql := range map[string]string{countersStatement: countersSQL, sweepStatement: sweepSQL, tracesStatement: tracesSQL} {
-			if _, err := conn.Prepare(ctx, name, sql, nil); err != nil {
+			if _, err := s.conn.Prepare(ctx, name, sql, nil); err != nil {
 				return fmt.Errorf("prepare to count pages: %w", err)
 			}
 		}
 	}
-	counting, err := pg.Rows[struct{ On bool }](ctx, conn, `SELECT current_setting('track_counts')::bool AS "on"`)
-	if err == nil && !counting[0].On {
-		err = errors.New("the server has track_counts off, so it cannot count a query's pages; turn it on")
-	}
-	return err
+	return nil
 }

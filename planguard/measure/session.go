@@ -21,7 +21,9 @@ type session struct {
 	conn *pgconn.PgConn
 	// sequences holds the sequences' positions before the first write.
 	sequences map[uint32]pg.Sequence
-	copies    Copies
+	// direct is set if no pooler stands before the server.
+	direct bool
+	copies Copies
 	// tainted is set once it has had the settings that policies read.
 	tainted bool
 }

@@ -20,7 +20,7 @@ import (
 // cannot smuggle in a second one.
 type statement struct {
 	sql string
-	// prepared names a statement to execute in place of sql, on a scratch database.
+	// prepared names a statement to execute in place of sql, if the session has prepared it.
 	prepared string
 	// describe, if set, receives the parameter types of sql, which is not run.
 	describe *[]uint32
@@ -124,7 +124,7 @@ func (s *session) pipeline(ctx context.Context, statements []statement) (int, er
 		switch {
 		case st.describe != nil:
 			p.SendPrepare("", st.sql, nil)
-		case st.prepared != "" && s.db.opts.Scratch:
+		case st.prepared != "" && s.direct:
 			p.SendQueryPrepared(st.prepared, nil, nil, nil)
 		default:
 			p.SendQueryParams(st.sql, nil, nil, nil, nil)

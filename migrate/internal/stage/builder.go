@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/migrate/internal/populate"
 	"github.com/planguard/planguard/migrate/internal/project"
@@ -49,6 +50,8 @@ type Builder struct {
 	copies         *scratch.Copies
 	// signatures are the working database's, if nothing but reads has happened on db since they were taken.
 	signatures map[uint32]signature
+	// prepared is the session that has the statement for them.
+	prepared *pgconn.PgConn
 	// snapshots lists the stages that have one, least recently used first.
 	snapshots []*Stage
 	// stale lists the snapshots that await an idle moment to be dropped.

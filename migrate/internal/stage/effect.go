@@ -49,11 +49,23 @@ func (s signature) stores() bool { return len(s.Kind) == 1 && s.Kind != "S" }
 // declares reports whether the signature is a function's or a type's.
 func (s signature) declares() bool { return len(s.Kind) > 1 }
 
-func readSignatures(ctx context.Context, conn *pgconn.PgConn) (map[uint32]signature, error) {
+// prepareSignatures prepares the statement that reads them, which takes as long to plan as to run.
+func prepareSignatures(ctx context.Context, conn *pgconn.PgConn) error {
 	others, err := pg.Rows[string](ctx, conn, otherCatalogsSQL, signaturesSQL)
+	if err != nil {
+		return err
+	}
+	return pg.Exec(ctx, conn, "PREPARE planguard_signatures AS\n"+strings.NewReplacer("{others}", others[0], "$1", sqltext.Literal(pg.OwnSchema)).Replace(signaturesSQL))
+}
+
+func (b *Builder) readSignatures(ctx context.Context, conn *pgconn.PgConn) (_ map[uint32]signature, err error) {
+	if b.prepared != conn {
+		err = prepareSignatures(ctx, conn)
+	}
 	var rows []signature
 	if err == nil {
-		rows, err = pg.Rows[signature](ctx, conn, strings.Replace(signaturesSQL, "{others}", others[0], 1), pg.OwnSchema)
+		b.prepared = conn
+		rows, err = pg.Rows[signature](ctx, conn, "EXECUTE planguard_signatures")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("see what the migration changed: %w", err)

@@ -80,7 +80,7 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 	b.at, b.opened, b.signatures = nil, nil, nil
 	released, err := clock.Release(ctx, db.Conn())
 	if err == nil && (before == nil || released || db.Wrote() || b.project.Stats != nil) {
-		before, err = readSignatures(ctx, db.Conn())
+		before, err = b.readSignatures(ctx, db.Conn())
 	}
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 	if err != nil {
 		return err
 	}
-	after, err := readSignatures(ctx, db.Conn())
+	after, err := b.readSignatures(ctx, db.Conn())
 	if err != nil {
 		return err
 	}
