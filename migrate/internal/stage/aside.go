@@ -76,7 +76,7 @@ func (b *Builder) Aside(ctx context.Context, from *Stage, m *history.Migration, 
 	case failed && b.server.Guard(m.Up()) != nil:
 		st.failure = unfit("it would reach beyond it on your server")
 	case failed:
-		st.failure = &AsideFailure{b.rejection(m, err), pg.Code(err), err.Error()}
+		st.failure = &AsideFailure{b.rejection(m, failure.err), pg.Code(err), err.Error()}
 	case errors.Is(err, errRejected):
 		st.failure = unfit("the generated rows do not fit what it leaves")
 	case err != nil:

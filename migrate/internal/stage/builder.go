@@ -153,8 +153,8 @@ func (b *Builder) base(ctx context.Context, migrations []*history.Migration) (*S
 	// A memo depends on how queries are measured, and a stage names its migration's file.
 	key := textfile.Hash(st.key, b.project.Dir, b.project.Layout.Migrations, b.opts.Timeout, b.opts.NoAnalyze, b.Exhaustive)
 	if b.used[key] = true; b.bases[key] == nil && b.mayCache(st) {
-		if saved := b.load(ctx, key); saved != nil {
-			b.bases[key] = saved
+		if err := b.load(ctx, key, migrations); err != nil {
+			return nil, err
 		}
 	}
 	if kept := b.bases[key]; kept != nil && !kept.Contents.outdated(time.Now()) {
@@ -180,7 +180,7 @@ func (b *Builder) toward(ctx context.Context, parent *Stage, m *history.Migratio
 	}
 	// The base is dear to make, and a migration that was just edited will be again.
 	if b.Keep && parent.next != nil || parent.Kind == Base && (b.Keep || b.KeepBase) {
-		if err := b.keep(ctx, parent); err != nil {
+		if err := b.Snapshot(ctx, parent); err != nil {
 			return st, err
 		}
 	}
@@ -237,7 +237,7 @@ func (b *Builder) Prepare(ctx context.Context) (err error) {
 	b.save(ctx)
 	b.sweep(ctx)
 	if b.at != nil {
-		err = b.keep(ctx, b.at)
+		err = b.Snapshot(ctx, b.at)
 	}
 	for _, base := range b.bases {
 		var stages []*Stage
@@ -250,7 +250,7 @@ func (b *Builder) Prepare(ctx context.Context) (err error) {
 		}
 		for _, st := range stages {
 			if err == nil {
-				err = b.keep(ctx, st)
+				err = b.Snapshot(ctx, st)
 			}
 		}
 	}

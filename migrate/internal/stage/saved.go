@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"time"
 
 	"github.com/planguard/planguard/migrate/internal/footprint"
 	"github.com/planguard/planguard/migrate/internal/history"
@@ -67,7 +66,8 @@ func tablesIn(statements []footprint.Statement) (places []**pg.Table) {
 // lasting reports whether a stage may be saved: any later run would build it alike.
 func (st *Stage) lasting() bool {
 	slow := func(r *rules.Rejection) bool { return r != nil && r.Slow }
-	return st != nil && st.cacheable && !slow(st.Rejection) && (st.failure == nil || !slow(st.failure.Rejection))
+	// A clock that moves with the day is checked at the base.
+	return st != nil && st.cacheable && (st.Parent == nil || !st.Contents.Clock.Moves() || st.Parent.Contents.Clock.Moves()) && !slow(st.Rejection) && (st.failure == nil || !slow(st.failure.Rejection))
 }
 
 // unsaved reports whether a stage, or one after it, has anything that the cache lacks.
@@ -160,16 +160,26 @@ func (w *treeWriter) stage(st *Stage) *savedStage {
 	return saved
 }
 
-// load returns the base that the cache has under a key, or nil.
-func (b *Builder) load(ctx context.Context, key string) *Stage {
+// load takes up the base that the cache has under a key, if it has one.
+func (b *Builder) load(ctx context.Context, key string, migrations []*history.Migration) error {
 	text := b.server.LoadResults(ctx, key)
 	r := treeReader{decoded: map[int]any{}}
 	if text == nil || json.Unmarshal(text, &r.tree) != nil {
-		return nil
+		return nil //nolint:nilerr // what cannot be read is found anew
 	}
-	if base := r.stage(r.tree.Base, nil); r.err == nil {
-		return base
+	base := r.stage(r.tree.Base, nil)
+	if r.err != nil {
+		return nil //nolint:nilerr // as above
 	}
+	// Partitions around today are those of the server's day, which only a server can tell.
+	if base.adopt(migrations); base.Contents.Clock.Moves() {
+		built := base.Contents.Built
+		if err := b.restore(ctx, base); err != nil || !base.Contents.Built.Equal(built) {
+			b.discard(ctx, base)
+			return err
+		}
+	}
+	b.bases[key] = base
 	return nil
 }
 
@@ -204,7 +214,7 @@ func (r *treeReader) catalog(saved *savedCatalog) *pg.Catalog {
 }
 
 func (r *treeReader) stage(saved *savedStage, parent *Stage) *Stage {
-	if saved == nil || saved.Contents.outdated(time.Now()) {
+	if saved == nil {
 		return nil
 	}
 	st := saved.Stage

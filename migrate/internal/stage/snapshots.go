@@ -33,7 +33,7 @@ func (b *Builder) keepIfDear(ctx context.Context, st *Stage) {
 		}
 	}
 	if replay > limit && !from.aside {
-		_ = b.keep(ctx, from) // without room for it, the check only takes longer
+		_ = b.Snapshot(ctx, from) // without room for it, the check only takes longer
 	}
 }
 
@@ -55,8 +55,8 @@ func (b *Builder) replicate(ctx context.Context) (measure.Replica, error) {
 	return replica, nil
 }
 
-// keep takes a snapshot of a stage, if it has none.
-func (b *Builder) keep(ctx context.Context, st *Stage) (err error) {
+// Snapshot takes a snapshot of a stage, if it has none.
+func (b *Builder) Snapshot(ctx context.Context, st *Stage) (err error) {
 	if st.snapshot != nil {
 		return nil
 	}

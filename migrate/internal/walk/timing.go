@@ -8,8 +8,7 @@ import (
 )
 
 // Time times the queries that a step or an edit may have changed, on the base and
-// at the walk's end by turns. It reports whether there were any. The builder
-// must have kept the base.
+// at the walk's end by turns. It reports whether there were any.
 func (w *Walk) Time(ctx context.Context, runs int) (timed bool, err error) {
 	var before, after measure.Side
 	var tracks []*Track
@@ -22,6 +21,11 @@ func (w *Walk) Time(ctx context.Context, runs int) (timed bool, err error) {
 	}
 	if len(tracks) == 0 {
 		return false, nil
+	}
+	if w.Stages[0] != w.End() {
+		if err := w.builder.Snapshot(ctx, w.Stages[0]); err != nil {
+			return false, err
+		}
 	}
 	if after.Database, err = w.builder.Open(ctx, w.End()); err != nil {
 		return false, err
