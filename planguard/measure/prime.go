@@ -33,7 +33,7 @@ func (s *session) prime(ctx context.Context, tables []uint32) error {
 
 // canPrime reports whether planning a query of the table is safe, and reads the metapages that a session keeps.
 func (s *session) canPrime(t *pg.Table) bool {
-	mayRead := s.conn.ParameterStatus("is_superuser") == "on" || !t.RowSecurity && t.Owned
+	mayRead := s.superuser() || !t.RowSecurity && t.Owned
 	return mayRead && !slices.ContainsFunc(t.Indexes, func(index pg.Index) bool { return index.Method == "hash" })
 }
 

@@ -129,7 +129,7 @@ func (c *Copies) Restore(ctx context.Context, conn *pgconn.PgConn, table uint32)
 	if err := pg.Exec(ctx, conn, "CHECKPOINT"); err != nil {
 		return false, err
 	}
-	var updates []string
+	updates := []string{"SET TRANSACTION READ WRITE"}
 	err := c.withData(func(data *os.Root) error {
 		for i := range relations {
 			r, number := &relations[i], firstFileNumber+c.private.restoredFiles.Add(1)
