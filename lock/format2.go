@@ -120,8 +120,13 @@ func newEntry2(b *planguard.Baseline) *entry2 {
 	for _, m := range b.Profile[1:] {
 		e.Sets[m.Set] = newFigures2(m, main)
 	}
-	if read, err := e.profile(); err == nil {
-		read[0].AllSets = main.AllSets
+	// Leaving out the set that reads the most puts another in its place, which may stand for more.
+	for kept := -1; kept != len(e.Sets); {
+		read, err := e.profile()
+		if err != nil {
+			break
+		}
+		kept, read[0].AllSets = len(e.Sets), main.AllSets
 		telling, alike := tellingSets(read)
 		maps.DeleteFunc(e.Sets, func(set measure.Set, _ *figures2) bool { return !slices.Contains(telling, set) })
 		for _, set := range alike {

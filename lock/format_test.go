@@ -126,6 +126,23 @@ func TestTheSetsThatAreKeptJudgeLikeAllOfThem(t *testing.T) {
 	}
 }
 
+func TestWritingALockAgainChangesNothing(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	rows := func() int64 { return []int64{1, 300, 310, 330, 600, 1000}[random.IntN(6)] }
+	for range 300 {
+		var full measure.Profile
+		for _, set := range []measure.Set{measure.Main, "a", "b", "c", "d", "e"} {
+			m := lookup(set, "t", rows())
+			m.Tables = append(m.Tables, lookup(set, "u", rows()).Tables...)
+			m.Pages, full = m.Tables[0].Pages()+m.Tables[1].Pages(), append(full, m)
+		}
+		f := lock.New()
+		f.Queries["q#Q"] = entry(full...)
+		path := save(t, f)
+		require.Equal(t, content(t, path), content(t, save(t, open(t, path))))
+	}
+}
+
 func TestADamagedEntryIsRefusedOrRead(t *testing.T) {
 	text, random := content(t, sample(lock.Version)), rand.New(rand.NewPCG(3, 4))
 	path := filepath.Join(t.TempDir(), lock.DefaultName)
