@@ -2,12 +2,13 @@ package sqltext
 
 import (
 	"errors"
+	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/sqlc-dev/oliphant"
 	"github.com/sqlc-dev/oliphant/ast"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 // Parse returns the syntax tree of each statement in sql. It refuses what
@@ -58,29 +59,46 @@ func DeparseExpr(expr *ast.Node) (string, error) {
 // fields in their declared order. It skips what lies below a message for which
 // visit returns false.
 func Walk(root proto.Message, visit func(proto.Message) bool) {
-	m := root.ProtoReflect()
-	if !m.IsValid() || !visit(root) {
-		return
+	walk(reflect.ValueOf(root), visit)
+}
+
+// walk goes through the generated structs, which is several times as fast as through their descriptors.
+func walk(v reflect.Value, visit func(proto.Message) bool) {
+	switch v.Kind() {
+	case reflect.Slice:
+		for i := range v.Len() {
+			walk(v.Index(i), visit)
+		}
+	case reflect.Interface:
+		walk(v.Elem(), visit)
+	case reflect.Pointer:
+		if v.IsNil() {
+			return
+		}
+		// What is no message holds one choice of a oneof.
+		if message, ok := v.Interface().(proto.Message); ok && !visit(message) {
+			return
+		}
+		for _, i := range branchesOf(v.Type().Elem()) {
+			walk(v.Elem().Field(i), visit)
+		}
 	}
-	if _, wrapper := root.(*ast.Node); wrapper {
-		if field := m.WhichOneof(m.Descriptor().Oneofs().Get(0)); field != nil {
-			Walk(m.Get(field).Message().Interface(), visit)
-		}
-		return
+}
+
+// branches holds what [branchesOf] has returned.
+var branches sync.Map
+
+// branchesOf returns the numbers of a struct's fields that may lead to messages.
+func branchesOf(t reflect.Type) (fields []int) {
+	if known, ok := branches.Load(t); ok {
+		return known.([]int)
 	}
-	fields := m.Descriptor().Fields()
-	for i := range fields.Len() {
-		field := fields.Get(i)
-		if field.Kind() != protoreflect.MessageKind || !m.Has(field) {
-			continue
-		}
-		if !field.IsList() {
-			Walk(m.Get(field).Message().Interface(), visit)
-			continue
-		}
-		list := m.Get(field).List()
-		for j := range list.Len() {
-			Walk(list.Get(j).Message().Interface(), visit)
+	for i := range t.NumField() {
+		f := t.Field(i)
+		if kind := f.Type.Kind(); f.IsExported() && (kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice && f.Type.Elem().Kind() == reflect.Pointer) {
+			fields = append(fields, i)
 		}
 	}
+	branches.Store(t, fields)
+	return fields
 }

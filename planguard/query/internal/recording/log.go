@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -30,10 +32,15 @@ var (
 // ReadLog adds the statements in a server's log, in the stderr, csvlog or jsonlog format.
 func (s *Set) ReadLog(name string, log io.Reader) error {
 	before := s.sent
+	// Most of a log is the same few texts, with their values apart.
+	seen := map[uint64]bool{}
 	message := func(text string) {
 		if prefix := logged.FindString(text); prefix != "" {
 			s.sent++
-			s.add(text[len(prefix):], caller{})
+			if sum := xxhash.Sum64String(text[len(prefix):]); !seen[sum] {
+				seen[sum] = true
+				s.add(text[len(prefix):], caller{})
+			}
 		}
 	}
 	r := bufio.NewReader(transform.NewReader(log, unicode.BOMOverride(transform.Nop)))
