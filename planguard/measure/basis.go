@@ -52,16 +52,21 @@ func (s *session) basisOf(at attempt, statement, planText string, work counters)
 		case t == nil || t.Kind == pg.Foreign || slices.ContainsFunc(t.Indexes, s.db.modelled):
 			return nil
 		}
+		hidden := !strings.Contains(planText, t.Name)
 		switch version := state.Versions[t.Name]; {
-		case stored && c.Written > 0 || strings.Contains(planText, ".*") || !at.writable && !strings.Contains(planText, t.Name) && t.Kind != pg.View:
+		case c.Stored > 0:
 			parts = append(parts, oid, version.Whole)
-		case at.writable || calls: // part of its work has plans of its own
+		case at.writable || calls || hidden: // part of the work has plans of its own
 			parts = append(parts, oid, version.Structure)
 		default:
 			parts = append(parts, oid, version.Rows)
 		}
+		// A whole row may be read: as t.*, by a function, or by a trigger that stores a copy of it.
+		if strings.Contains(planText, ".*") || hidden && !at.writable || stored && c.Written > 0 {
+			parts = append(parts, len(t.Columns))
+		}
 		for _, index := range t.Indexes {
-			if at.writable || work[index.OID].Pages > 0 || strings.Contains(planText, index.Name) {
+			if work[index.OID].Pages > 0 || strings.Contains(planText, index.Name) {
 				parts = append(parts, index.OID, index.Definition, index.Pages)
 			}
 		}

@@ -70,11 +70,18 @@ func (s *session) prepareCleanUp(ctx context.Context, at attempt) (err error) {
 			tables = append(tables, t.OID)
 		}
 	}
-	for _, oid := range at.primed {
-		// What a trigger or a cascade wrote before, it will write again.
-		t := s.db.Catalog().ByOID(oid)
-		if t != nil && t.Kind == pg.Ordinary && slices.ContainsFunc(at.Last, func(m *Measurement) bool { return m.Access(t.String()).Written > 0 }) {
+	// A loose table cannot be built again as it was, and a trigger may write to any.
+	for _, oid := range s.db.state.Loose {
+		if len(s.db.Catalog().Calls) > 0 || slices.Contains(at.primed, oid) {
 			tables = append(tables, oid)
+		}
+	}
+	// Where a trigger or a cascade added rows before, it will again.
+	if last := at.Last.With(at.set); last != nil && last.Basis != nil {
+		for oid, c := range last.Basis.Work {
+			if t := s.db.Catalog().ByOID(oid); c.Stored > 0 && t != nil && t.Kind == pg.Ordinary {
+				tables = append(tables, oid)
+			}
 		}
 	}
 	return s.copies.Keep(ctx, s.conn, tables)

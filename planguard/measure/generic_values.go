@@ -2,8 +2,11 @@ package measure
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"strconv"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sqlc-dev/oliphant/ast"
 
@@ -20,9 +23,19 @@ func WorstGenericPlans(ctx context.Context, d Measurer, tasks []Task) (custom, g
 	var trials, varied []Task
 	var owners, variedOwners []int
 	chooser := values.New(d.Catalog())
+	sets := make([][]query.Value, len(tasks))
+	var reading errgroup.Group
+	reading.SetLimit(runtime.GOMAXPROCS(0))
+	for i, task := range tasks {
+		reading.Go(func() error {
+			sets[i] = intoPartialIndexes(task, d.Catalog(), chooser)
+			return nil
+		})
+	}
+	_ = reading.Wait() // none fails
 	for i, task := range tasks {
 		trials, owners = append(trials, task), append(owners, i)
-		if set := intoPartialIndexes(task, d.Catalog(), chooser); set != nil {
+		if set := sets[i]; set != nil {
 			// With no rows to find again, the values stay whether or not they find one.
 			task.Last = Profile{{Values: set, Executed: true}}
 			varied, variedOwners = append(varied, task), append(variedOwners, i)

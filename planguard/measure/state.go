@@ -19,6 +19,8 @@ type State struct {
 	Versions Versions
 	// Copies makes cleaning up after a write cheaper.
 	Copies Copies
+	// Loose lists the tables that a rewrite would change, since their rows were stored with other columns.
+	Loose []uint32
 	// Replicate copies the database, whose sessions it may end.
 	Replicate func(context.Context) (Replica, error)
 }
@@ -34,7 +36,8 @@ const Everything = ""
 type Version struct {
 	// Rows stands for the rows and the columns that they have, but for columns that were added after them.
 	Rows string
-	// Structure also stands for the indexes, constraints, triggers and statistics.
+	// Structure also stands for the constraints, triggers, statistics and indexes, but for
+	// the dropping of a plain index, which changes no plan that did not use it.
 	Structure string
 	// Whole stands for everything.
 	Whole string

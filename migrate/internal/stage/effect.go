@@ -34,7 +34,7 @@ const otherCatalogsSQL = `
 type signature struct {
 	OID        uint32
 	Name, Kind string
-	// Structure is the part of Definition that new columns and defaults leave alone.
+	// Structure is the part of Definition that new columns, defaults and indexes leave alone.
 	Definition, Structure int64
 	Sampling              int64
 	// RowType has a word for each column.
@@ -92,7 +92,7 @@ type effect struct {
 
 func (e *effect) add(name string, d depth) { e.Names[name] = max(e.Names[name], d) }
 
-// changeBetween returns how deep the change between two signatures that differ goes.
+// changeBetween returns how deep the change between two signatures that differ goes, apart from the indexes.
 func changeBetween(was, now signature) depth {
 	switch {
 	case was.Kind != "r" || was.Name != now.Name || was.File != now.File || was.Writes != now.Writes || !strings.HasPrefix(now.RowType, was.RowType):
@@ -100,7 +100,7 @@ func changeBetween(was, now signature) depth {
 	case was.Structure != now.Structure:
 		return structureChanged
 	}
-	return columnsAdded
+	return lightlyChanged
 }
 
 // touched lists the relations that a migration changed: in any way, in their

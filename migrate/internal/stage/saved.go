@@ -1,6 +1,8 @@
 package stage
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -21,9 +23,11 @@ import (
 type savedTree struct {
 	Parts []json.RawMessage
 	Base  *savedStage
+	// memos are most of the bytes. They follow the tree in its file, a line each, so that they are scanned only once.
+	memos [][]byte
 }
 
-// savedStage is a [Stage]. Its numbers are places in [savedTree.Parts].
+// savedStage is a [Stage]. Its numbers are places in [savedTree.Parts], but for that of its memo.
 type savedStage struct {
 	*Stage
 	Key                  string
@@ -34,7 +38,7 @@ type savedStage struct {
 	Upkeep               Upkeep
 	Failure              *AsideFailure
 	Results              map[string][]ResultColumn
-	Memo                 json.RawMessage
+	Memo                 int
 
 	Schema, Ahead *savedCatalog
 	Model         int
@@ -92,7 +96,7 @@ func (b *Builder) save(ctx context.Context) {
 		w := treeWriter{byText: map[string]int{}, byPointer: map[any]int{}}
 		if w.tree.Base = w.stage(base); w.err == nil {
 			if text, err := json.Marshal(w.tree); err == nil {
-				b.server.SaveResults(ctx, key, text)
+				b.server.SaveResults(ctx, key, bytes.Join(append([][]byte{text}, w.tree.memos...), []byte("\n")))
 			}
 		}
 	}
@@ -142,10 +146,12 @@ func (w *treeWriter) stage(st *Stage) *savedStage {
 	if !st.lasting() {
 		return nil
 	}
-	st.saved = true
+	memo, err := st.memo.MarshalJSON()
+	st.saved, w.err, w.tree.memos = true, cmp.Or(w.err, err), append(w.tree.memos, memo)
+	place := len(w.tree.memos) - 1
 	saved := &savedStage{
 		Stage: st, Key: st.key, Effect: st.effect, Mentioned: st.mentioned, NeedsEmpty: st.needsEmpty, SeedsDue: st.seedsDue,
-		Aside: st.aside, Upkeep: st.upkeep, Failure: st.failure, Results: st.results, Memo: w.encode(st.memo),
+		Aside: st.aside, Upkeep: st.upkeep, Failure: st.failure, Results: st.results, Memo: place,
 		Schema: w.catalog(st.Catalog), Ahead: w.catalog(st.ahead), Model: w.part(st.model),
 		Next: w.stage(st.next), Asides: map[string]*savedStage{},
 	}
@@ -162,9 +168,9 @@ func (w *treeWriter) stage(st *Stage) *savedStage {
 
 // load takes up the base that the cache has under a key, if it has one.
 func (b *Builder) load(ctx context.Context, key string, migrations []*history.Migration) error {
-	text := b.server.LoadResults(ctx, key)
-	r := treeReader{decoded: map[int]any{}}
-	if text == nil || json.Unmarshal(text, &r.tree) != nil {
+	lines := bytes.Split(b.server.LoadResults(ctx, key), []byte("\n"))
+	r := treeReader{tree: savedTree{memos: lines[1:]}, decoded: map[int]any{}}
+	if json.Unmarshal(lines[0], &r.tree) != nil {
 		return nil //nolint:nilerr // what cannot be read is found anew
 	}
 	base := r.stage(r.tree.Base, nil)
@@ -224,7 +230,7 @@ func (r *treeReader) stage(saved *savedStage, parent *Stage) *Stage {
 	if st.failure, st.memo = saved.Failure, st.newMemo(); st.failure == nil {
 		st.setVersions()
 	}
-	if err := st.memo.UnmarshalJSON(saved.Memo); err != nil {
+	if err := st.memo.UnmarshalJSON(r.tree.memos[saved.Memo]); err != nil {
 		r.err = err
 	}
 	for i, place := range tablesIn(st.Footprint) {

@@ -2,13 +2,14 @@
 -- everything else that can change what a query does. A catalog row gets a new
 -- xmin whenever DDL changes it, while VACUUM and ANALYZE leave xmin alone.
 -- The rows of every catalog that is not named here take the place of the word in braces.
-WITH column_part (relation, version) AS (
+-- What is in light_part counts for a definition, and not for a structure.
+WITH light_part (relation, version) AS (
     SELECT CASE WHEN oid >= 16384 THEN oid ELSE 0 END, xmin FROM pg_class
     UNION ALL SELECT attrelid, xmin FROM pg_attribute WHERE attrelid >= 16384 AND attnum > 0
     UNION ALL SELECT adrelid, xmin FROM pg_attrdef
+    UNION ALL SELECT indrelid, xmin FROM pg_index WHERE indrelid >= 16384
 ), part (relation, version) AS (
-    SELECT indrelid, xmin FROM pg_index WHERE indrelid >= 16384
-    UNION ALL SELECT conrelid, xmin FROM pg_constraint WHERE oid >= 16384
+    SELECT conrelid, xmin FROM pg_constraint WHERE oid >= 16384
     UNION ALL SELECT tgrelid, xmin FROM pg_trigger
     UNION ALL SELECT ev_class, xmin FROM pg_rewrite WHERE oid >= 16384
     UNION ALL SELECT polrelid, xmin FROM pg_policy
@@ -36,12 +37,12 @@ WITH column_part (relation, version) AS (
         FROM (SELECT seqrelid FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid
               WHERE relnamespace <> $1::regnamespace AND relpersistence <> 't' AND has_table_privilege(seqrelid, 'SELECT') OFFSET 0) s
         ) p (relation, hash)
-        UNION ALL SELECT relation, 1 + hashtext(version::text)::int8, 0 FROM column_part
+        UNION ALL SELECT relation, 1 + hashtext(version::text)::int8, 0 FROM light_part
     ) p (relation, hash, structure) GROUP BY relation
 ), owned AS (
     -- An index belongs to its table, and a composite type to no table.
     SELECT CASE WHEN c.relkind = 'c' THEN 0 ELSE coalesce(i.indrelid, s.relation) END AS relation, sum(s.hash) AS hash,
-           sum(CASE WHEN i.indrelid IS NULL THEN s.structure ELSE s.hash END) AS structure
+           sum(s.structure) FILTER (WHERE i.indrelid IS NULL) AS structure
     FROM summed s LEFT JOIN pg_class c ON c.oid = s.relation LEFT JOIN pg_index i ON i.indexrelid = s.relation
     GROUP BY 1
 ), sampled AS (

@@ -104,6 +104,8 @@ type Contents struct {
 	Waiting       map[string]textfile.Problem
 	// Settings holds the planner settings that are not at their defaults.
 	Settings map[string]string
+	// Loose lists the tables that have gained or lost columns since their rows were stored.
+	Loose []uint32
 	// Session is the SQL that restores what the migrations have SET.
 	Session string
 	// Clock says where the clock stands, and Built what the real time was when the first migration ran.

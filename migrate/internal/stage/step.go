@@ -115,6 +115,7 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 			return err
 		}
 	}
+	st.weighIndexes(t.changed)
 	st.Lost = st.lostIndexes(t.changed)
 	st.Added = st.addedIndexes(t.changed)
 	if err := st.checkUnvalidated(ctx, db.Conn(), t.changed); err != nil {
@@ -141,7 +142,7 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 // refill gives rows to new tables and columns, and vacuums and analyzes what
 // changed. It reports whether it rewrote or analyzed any table.
 func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t touched) (settled bool, err error) {
-	if st.upkeep == Untouched {
+	if st.Contents.Loose = st.looseAfter(t, nil); st.upkeep == Untouched {
 		return false, nil
 	}
 	changed, written := b.stored(st.Catalog, t.changed), b.stored(st.Catalog, t.rewritten)
@@ -162,6 +163,7 @@ func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t 
 		return false, err
 	}
 	rewritten := b.stored(st.Catalog, append(written, filled...))
+	st.Contents.Loose = st.looseAfter(t, rewritten)
 	stale, only := st.staleStatistics(b.stored(st.Catalog, t.resampled), written, rewritten)
 	if err := populate.Settle(ctx, connect, rewritten, only, b.opts.Jobs); err != nil {
 		return false, err
