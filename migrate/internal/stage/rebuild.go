@@ -48,7 +48,8 @@ var program = sync.OnceValue(func() string {
 func (b *Builder) mayCache(st *Stage) bool {
 	// What an outside command does is in no hash.
 	external := len(b.project.Command) > 0 && slices.ContainsFunc(st.applied, func(m *history.Migration) bool { return m.Go })
-	return !external && !(b.server.SharedCache() && b.project.Secrets().Any())
+	exposed := b.server.SharedCache() && b.project.Secrets().Any()
+	return !external && !exposed
 }
 
 // inCache reports whether the stage's database is kept in the cache once it is built.
