@@ -3,6 +3,7 @@ package migrate_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -95,26 +96,50 @@ func TestATimeoutIsNotRemembered(t *testing.T) {
 	}
 }
 
+// cacheHolds locks the project from an empty cache, and reports whether the text gets into that.
+func (p *project) cacheHolds(text string) (found bool) {
+	p.Server.CacheDir = p.TempDir()
+	p.lock()
+	for _, file := range append(p.entries("clusters"), p.entries("results")...) {
+		data, err := os.ReadFile(file)
+		require.NoError(p, err)
+		found = found || strings.Contains(string(data), text)
+	}
+	return found
+}
+
+const depots = "-- +goose Up\nCREATE TABLE depots (id int PRIMARY KEY, memo text);\n"
+
 func TestASharedCacheHoldsNoSecret(t *testing.T) {
 	t.Setenv("DEPOT_KEY", "hunter2hunter2")
 	p := newProject(t, map[string]string{
-		"migrations/01_schema.sql": routesSchema,
-		"migrations/02_key.sql":    "-- +goose Up\n-- +goose ENVSUB ON\nALTER TABLE depots ALTER memo SET DEFAULT '${DEPOT_KEY}';\n",
-		"queries/routes.sql":       routesQueries,
+		"migrations/01_schema.sql": depots + "-- +goose ENVSUB ON\nALTER TABLE depots ALTER memo SET DEFAULT '${DEPOT_KEY}';\n",
+		"queries/depot.sql":        "SELECT memo FROM depots WHERE id = $1",
 	})
-	holdsSecret := func() (found bool) {
-		p.lock()
-		for _, file := range append(p.entries("clusters"), p.entries("results")...) {
-			data, err := os.ReadFile(file)
-			require.NoError(t, err)
-			found = found || strings.Contains(string(data), "hunter2hunter2")
-		}
-		return found
-	}
+	require.True(t, p.cacheHolds("hunter2hunter2"))
 	p.Server.SharedCache = true
-	require.False(t, holdsSecret())
-	p.Server.SharedCache = false
-	require.True(t, holdsSecret())
+	require.False(t, p.cacheHolds("hunter2hunter2"))
+}
+
+func TestASharedCacheHoldsOnlyCommittedSeeds(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{
+		"migrations/01_schema.sql": depots,
+		"seeds/rows.sql":           "INSERT INTO depots VALUES (1, 'a customer');",
+		"queries/depot.sql":        "SELECT memo FROM depots WHERE id = $1",
+	})
+	p.Seeds, p.Server.SharedCache = "seeds", true
+	git := func(script string) {
+		cmd := exec.CommandContext(t.Context(), "sh", "-ec", script+"; git -c user.name=t -c user.email=t@example.com -c commit.gpgsign=false commit -qm next")
+		cmd.Dir = p.Dir
+		require.NoError(t, cmd.Run())
+	}
+	git("git init -q; git add migrations")
+	require.False(t, p.cacheHolds("a customer"))
+	git("git add seeds")
+	require.True(t, p.cacheHolds("a customer"))
+	p.write("seeds/rows.sql", "INSERT INTO depots VALUES (2, 'a customer');")
+	require.False(t, p.cacheHolds("a customer"))
 }
 
 // Writes that make a table or an index grow are undone from copies of their files on a private

@@ -83,6 +83,7 @@ func projectFlags(s *settings, f *pflag.FlagSet) {
 	f.IntVar(&s.Rows, "rows", 0, "generate `N` rows a table (default 10000)")
 	f.StringVar(&s.Server.CacheDir, "cache-dir", "", "keep the cache in `DIR` (default: the user's cache folder)")
 	f.BoolVar(&s.Server.NoCache, "no-cache", false, "neither read nor write the cache")
+	f.BoolVar(&s.Server.SharedCache, "shared-cache", false, "others can read the cache, so keep secrets and uncommitted rows out of it")
 	f.BoolVar(&s.Server.NoDownload, "no-download", false, "never download PostgreSQL")
 	f.IntVar(&s.Timing, "timing", 0, "time each query in `N` interleaved runs, as evidence only")
 	f.Lookup("timing").NoOptDefVal = "15"
@@ -172,7 +173,6 @@ func newSettings(cmd *cobra.Command, groups ...flagGroup) func(args []string) (*
 			return nil, err
 		}
 		s.Limits, s.command = &s.limits, commandLine(cmd, cmd.Name(), args, func(string) bool { return true })
-		s.Server.SharedCache = os.Getenv("CI") != ""
 		s.Server.Log = func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "planguard:", message) }
 		if own := flags.Lookup("database-url"); own != nil && keyOf(own) == "server_url" && s.Server.URL == "" && os.Getenv("PLANGUARD_DATABASE_URL") != "" {
 			s.Server.Log("PLANGUARD_DATABASE_URL is only ever read, so a private server is used; PLANGUARD_SERVER_URL names one for scratch databases")

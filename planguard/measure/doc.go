@@ -5,8 +5,10 @@
 // values. Every query runs in a transaction that is rolled back, and on a scratch
 // database whatever a rollback leaves behind is removed too (cleanup.go).
 //
-// session.go finds values that a query works with, sets.go adds the other sets
-// of values, run.go executes the query, and counters.go turns the server's
+// schedule.go hands the tasks to sessions and replicas. session.go finds values
+// that a query works with, and sets.go adds the other sets of values. run.go plans
+// the query, and executes it unless basis.go shows that its work is known; prime.go
+// and budget.go prepare a write. counters.go turns the server's
 // counters into work by table. Nothing here compares two measurements; package
 // judge does that.
 package measure

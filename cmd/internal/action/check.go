@@ -96,7 +96,7 @@ func childEnvironment(env environment, in inputs) []string {
 		child = append(child, "PLANGUARD_SERVER_URL="+in.databaseURL)
 	}
 	if in.cacheDir != "" {
-		child = append(child, "PLANGUARD_CACHE_DIR="+in.cacheDir, "CI=true") // which keeps secrets out of it
+		child = append(child, "PLANGUARD_CACHE_DIR="+in.cacheDir, "PLANGUARD_SHARED_CACHE=true")
 	}
 	return child
 }

@@ -62,6 +62,19 @@ func (r Repository) output(ctx context.Context, args ...string) (string, error) 
 	return strings.TrimSuffix(string(out), "\n"), err
 }
 
+// Holds reports whether anyone who can read the repository can read the files as they
+// are here: they are committed, unchanged, and not decrypted by a filter. Their paths are absolute.
+func (r Repository) Holds(ctx context.Context, files []string) bool {
+	on := func(args ...string) (string, error) {
+		return r.output(ctx, slices.Concat(args, []string{"--"}, files)...)
+	}
+	tracked, err := on("ls-files", "-z")
+	changed, diffErr := on("diff", "--name-only", "HEAD")
+	filters, attrErr := on("check-attr", "filter")
+	plain := strings.Count(filters+"\n", ": filter: unspecified\n") + strings.Count(filters+"\n", ": filter: lfs\n")
+	return cmp.Or(err, diffErr, attrErr) == nil && strings.Count(tracked, "\x00") == len(files) && changed == "" && plain == len(files)
+}
+
 // commit returns the commit that a revision names, or "".
 func (r Repository) commit(ctx context.Context, revision string) (string, error) {
 	return r.output(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")

@@ -1,12 +1,16 @@
 package project
 
 import (
+	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/planguard/planguard/migrate/internal/git"
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/migrate/internal/populate"
 	"github.com/planguard/planguard/planguard/query"
+	"github.com/planguard/planguard/planguard/textfile"
 )
 
 // Written reports whether a migration or the setup file holds the text.
@@ -42,4 +46,22 @@ func (p *Project) Secrets() history.Secrets {
 		inName := func(probe *query.Probe) bool { return strings.Contains(probe.ID, value) }
 		return p.inQueries(value) || slices.ContainsFunc(p.History.Migrations, inMigration) || slices.ContainsFunc(p.Probes, inName)
 	})
+}
+
+// Confidential reports whether the project's database may hold what its repository does not
+// show: a secret from the environment, or a seed, setup or statistics file that is not committed.
+func (p *Project) Confidential(ctx context.Context) bool {
+	var files []string
+	for _, seed := range slices.Concat(p.Setup, p.Seeds, []populate.Seed{{File: p.StatsFile}}) {
+		if seed.File == "" {
+			continue
+		}
+		file, err := filepath.EvalSymlinks(textfile.Absolute(p.Dir, seed.File))
+		if err != nil {
+			return true
+		}
+		files = append(files, file)
+	}
+	repository, err := git.Open(p.Dir)
+	return p.Secrets().Any() || len(files) > 0 && (err != nil || !repository.Holds(ctx, files))
 }

@@ -42,7 +42,6 @@ type private struct {
 	cluster   *cluster.Cluster
 	programs  string
 	cache     *cache.Cache // nil when there is none
-	shared    bool         // others may read it
 	identity  string       // the build and initdb options; every cache key starts with it
 	snapshots map[string]sharedState
 	// restoredFiles counts the names that [Copies] has given out.
@@ -69,7 +68,7 @@ func openPrivate(ctx context.Context, config Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &private{cluster: cluster.New(folder, programs), programs: programs.Bin, shared: config.SharedCache, snapshots: map[string]sharedState{}}
+	p := &private{cluster: cluster.New(folder, programs), programs: programs.Bin, snapshots: map[string]sharedState{}}
 	if !config.NoCache && cacheDir != "" {
 		build, err := programs.Identity()
 		if err != nil {

@@ -35,7 +35,7 @@ type Config struct {
 	CacheDir string
 	// NoCache neither reads nor writes cached clusters.
 	NoCache bool
-	// SharedCache says that others may read the cache, as in CI. Then nothing is cached that may hold a secret.
+	// SharedCache says that others may read the cache, as in CI. The caller then caches nothing that the repository does not show.
 	SharedCache bool
 	// NoDownload makes a missing PostgreSQL an error.
 	NoDownload bool
@@ -149,9 +149,6 @@ func (s *Server) Load(ctx context.Context, key string) (meta []byte, ok bool, er
 
 // Caches reports whether there is a cache.
 func (s *Server) Caches() bool { return s.private != nil && s.private.cache != nil }
-
-// SharedCache reports whether others may read the cache.
-func (s *Server) SharedCache() bool { return s.private != nil && s.private.shared }
 
 // SaveResults keeps what was found on a database in the cache, under key. It needs no running server.
 func (s *Server) SaveResults(ctx context.Context, key string, results []byte) {

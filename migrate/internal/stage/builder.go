@@ -38,6 +38,8 @@ type Builder struct {
 	opts      measure.Options
 	seedNeeds map[string]populate.Needs
 	used      map[string]bool
+	// withheld is set if others may read the cache, and must not see the project's databases.
+	withheld bool
 
 	// bases holds the first stage of each kept route.
 	bases map[string]*Stage
@@ -78,6 +80,7 @@ func (b *Builder) Start(ctx context.Context, p *project.Project, config scratch.
 	if opts.Scratch = true; opts.Jobs != b.opts.Jobs || opts.Timeout != b.opts.Timeout || opts.NoAnalyze != b.opts.NoAnalyze {
 		b.disconnect()
 	}
+	b.withheld = config.SharedCache && p.Confidential(ctx)
 	b.project, b.opts, b.seedNeeds, b.used, b.beside = p, opts, map[string]populate.Needs{}, map[string]bool{}, nil
 	return nil
 }

@@ -48,8 +48,7 @@ var program = sync.OnceValue(func() string {
 func (b *Builder) mayCache(st *Stage) bool {
 	// What an outside command does is in no hash.
 	external := len(b.project.Command) > 0 && slices.ContainsFunc(st.applied, func(m *history.Migration) bool { return m.Go })
-	exposed := b.server.SharedCache() && b.project.Secrets().Any()
-	return !external && !exposed
+	return !external && !b.withheld
 }
 
 // inCache reports whether the stage's database is kept in the cache once it is built.

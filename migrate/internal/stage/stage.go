@@ -5,7 +5,8 @@
 // base, built from nothing or taken from the cache (rebuild.go), and then one
 // for each migration (step.go), with what that migration changed (effect.go).
 // One working database serves them all; database.go brings it back to an earlier
-// stage from a snapshot or by replaying migrations.
+// stage from a snapshot or by replaying migrations. saved.go keeps the stages for
+// the next run, which builds one only when measurer.go has something new to measure.
 package stage
 
 import (
