@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/sqltext"
 	"github.com/planguard/planguard/planguard/textfile"
 )
 
@@ -24,23 +25,16 @@ type basis struct {
 // nil if the work may depend on something that no plan shows, or that no version stands for.
 func (s *session) basisOf(at attempt, statement, planText string, work counters) *basis {
 	state := s.db.state
-	readsServer := strings.Contains(planText, "pg_")
-	if state.Versions == nil || at.binding != nil || at.Prelude+at.sampler != "" || at.timed || readsServer {
+	if state.Versions == nil || at.binding != nil || at.Prelude+at.sampler != "" || at.timed || pg.ReadsCatalogs(planText) {
 		return nil
 	}
-	var stored bool
-	for _, c := range work {
-		stored = stored || c.Stored > 0
+	var stores bool
+	runsCode := state.Catalog.CalledIn(planText)
+	for oid, c := range work {
+		t := state.Catalog.ByOID(oid)
+		stores, runsCode = stores || c.Stored > 0, runsCode || c.Written > 0 && t != nil && t.Triggers
 	}
-	parts := []any{state.Versions[Everything], statement, s.settingsSQL(at), at.writable, at.noDigest, essence(planText)}
-	var code []string
-	for name, version := range state.Versions {
-		if name != Everything && state.Catalog.Find("", name) == nil && strings.Contains(planText, name) {
-			code = append(code, name+version.Whole)
-		}
-	}
-	slices.Sort(code)
-	calls := state.Catalog.CalledIn(planText)
+	parts := []any{statement, s.settingsSQL(at), at.writable, at.noDigest, essence(planText), state.codeIn(statement + planText)}
 	for _, oid := range slices.Sorted(maps.Keys(work)) {
 		c, t := work[oid], state.Catalog.ByOID(oid)
 		switch {
@@ -49,29 +43,44 @@ func (s *session) basisOf(at attempt, statement, planText string, work counters)
 		case t == nil && at.writable:
 			parts = append(parts, oid) // a sequence, or a table that is gone
 			continue
-		case t == nil || t.Kind == pg.Foreign || slices.ContainsFunc(t.Indexes, s.db.modelled):
+		// An exception block lets go of its locks, so the views that led to this table are not known.
+		case t == nil || !c.Locked || t.Kind == pg.Foreign || slices.ContainsFunc(t.Indexes, s.db.modelled):
 			return nil
 		}
 		hidden := !strings.Contains(planText, t.Name)
 		switch version := state.Versions[t.Name]; {
 		case c.Stored > 0:
 			parts = append(parts, oid, version.Whole)
-		case at.writable || calls || hidden: // part of the work has plans of its own
+		case at.writable || runsCode || hidden || t.Kind == pg.View: // not all of its part shows in the plan
 			parts = append(parts, oid, version.Structure)
 		default:
 			parts = append(parts, oid, version.Rows)
 		}
 		// A whole row may be read: as t.*, by a function, or by a trigger that stores a copy of it.
-		if strings.Contains(planText, ".*") || hidden && !at.writable || stored && c.Written > 0 {
+		if strings.Contains(planText, ".*") || hidden && !at.writable || stores && c.Written > 0 {
 			parts = append(parts, len(t.Columns))
 		}
+		// A function's plan may rest on an index in a branch that it never got to.
+		mayUseAny := runsCode || hidden && c.Pages == 0
 		for _, index := range t.Indexes {
-			if work[index.OID].Pages > 0 || strings.Contains(planText, index.Name) {
+			if mayUseAny || work[index.OID].Pages > 0 || strings.Contains(planText, index.Name) {
 				parts = append(parts, index.OID, index.Definition, index.Pages)
 			}
 		}
 	}
-	return &basis{textfile.Hash(parts, code), work}
+	return &basis{textfile.Hash(parts...), work}
+}
+
+// codeIn returns the version of [Everything], and those of the functions and types that a text may name.
+func (s State) codeIn(text string) map[string]string {
+	versions, text := map[string]string{}, strings.ToLower(text)
+	for name, version := range s.Versions {
+		onlyTable := s.Catalog.Find("", name) != nil && !slices.Contains(s.Catalog.Calls, sqltext.Ident(name)+"(")
+		if !onlyTable && strings.Contains(text, strings.ToLower(name)) {
+			versions[name] = version.Whole
+		}
+	}
+	return versions
 }
 
 // essence returns a plan without the lists of columns that its inner nodes only hand on, since a scan

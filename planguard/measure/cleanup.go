@@ -87,12 +87,14 @@ func (s *session) prepareCleanUp(ctx context.Context, at attempt) (err error) {
 	return s.copies.Keep(ctx, s.conn, tables)
 }
 
+// About so many of the messages that the [turnstile] counts are sent for a VACUUM, and for each relation that is restored or rebuilt.
+const perVacuum, perRestore, perRebuild = 4, 4, 25
+
 // cleanUp returns what a write touched to the state that it was in before, which was a
 // compact heap with freshly built indexes. The rows are the same, and so the statistics still hold.
 func (s *session) cleanUp(ctx context.Context, traces []trace) error {
 	var scripts, tables []string
 	var rebuilt []uint32
-	const perVacuum, perRestore, perRebuild = 4, 4, 25
 	var messages int
 	defer func() { s.db.turnstile.pass(messages) }()
 	for _, t := range traces {
@@ -139,15 +141,20 @@ func (s *session) mend(table trace, traces []trace) (scripts []string) {
 	if s.superuser() {
 		begin += "; SET LOCAL session_replication_role = replica" // which the project's event triggers do not see
 	}
-	for _, index := range t.Indexes {
-		switch own := traces[max(slices.IndexFunc(traces, func(t trace) bool { return t.oid == index.OID }), 0)]; {
-		case own.oid != index.OID:
+	for _, own := range traces {
+		switch {
+		case own.oid == table.oid:
 		case own.grown:
 			scripts = append(scripts, "REINDEX INDEX "+own.name)
-		case index.Method == "btree" && float64(2*index.Pages*index.Pages) > t.Rows:
-			// In a tree that may have three levels, a session remembers where it last added an entry, until the index is altered.
+		case slices.ContainsFunc(t.Indexes, func(index pg.Index) bool { return index.OID == own.oid && mayHaveThreeLevels(index, t) }):
+			// In such a tree a session remembers where it last added an entry, until the index is altered.
 			scripts = append(scripts, begin+"; ALTER INDEX "+own.name+" RESET (fillfactor); ROLLBACK")
 		}
 	}
 	return scripts
+}
+
+// mayHaveThreeLevels reports whether a B-tree has more than half as many pages as one page has entries.
+func mayHaveThreeLevels(index pg.Index, t *pg.Table) bool {
+	return index.Method == "btree" && float64(index.Pages) > t.Rows/float64(max(index.Pages, 1))/2
 }

@@ -44,6 +44,7 @@ type Table struct {
 	Kind         Kind
 	Visible      bool // found on the search path without its schema
 	Extension    bool // belongs to an extension
+	Triggers     bool // it has triggers of the user's
 	Inherited    bool // other tables inherit from it, and are not its partitions
 	Owned        bool // by a role whose privileges the session has
 	RowSecurity  bool

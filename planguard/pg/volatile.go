@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -49,4 +50,18 @@ func (c *Catalog) Volatility(function string) Volatility {
 		Unrepeatable:  among(unrepeatableFunctions),
 		Environmental: among(environmentalFunctions),
 	}
+}
+
+// catalogWords matches the names by which SQL reads the catalogs, and the commonest of those that only look so.
+var catalogWords = regexp.MustCompile(`\b(?:(pg_(?:catalog|temp|notify|sleep|typeof|trigger_depth|(?:try_)?advisory\w*))|` +
+	`pg_\w+|information_schema|to_reg\w+|(?:sh)?obj_description|col_description|has_\w+_privilege)\b`)
+
+// ReadsCatalogs reports whether a query, a plan or the body of a function may depend on the
+// catalogs. Then any migration may change what it does.
+func ReadsCatalogs(text string) bool {
+	text = strings.ToLower(text)
+	if !slices.ContainsFunc([]string{"pg_", "_schema", "to_reg", "_description", "_privilege"}, func(part string) bool { return strings.Contains(text, part) }) {
+		return false
+	}
+	return slices.ContainsFunc(catalogWords.FindAllStringSubmatch(text, -1), func(match []string) bool { return match[1] == "" })
 }

@@ -104,7 +104,7 @@ func changeBetween(was, now signature) depth {
 }
 
 // touched lists the relations that a migration changed: in any way, in their
-// rows, and in how their statistics are taken. Reshaped names those whose row type
+// rows, and in how their statistics are taken. Reshaped names the views and those whose row type
 // changed, and declared the functions and types that are new, changed or gone.
 type touched struct {
 	changed, rewritten, resampled []uint32
@@ -118,7 +118,7 @@ func difference(before, after map[uint32]signature) (e effect, t touched) {
 		if now := after[oid]; now != was {
 			t.changed = append(t.changed, oid)
 			e.add(was.Name, changeBetween(was, now))
-			if was.stores() && now.RowType != was.RowType {
+			if was.stores() && now.RowType != was.RowType || was.Kind == string(pg.View) {
 				t.reshaped = append(t.reshaped, was.Name, now.Name)
 			}
 			if was.declares() {
@@ -169,7 +169,7 @@ func (e effect) namedIn(sql string) bool {
 func (st *Stage) Affects(p *query.Probe, last measure.Outcome) bool {
 	e := st.effect
 	switch {
-	case e.Everything:
+	case e.Everything || pg.ReadsCatalogs(p.SQL):
 		return true
 	case len(e.Names) == 0:
 		return false
@@ -185,12 +185,8 @@ func (st *Stage) Affects(p *query.Probe, last measure.Outcome) bool {
 }
 
 // reachedBy reports whether the SQL may use something that changed without locking
-// it: as a type, by a name in a string, or by reading the catalogs.
+// it: as a function or a type, or by a name in a string.
 func (e effect) reachedBy(sql string) bool {
-	lower := strings.ToLower(sql)
-	if strings.Contains(lower, "pg_") || strings.Contains(lower, "information_schema") {
-		return true
-	}
 	return e.namedIn(sql) && slices.ContainsFunc(slices.Collect(sqltext.Tokens(sql)), func(t sqltext.Token) bool {
 		return e.Names[t.Word()] > 0 || t.Kind == ast.Token_SCONST && e.namedIn(t.Text)
 	})

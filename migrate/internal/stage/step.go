@@ -96,7 +96,7 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 
 	var t touched
 	st.effect, t = difference(before, after)
-	if err := st.effect.followUses(ctx, db.Conn(), t); err != nil {
+	if err := st.effect.followUses(ctx, db.Conn(), parent.Catalog, t); err != nil {
 		return err
 	}
 	if err := clock.Hold(ctx, db.Conn()); err != nil {

@@ -22,6 +22,11 @@ var usersSQL string
 // use is a row of users.sql.
 type use struct{ Used, Name, Kind string }
 
+// anyChange is what is used by those whose uses cannot be told.
+const anyChange = ""
+
+func viewsCatalogs(t *pg.Table) bool { return t.Kind == pg.View && pg.ReadsCatalogs(t.Definition) }
+
 // source is the text of a function, whose uses the server does not track.
 type source struct{ Name, Text string }
 
@@ -36,10 +41,11 @@ func (s source) mentions(name string) bool {
 		slices.Contains(strings.FieldsFunc(s.Text, func(r rune) bool { return !inWord(r) }), name)
 }
 
-// followUses adds to the effect what uses a changed function or type, or a reshaped table as a type.
-func (e *effect) followUses(ctx context.Context, conn *pgconn.PgConn, t touched) error {
+// followUses adds to the effect what uses a changed function, type or view, or a reshaped table
+// as a type, and whatever reads the catalogs. Cat describes the schema before the change.
+func (e *effect) followUses(ctx context.Context, conn *pgconn.PgConn, cat *pg.Catalog, t touched) error {
 	pending := slices.DeleteFunc(slices.Concat(t.reshaped, t.declared), func(name string) bool { return name == "" })
-	if e.Everything || len(pending) == 0 {
+	if e.Everything || len(pending) == 0 && len(cat.Calls) == 0 && !slices.ContainsFunc(cat.Tables, viewsCatalogs) {
 		return nil
 	}
 	uses, err := pg.Rows[use](ctx, conn, usersSQL)
@@ -53,11 +59,17 @@ func (e *effect) followUses(ctx context.Context, conn *pgconn.PgConn, t touched)
 		return fmt.Errorf("see what uses the migration's changes: %w", err)
 	}
 	for _, s := range sources {
-		// SQL that is put together at run time may call anything.
-		if len(t.declared) > 0 && s.mentions("execute") {
-			uses = append(uses, use{t.declared[0], s.Name, "function"})
+		// A name that is put together at run time may be that of anything.
+		if pg.ReadsCatalogs(s.Text) || len(pending) > 0 && (s.mentions("execute") || s.mentions("regclass")) {
+			uses = append(uses, use{anyChange, s.Name, "function"})
 		}
 	}
+	for _, view := range cat.Tables {
+		if viewsCatalogs(view) {
+			uses = append(uses, use{anyChange, view.Name, "relation"})
+		}
+	}
+	pending = append(pending, anyChange)
 	for followed := map[string]bool{}; len(pending) > 0; pending = pending[1:] {
 		name := pending[0]
 		if followed[name] {
@@ -65,7 +77,7 @@ func (e *effect) followUses(ctx context.Context, conn *pgconn.PgConn, t touched)
 		}
 		followed[name] = true
 		for _, s := range sources {
-			if s.mentions(name) {
+			if name != anyChange && s.mentions(name) {
 				uses = append(uses, use{name, s.Name, "function"})
 			}
 		}

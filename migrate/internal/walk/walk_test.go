@@ -36,8 +36,17 @@ CREATE VIEW takings AS SELECT shop_id, cents FROM sales;
 CREATE FUNCTION total(shop int) RETURNS bigint LANGUAGE plpgsql STABLE AS 'BEGIN RETURN (SELECT sum(cents) FROM sales WHERE shop_id = shop); END';
 CREATE FUNCTION doubled(shop int) RETURNS bigint LANGUAGE plpgsql STABLE AS 'BEGIN RETURN 2 * total(shop); END';
 CREATE FUNCTION taxed(cents int) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT cents + 1';
+CREATE FUNCTION rate() RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT 19';
+CREATE FUNCTION stalled(wanted int) RETURNS bigint LANGUAGE plpgsql STABLE AS
+	'BEGIN RETURN (SELECT count(*) FROM trail r JOIN tips p ON p.sale_id = r.id WHERE r.id + 0 = -wanted); END';
 CREATE FUNCTION whole(wanted int) RETURNS jsonb LANGUAGE plpgsql STABLE AS 'BEGIN RETURN (SELECT to_jsonb(s) FROM shops s WHERE id = wanted); END';
 CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO trail (what) VALUES (to_jsonb(OLD)); RETURN OLD; END';
+CREATE FUNCTION guarded(shop int) RETURNS int LANGUAGE plpgsql STABLE AS
+	'DECLARE found int; BEGIN SELECT cents INTO STRICT found FROM takings WHERE shop_id = -shop; RETURN found; EXCEPTION WHEN no_data_found THEN RETURN NULL; END';
+CREATE FUNCTION keep_history() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+	IF to_regclass(TG_TABLE_NAME || '_past') IS NOT NULL THEN EXECUTE format('SELECT count(*) FROM %I', TG_TABLE_NAME || '_past'); END IF; RETURN NULL; END$$;
+CREATE TRIGGER keep_history AFTER INSERT ON trail FOR EACH ROW EXECUTE FUNCTION keep_history();
+CREATE VIEW indexed AS SELECT to_regclass('sales_cents') IS NULL AS lost;
 CREATE VIEW totals AS SELECT id, doubled(id) FROM shops;
 CREATE TRIGGER audit AFTER DELETE ON tips FOR EACH ROW EXECUTE FUNCTION audit();`
 
@@ -53,9 +62,15 @@ var queries = []string{
 	"SELECT * FROM totals WHERE id = $1",
 	"SELECT total(id), taxed(a) FROM shops WHERE id = $1",
 	"SELECT taxed(cents) FROM sales WHERE id = $1",
+	"SELECT rate() FROM sales WHERE id = 1 UNION ALL SELECT id FROM shops WHERE id = 1",
+	"SELECT guarded(id) FROM shops WHERE id = $1",
+	"SELECT lost FROM shops, indexed WHERE id = $1",
+	"INSERT INTO trail (what) VALUES ($1)",
+	"SELECT stalled(id) FROM shops WHERE id = $1",
 	"SELECT whole(id) FROM sales WHERE id = $1",
 	"SELECT cents::small FROM sales WHERE id = $1",
 	"SELECT id FROM tips WHERE note = $1",
+	"SELECT obj_description('shops'::regclass) FROM shops WHERE id = $1",
 	"SELECT name FROM shops ORDER BY town, id LIMIT 3",
 	"INSERT INTO sales (shop_id, code, cents, tags) VALUES ($1, $2, $3, $4)",
 	"UPDATE shops SET name = $2 WHERE id = $1",
@@ -78,7 +93,11 @@ var steps = []string{
 	"CREATE OR REPLACE FUNCTION total(shop int) RETURNS bigint LANGUAGE plpgsql STABLE AS 'BEGIN RETURN (SELECT count(*) FROM sales WHERE shop_id + 0 = shop); END'",
 	"CREATE OR REPLACE FUNCTION taxed(cents int) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT cents + 2'",
 	"CREATE OR REPLACE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM count(*) FROM shops; RETURN OLD; END'",
+	"CREATE OR REPLACE FUNCTION rate() RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT 21'",
 	"DROP INDEX sales_cents",
+	"CREATE OR REPLACE VIEW takings AS SELECT shop_id + 0 AS shop_id, cents FROM sales",
+	"CREATE TABLE trail_past (id int)",
+	"COMMENT ON TABLE shops IS 'ours'",
 	"DROP INDEX tips_sale",
 	"CREATE INDEX tips_sale ON tips (sale_id, id)",
 	"DROP INDEX sales_code; CREATE INDEX sales_code ON sales (code) WITH (fillfactor = 10)",
