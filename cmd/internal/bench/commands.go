@@ -38,9 +38,7 @@ func (b *bench) exec(ctx context.Context, codes []int, program string, args ...s
 type report struct {
 	Result   string
 	Coverage struct{ Executed int }
-	Queries  []struct {
-		After struct{ Tables []struct{ Table string } }
-	}
+	Queries  []struct{ Tables []struct{ Table string } }
 }
 
 // check runs planguard, and makes sure that it executed every query.

@@ -129,11 +129,14 @@ func (p *realProject) check(ctx context.Context, b *bench, work string, flags ..
 	if p.tables == nil {
 		users := map[string]int{}
 		for _, q := range r.Queries {
-			for _, t := range q.After.Tables {
+			for _, t := range q.Tables {
 				users[t.Table]++
 			}
 		}
 		p.tables = slices.SortedFunc(maps.Keys(users), func(a, b string) int { return cmp.Or(users[b]-users[a], cmp.Compare(a, b)) })
+	}
+	if len(p.tables) == 0 {
+		return errors.New("no query reads a table")
 	}
 	return nil
 }
