@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/planguard/planguard/migrate"
@@ -133,12 +134,22 @@ func (p *realProject) check(ctx context.Context, b *bench, work string, flags ..
 				users[t.Table]++
 			}
 		}
+		maps.DeleteFunc(users, func(table string, _ int) bool { return p.materialized(table) })
 		p.tables = slices.SortedFunc(maps.Keys(users), func(a, b string) int { return cmp.Or(users[b]-users[a], cmp.Compare(a, b)) })
 	}
 	if len(p.tables) == 0 {
 		return errors.New("no query reads a table")
 	}
 	return nil
+}
+
+// materialized reports whether a migration makes a materialized view of that name, to which no column can be added.
+func (p *realProject) materialized(name string) bool {
+	files, _ := filepath.Glob(filepath.Join(p.sides[0].dir, p.migrations, "*.sql")) // a bad pattern finds none
+	return slices.ContainsFunc(files, func(file string) bool {
+		text, _ := os.ReadFile(file) // the check has read it
+		return strings.Contains(strings.ToLower(string(text)), "materialized view "+name)
+	})
 }
 
 func (p *realProject) step(b *bench) string {
