@@ -37,7 +37,7 @@ type Session struct {
 }
 
 // NewSession returns a Session that takes snapshots to resume from.
-func NewSession() *Session { return &Session{builder: stage.Builder{Keep: true}} }
+func NewSession() *Session { return &Session{builder: stage.Builder{Resumes: true}} }
 
 // Check reads the project anew and checks it.
 func (s *Session) Check(ctx context.Context, cfg Config) *planguard.Result {

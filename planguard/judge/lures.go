@@ -37,10 +37,18 @@ func Lured(without, with *measure.Measurement, index string, limits Limits) bool
 		return true
 	}
 	// How far a walk in order goes depends on where the rows lie, and ours are spread evenly.
-	walk := with.Plan.BelowLimit()
-	return walk != nil && walk.Index == index && walk.RemovedByFilter > 0 && slices.ContainsFunc(without.Plan.Scans(), func(scan plan.Scan) bool {
+	walk := FilteringWalk(with)
+	return walk != nil && walk.Index == index && slices.ContainsFunc(without.Plan.Scans(), func(scan plan.Scan) bool {
 		return scan.Table == walk.Relation && slices.ContainsFunc(scan.Columns, func(column string) bool {
 			return !slices.Contains(searchedBy(with, measure.Index{Name: index}), column)
 		})
 	})
+}
+
+// FilteringWalk returns the node under a LIMIT, if it passes over rows on its way to those that it returns.
+func FilteringWalk(m *measure.Measurement) *plan.Node {
+	if walk := m.Plan.BelowLimit(); walk != nil && walk.RemovedByFilter > 0 {
+		return walk
+	}
+	return nil
 }

@@ -115,25 +115,9 @@ func goneIndexes(b, a measure.Access) []measure.Index {
 	})
 }
 
-// countedLike returns an earlier measurement with its scans counted as those of a later one are. In a whole run
-// the tables of a cascade shrink as it goes, while in a sampled one every scan meets nearly all of their rows.
-func countedLike(after, before *measure.Measurement) *measure.Measurement {
-	if !after.Sampled || before.Sampled {
-		return before
-	}
-	like := *before
-	like.Tables = slices.Clone(before.Tables)
-	for i, a := range like.Tables {
-		if a.Written > 0 {
-			like.Tables[i].SeqRows = max(a.SeqRows, a.SeqScans*a.TableRows)
-		}
-	}
-	return &like
-}
-
 // compareReads judges two executions on a database whose tables' sizes are known.
 func (c *Comparison) compareReads(before, after *measure.Measurement, limits Limits) {
-	grown := grownTables(countedLike(after, before), after, limits)
+	grown := grownTables(before, after, limits)
 	pages := plan.Growth(float64(before.Pages), float64(after.Pages))
 	if len(grown) == 0 {
 		if limits.pagesGrew(before, after) {

@@ -25,7 +25,7 @@ type basis struct {
 // nil if the work may depend on something that no plan shows, or that no version stands for.
 func (s *session) basisOf(at attempt, statement, planText string, work counters) *basis {
 	state := s.db.state
-	if state.Versions == nil || at.binding != nil || at.Prelude+at.sampler != "" || at.timed || pg.ReadsCatalogs(planText) {
+	if state.Versions == nil || at.Prelude+at.sampler != "" || at.timed || pg.ReadsCatalogs(planText) {
 		return nil
 	}
 	var stores bool
@@ -34,7 +34,7 @@ func (s *session) basisOf(at attempt, statement, planText string, work counters)
 		t := state.Catalog.ByOID(oid)
 		stores, runsCode = stores || c.Stored > 0, runsCode || c.Written > 0 && t != nil && t.Triggers
 	}
-	parts := []any{statement, s.settingsSQL(at), at.writable, at.noDigest, essence(planText), state.codeIn(statement + planText)}
+	parts := []any{statement, s.settingsSQL(at), at.binding, at.writable, at.noDigest, essence(planText), s.db.codeIn(statement + planText)}
 	for _, oid := range slices.Sorted(maps.Keys(work)) {
 		c, t := work[oid], state.Catalog.ByOID(oid)
 		switch {
@@ -57,7 +57,7 @@ func (s *session) basisOf(at attempt, statement, planText string, work counters)
 			parts = append(parts, oid, version.Rows)
 		}
 		// A whole row may be read: as t.*, by a function, or by a trigger that stores a copy of it.
-		if strings.Contains(planText, ".*") || hidden && !at.writable || stores && c.Written > 0 {
+		if strings.Contains(planText, ".*") || hidden && !at.writable || stores && c.Written > 0 && (t.Triggers || state.Catalog.Root(t).Triggers) {
 			parts = append(parts, len(t.Columns))
 		}
 		// A function's plan may rest on an index in a branch that it never got to.
@@ -71,15 +71,21 @@ func (s *session) basisOf(at attempt, statement, planText string, work counters)
 	return &basis{textfile.Hash(parts...), work}
 }
 
-// codeIn returns the version of [Everything], and those of the functions and types that a text may name.
-func (s State) codeIn(text string) map[string]string {
-	versions, text := map[string]string{}, strings.ToLower(text)
-	for name, version := range s.Versions {
-		onlyTable := s.Catalog.Find("", name) != nil && !slices.Contains(s.Catalog.Calls, sqltext.Ident(name)+"(")
-		if !onlyTable && strings.Contains(text, strings.ToLower(name)) {
-			versions[name] = version.Whole
+// code returns the versions of [Everything] and of the functions and types, by their names in lower case.
+func (s State) code() map[string]string {
+	versions := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.Versions)) {
+		if s.Catalog.Find("", name) == nil || slices.Contains(s.Catalog.Calls, sqltext.Ident(name)+"(") {
+			versions[strings.ToLower(name)] += s.Versions[name].Whole
 		}
 	}
+	return versions
+}
+
+// codeIn returns the part of [State.code] that a text may name.
+func (d *Database) codeIn(text string) map[string]string {
+	versions, text := maps.Clone(d.code), strings.ToLower(text)
+	maps.DeleteFunc(versions, func(name, _ string) bool { return !strings.Contains(text, name) })
 	return versions
 }
 

@@ -78,11 +78,12 @@ func (s *session) runWithinBudget(ctx context.Context, at attempt, target *pg.Ta
 
 	// What it does for no row it does once, and the rest for every row.
 	p, work := some.Profile[0].Plan, counters{}
-	offered := int64(p.Root.Outer().Rows())
-	taken := max((offered+SampleStep/2)/SampleStep, 1)
+	offered := p.Root.Outer().Rows()
+	taken := max(math.Round(offered/SampleStep), 1)
+	scale := func(sample float64) float64 { return math.Round(sample * offered / taken) }
+	whole := func(sample, fixed int64) int64 { return fixed + int64(scale(float64(max(sample-fixed, 0)))) }
 	for oid, c := range some.work {
 		fixed := none.work[oid]
-		whole := func(sample, fixed int64) int64 { return fixed + max(sample-fixed, 0)*offered/taken }
 		work[oid] = counter{
 			c.Table, whole(c.Pages, fixed.Pages), whole(c.Scans, fixed.Scans), whole(c.Rows, fixed.Rows),
 			whole(c.Fetched, fixed.Fetched), whole(c.Written, fixed.Written), whole(c.Stored, fixed.Stored), c.Locked,
@@ -90,9 +91,9 @@ func (s *session) runWithinBudget(ctx context.Context, at attempt, target *pg.Ta
 	}
 	p.Triggers = slices.DeleteFunc(p.Triggers, func(t plan.Trigger) bool { return t.Name == sampler })
 	for i := range p.Triggers {
-		p.Triggers[i].Calls = math.Round(p.Triggers[i].Calls * float64(offered) / float64(taken))
+		p.Triggers[i].Calls = scale(p.Triggers[i].Calls)
 	}
-	p.Root.ActualRows = math.Round(p.Root.ActualRows * float64(offered) / float64(taken))
+	p.Root.ActualRows = scale(p.Root.ActualRows)
 	o := (&execution{session: s, attempt: at}).outcome(p, work)
 	if o.Profile[0].Sampled = true; o.Profile[0].RowsRead() <= RowBudget {
 		return s.run(ctx, at)

@@ -27,12 +27,15 @@ func TestAWriteOverTheBudgetIsWorkedOutFromASample(t *testing.T) {
 	require.Equal(t, over, f.measure(purge))
 	require.True(t, judge.Compare(measure.Profile{within}, measure.Profile{over}, judge.DefaultLimits()).Worse)
 	require.Equal(t, "5000 0", f.value("SELECT count(*) || ' ' || (SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal) FROM accounts"))
+}
 
-	// In a whole run, the same scans meet fewer rows as the cascade goes on.
-	whole := *over
-	whole.Sampled, whole.Tables = false, []measure.Access{over.Access("accounts"), over.Access("entries")}
-	whole.Tables[1].SeqRows, whole.Tables[1].HiddenRows = 2_500_000, 2_500_000
-	require.False(t, judge.Compare(measure.Profile{&whole}, measure.Profile{over}, judge.DefaultLimits()).Worse)
+func TestACascadesScansCountTheRowsThatItHasDeleted(t *testing.T) {
+	f := newFixture(t)
+	f.change("DROP INDEX entries_account")
+	entries := f.measure("DELETE FROM accounts WHERE id <= 1500").Access("entries")
+	require.EqualValues(t, 1500, entries.SeqScans)
+	require.Less(t, entries.SeqRows, int64(1500*4500), "the server's own count shrinks as the cascade goes on")
+	require.EqualValues(t, 1500*5000, entries.RowsRead())
 }
 
 func TestAWriteRunsOnce(t *testing.T) {

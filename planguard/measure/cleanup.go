@@ -138,7 +138,7 @@ func (s *session) mend(table trace, traces []trace) (scripts []string) {
 		return []string{"VACUUM FULL " + table.name}
 	}
 	t, begin := s.db.Catalog().ByOID(table.oid), "BEGIN READ WRITE"
-	if s.superuser() {
+	if pg.Superuser(s.conn) {
 		begin += "; SET LOCAL session_replication_role = replica" // which the project's event triggers do not see
 	}
 	for _, own := range traces {

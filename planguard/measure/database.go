@@ -111,6 +111,7 @@ type Database struct {
 	opts      Options
 	sessions  []*session
 	state     State
+	code      map[string]string // from [State.code]
 	chooser   *values.Chooser
 	guard     guard
 	turnstile turnstile
@@ -139,7 +140,7 @@ func Open(ctx context.Context, config *pgconn.Config, cat *pg.Catalog, opts Opti
 
 // Enter tells the Database of a new state of the schema and rows.
 func (d *Database) Enter(state State) {
-	d.state, d.chooser, d.wrote = state, values.New(state.Catalog), false
+	d.state, d.code, d.chooser, d.wrote = state, state.code(), values.New(state.Catalog), false
 	if state.Memo != nil {
 		d.chooser.Share(state.Memo.lookups, func(t *pg.Table) string { return state.Versions[t.Name].Rows })
 	}

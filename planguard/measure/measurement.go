@@ -174,7 +174,16 @@ func (i Index) Is(definition string) bool {
 func (a Access) Pages() int64 { return a.HeapPages + a.IndexPages + a.UpkeepPages }
 
 // RowsRead returns the rows that scans read and the entries that index searches did.
-func (a Access) RowsRead() int64 { return a.SeqRows + max(a.IndexRows, a.Fetched) + a.Skipped }
+func (a Access) RowsRead() int64 { return a.scanned() + max(a.IndexRows, a.Fetched) + a.Skipped }
+
+// scanned returns the rows that scans went through. The server does not count those that
+// the statement itself has deleted, though a cascade's later scans still pass over each of them.
+func (a Access) scanned() int64 {
+	if a.Written == 0 || a.HiddenRows == 0 || a.TablePages == 0 {
+		return a.SeqRows
+	}
+	return max(a.SeqRows, min(a.SeqScans, a.HeapPages/a.TablePages)*a.TableRows)
+}
 
 // RowsRead sums [Access.RowsRead] over the tables.
 func (m *Measurement) RowsRead() (rows int64) {
@@ -204,6 +213,7 @@ func (m *Measurement) RemovedIndexes(cat *pg.Catalog) iter.Seq2[string, Index] {
 		for _, a := range m.Tables {
 			t := cat.Labelled(a.Table)
 			for _, used := range a.Indexes {
+				// The first test spares nearly all the parsing of the second.
 				same := func(index pg.Index) bool { return index.Valid && used.Definition == index.Definition }
 				kept := func(index pg.Index) bool { return index.Valid && used.Is(index.Definition) }
 				if t != nil && !slices.ContainsFunc(t.Indexes, same) && !slices.ContainsFunc(t.Indexes, kept) && !yield(a.Table, used) {

@@ -4,17 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
 
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/sqltext"
 )
-
-// namesPresent reports whether a text, with or without quotes, is one that date and time types read from the clock.
-func namesPresent(text string) bool {
-	return slices.Contains([]string{"now", "today", "tomorrow", "yesterday"}, strings.ToLower(strings.Trim(text, "' ")))
-}
 
 // pin returns the attempt's SQL on the scratch database's clock.
 //
@@ -26,7 +21,7 @@ func (s *session) pin(ctx context.Context, at attempt) (string, error) {
 	}
 	sql := s.db.Catalog().Clock.Pin(at.sql)
 	for _, t := range slices.Backward(slices.Collect(sqltext.Tokens(sql))) {
-		if t.Kind != ast.Token_SCONST || !namesPresent(t.Text) {
+		if t.Kind != ast.Token_SCONST || !pg.NamesPresent(t.Text) {
 			continue
 		}
 		var types []uint32

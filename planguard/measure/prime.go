@@ -33,12 +33,12 @@ func (s *session) prime(ctx context.Context, tables []uint32) error {
 
 // canPrime reports whether planning a query of the table is safe, and reads the metapages that a session keeps.
 func (s *session) canPrime(t *pg.Table) bool {
-	mayRead := s.superuser() || !t.RowSecurity && t.Owned
+	mayRead := pg.Superuser(s.conn) || !t.RowSecurity && t.Owned
 	return mayRead && !slices.ContainsFunc(t.Indexes, func(index pg.Index) bool { return index.Method == "hash" })
 }
 
-// likelyTables guesses the tables that a write reaches: those that it reached
-// before, or else those that it names and that their foreign keys lead to.
+// likelyTables guesses the tables that a write reaches: those that it names or
+// reached before, and those that their foreign keys lead to.
 func (s *session) likelyTables(at attempt) []uint32 {
 	cat, words := s.db.Catalog(), slices.Clone(at.words)
 	reached := map[uint32]bool{}
@@ -70,18 +70,12 @@ func (s *session) likelyTables(at attempt) []uint32 {
 	return slices.Sorted(maps.Keys(reached))
 }
 
-// unprimed returns the tables in which work was done, and that are not among the primed ones.
-// It reports whether all of them can be primed.
-func (s *session) unprimed(work counters, primed []uint32) (tables []uint32, possible bool) {
+// indexedIn returns the tables whose indexes some work read.
+func (s *session) indexedIn(work counters) (tables []uint32) {
 	for oid, c := range work {
-		t := s.db.Catalog().ByOID(c.Table)
-		switch {
-		case t == nil || oid == t.OID || c.Pages == 0:
-		case !s.canPrime(t):
-			return nil, false
-		case !slices.Contains(primed, t.OID):
-			tables = append(tables, t.OID)
+		if oid != c.Table && c.Pages > 0 && s.db.Catalog().ByOID(c.Table) != nil {
+			tables = append(tables, c.Table)
 		}
 	}
-	return tables, true
+	return tables
 }

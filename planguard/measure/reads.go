@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
@@ -87,7 +86,7 @@ func joinsByKey(cond *ast.Node, alias string, t *pg.Table, cat *pg.Catalog) bool
 			}
 		}
 	}
-	return uniqueBy(t, columns)
+	return t.UniqueBy(columns...)
 }
 
 // ties returns the columns by which the rows under a LIMIT come in order, if the rest
@@ -111,17 +110,9 @@ func ties(p *plan.Plan, cat *pg.Catalog) string {
 			}
 			names = append(names, c.Name)
 		}
-		if !uniqueBy(t, names) {
+		if !t.UniqueBy(names...) {
 			return strings.Join(names, " and ")
 		}
 	}
 	return ""
-}
-
-// uniqueBy reports whether an index lets no two rows have the same values in those columns.
-func uniqueBy(t *pg.Table, columns []string) bool {
-	return slices.ContainsFunc(t.Indexes, func(index pg.Index) bool {
-		return index.Unique && index.Valid && index.Predicate == "" &&
-			!slices.ContainsFunc(index.Keys, func(k pg.Key) bool { return !slices.Contains(columns, k.Column) })
-	})
 }

@@ -12,7 +12,6 @@ import (
 // Replica is a copy of a scratch database on the same server.
 type Replica struct {
 	Config *pgconn.Config
-	// Copies may be nil.
 	Copies Copies
 	// Release is called when it is no longer needed.
 	Release func()
@@ -21,7 +20,7 @@ type Replica struct {
 // replicate makes as many replicas, up to a limit, as pay for themselves against
 // the time that the writes are expected to take. Measurements do not depend on their number.
 func (d *Database) replicate(ctx context.Context, writes time.Duration, most int) (replicas []Replica, err error) {
-	if d.state.Replicate == nil {
+	if d.state.Replicate == nil || writes == 0 {
 		return nil, nil
 	}
 	const perDatabase, perPage = 100 * time.Millisecond, 7 * time.Microsecond

@@ -53,7 +53,7 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 	if at.writable && at.primed == nil {
 		at.primed = s.likelyTables(at)
 	}
-	if slices.ContainsFunc(at.values, func(v query.Value) bool { return v.Text != nil && namesPresent(*v.Text) }) {
+	if slices.ContainsFunc(at.values, func(v query.Value) bool { return v.Text != nil && pg.NamesPresent(*v.Text) }) {
 		prepare = s.db.Catalog().Clock.Pin(prepare)
 	}
 	x := &execution{session: s, attempt: at, prepare: prepare, execute: execute, before: counters{}, after: counters{}}
@@ -95,14 +95,14 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 
 // again returns the attempt to make instead, if this one's figures may be incomplete or depend on what ran before it.
 func (x *execution) again(m *Measurement, work counters) (attempt, bool) {
-	at := x.attempt
+	at, indexed := x.attempt, x.indexedIn(work)
+	primable := !slices.ContainsFunc(indexed, func(oid uint32) bool { return !x.canPrime(x.db.Catalog().ByOID(oid)) })
 	if at.writable && !at.warm {
-		missed, possible := x.unprimed(work, at.primed)
-		at.warm, at.primed = !possible, slices.Concat(at.primed, missed)
-		return at, !possible || len(missed) > 0
+		missed := slices.DeleteFunc(indexed, func(oid uint32) bool { return slices.Contains(at.primed, oid) })
+		at.warm, at.primed = !primable, slices.Concat(at.primed, missed)
+		return at, !primable || len(missed) > 0
 	}
-	_, possible := x.unprimed(work, nil)
-	needed := !at.sweep && m.Pages != m.Plan.Pages() || !at.warm && (len(x.after) > len(x.before) || !possible && x.db.opts.Scratch)
+	needed := !at.sweep && m.Pages != m.Plan.Pages() || !at.warm && (len(x.after) > len(x.before) || !primable && x.db.opts.Scratch)
 	at.warm, at.sweep = true, true
 	return at, needed
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/query"
 )
 
@@ -24,6 +25,9 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 		return nil, err
 	}
 	q := d.newQueue(tasks)
+	if err := q.runShared(ctx, d.sessions[0], &q.first); err != nil {
+		return nil, err
+	}
 	jobs := len(d.sessions)
 	// The caller's transaction is visible to its own connection alone.
 	if d.Conn().TxStatus() != 'I' || d.binds() {
@@ -55,9 +59,10 @@ type queue struct {
 	outcomes []Outcome
 
 	mu sync.Mutex
-	// shared and alone hold the places of the tasks that are left, the longest first.
-	shared, alone []int
-	done          int
+	// These hold the places of the tasks that are left, the longest first.
+	// Those in first read the catalogs, which grow with each cleaning up after a write.
+	first, shared, alone []int
+	done                 int
 }
 
 func (d *Database) newQueue(tasks []Task) *queue {
@@ -68,16 +73,19 @@ func (d *Database) newQueue(tasks []Task) *queue {
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(expected[b], expected[a]) })
 	for _, i := range order {
-		if d.exclusive(tasks[i]) {
+		switch {
+		case d.exclusive(tasks[i]):
 			q.alone = append(q.alone, i)
-		} else {
+		case d.opts.Scratch && pg.ReadsCatalogs(tasks[i].SQL):
+			q.first = append(q.first, i)
+		default:
 			q.shared = append(q.shared, i)
 		}
 	}
 	return q
 }
 
-// expected guesses how long a task takes. Only the order of work depends on it.
+// expected guesses how long a task takes. It decides the order of work and the number of replicas, and no figure.
 func (t Task) expected() time.Duration {
 	const unknown, perSet, perRowRead, perRowWritten = 15 * time.Millisecond, 3 * time.Millisecond, 100 * time.Nanosecond, 30 * time.Microsecond
 	if t.Last == nil {
@@ -124,7 +132,7 @@ func (q *queue) runOnOriginal(ctx context.Context, jobs int) error {
 			if err != nil {
 				return err
 			}
-			return q.runShared(readCtx, s)
+			return q.runShared(readCtx, s, &q.shared)
 		})
 	}
 	if err := readers.Wait(); err != nil {
@@ -145,12 +153,12 @@ func (q *queue) runOnReplica(ctx context.Context, replica Replica) error {
 	if err := q.runAlone(ctx, s); err != nil {
 		return err
 	}
-	return q.runShared(ctx, s)
+	return q.runShared(ctx, s, &q.shared)
 }
 
 // runShared runs the tasks that may have others beside them, until none is left.
-func (q *queue) runShared(ctx context.Context, s *session) error {
-	for i, ok := q.take(&q.shared); ok; i, ok = q.take(&q.shared) {
+func (q *queue) runShared(ctx context.Context, s *session, from *[]int) error {
+	for i, ok := q.take(from); ok; i, ok = q.take(from) {
 		o, err := s.measure(ctx, q.tasks[i], false)
 		switch {
 		case errors.Is(err, errWrites):

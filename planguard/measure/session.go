@@ -28,8 +28,6 @@ type session struct {
 	tainted bool
 }
 
-func (s *session) superuser() bool { return s.conn.ParameterStatus("is_superuser") == "on" }
-
 // errWrites says that a query which looks like a read has to be run as a write.
 var errWrites = errors.New("the query writes")
 

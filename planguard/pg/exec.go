@@ -49,6 +49,9 @@ func (r skipNulls) Scan(targets ...any) error {
 	return r.CollectableRow.Scan(targets...)
 }
 
+// Superuser reports whether the session's role is one.
+func Superuser(conn *pgconn.PgConn) bool { return conn.ParameterStatus("is_superuser") == "on" }
+
 // OIDs writes an array of OIDs in PostgreSQL's text form.
 func OIDs(oids []uint32) string {
 	return "{" + strings.ReplaceAll(strings.Trim(fmt.Sprint(oids), "[]"), " ", ",") + "}"

@@ -35,15 +35,16 @@ type KeySpec struct {
 
 // ParseIndex reads one CREATE INDEX statement. It reports false for anything else.
 func ParseIndex(definition string) (IndexSpec, bool) {
-	statements, err := sqltext.Parse(definition)
-	if err != nil || len(statements) != 1 || statements[0].GetIndexStmt() == nil {
+	tree := sqltext.Tree(definition)
+	stmt := tree.GetIndexStmt()
+	if stmt == nil {
 		return IndexSpec{}, false
 	}
-	stmt := statements[0].GetIndexStmt()
 	spec := IndexSpec{Method: stmt.GetAccessMethod(), Unique: stmt.GetUnique(), Tree: stmt}
 	stmt.Idxname, stmt.Relation = "", &ast.RangeVar{Relname: "t", Inh: true}
 	stmt.Unique, stmt.Concurrent, stmt.IfNotExists = false, false, false
-	if spec.text, err = sqltext.Deparse(statements[0]); err != nil {
+	var err error
+	if spec.text, err = sqltext.Deparse(tree); err != nil {
 		spec.text = definition // then it equals only itself
 	}
 	deparse := func(expr *ast.Node) string {
@@ -116,4 +117,14 @@ func (t *Table) Replaces(was Index) bool {
 		return now.OID == was.OID || now.Valid && now.Method == was.Method && now.Keys[0].Expression == was.Keys[0].Expression &&
 			(now.Predicate == "" || now.Predicate == was.Predicate)
 	})
+}
+
+// KeyedBy reports whether the index is unique, and all of its keys are among the columns.
+func (i Index) KeyedBy(columns ...string) bool {
+	return i.Unique && !slices.ContainsFunc(i.Keys, func(k Key) bool { return !slices.Contains(columns, k.Column) })
+}
+
+// UniqueBy reports whether an index lets no two of the table's rows agree on all the columns.
+func (t *Table) UniqueBy(columns ...string) bool {
+	return t != nil && slices.ContainsFunc(t.Indexes, func(index Index) bool { return index.Valid && index.Predicate == "" && index.KeyedBy(columns...) })
 }

@@ -20,6 +20,13 @@ var clockLiterals = map[string]string{
 	"yesterday": "(" + OwnSchema + ".current_date() - 1)",
 }
 
+// NamesPresent reports whether a text, with or without quotes, is one that date and time types read from the clock.
+func NamesPresent(text string) bool { return clockLiteral(text) != "" }
+
+func clockLiteral(text string) string {
+	return clockLiterals[strings.ToLower(strings.Trim(text, "' "))]
+}
+
 // Pin returns sql with the stand-ins in place of whatever still reads the real
 // clock or draws by chance: keywords such as CURRENT_DATE, literals such as
 // 'today'::date, the originals of the stand-ins, and TABLESAMPLE without a seed.
@@ -122,7 +129,7 @@ func (c Clock) edit(here tokenCursor) edit {
 // Without that it may be mere text.
 func pinLiteral(here tokenCursor) edit {
 	t := here.at(0)
-	value := clockLiterals[strings.ToLower(strings.Trim(t.Text, "' "))]
+	value := clockLiteral(t.Text)
 	isTime := func(offset int) bool {
 		return slices.Contains([]string{"date", "timestamp", "timestamptz", "time", "timetz"}, here.at(offset).Word())
 	}

@@ -14,20 +14,20 @@ import (
 // Reading returns a probe that finds the rows which p writes or locks, and needs
 // no privilege but SELECT. It returns nil if p is no such statement.
 func (p *Probe) Reading() *Probe {
-	statements, err := sqltext.Parse(p.SQL)
-	if err != nil || len(statements) != 1 || p.Kind != Write {
+	tree := sqltext.Tree(p.SQL)
+	if tree == nil || p.Kind != Write {
 		return nil
 	}
-	sqltext.Walk(statements[0], func(m proto.Message) bool {
+	sqltext.Walk(tree, func(m proto.Message) bool {
 		if node, ok := m.(*ast.Node); ok {
-			if search := searchOf(node, node != statements[0]); search != nil {
+			if search := searchOf(node, node != tree); search != nil {
 				search.LockingClause = nil
 				node.Node = &ast.Node_SelectStmt{SelectStmt: search}
 			}
 		}
 		return true
 	})
-	sql, err := sqltext.Deparse(statements[0])
+	sql, err := sqltext.Deparse(tree)
 	read := FromSQL(sql)
 	if err != nil || read.Err != nil {
 		return nil

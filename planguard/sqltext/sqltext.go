@@ -28,6 +28,14 @@ func Parse(sql string) ([]*ast.Node, error) {
 	return nodes, nil
 }
 
+// Tree returns the syntax tree of one statement. It is nil for any other text, and the getters of a nil tree return zero values.
+func Tree(statement string) *ast.Node {
+	if trees, _ := Parse(statement); len(trees) == 1 {
+		return trees[0]
+	}
+	return nil
+}
+
 // ParseExpr returns the syntax tree of one expression.
 func ParseExpr(expr string) (*ast.Node, error) {
 	nodes, err := Parse("SELECT " + expr)

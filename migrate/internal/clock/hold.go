@@ -99,7 +99,7 @@ func redefine(ctx context.Context, conn *pgconn.PgConn, statements, originals []
 // the project's triggers and event triggers do not see if the session can prevent it.
 func quietly(ctx context.Context, conn *pgconn.PgConn, work func() error) error {
 	settings := map[string]string{"search_path": "pg_catalog", "check_function_bodies": "off", "statement_timeout": "0", "lock_timeout": "0"}
-	if conn.ParameterStatus("is_superuser") == "on" {
+	if pg.Superuser(conn) {
 		settings["session_replication_role"] = "replica"
 	}
 	err := pg.Exec(ctx, conn, "BEGIN READ WRITE", pg.SetConfig(true, settings))

@@ -36,12 +36,7 @@ type Statement struct {
 }
 
 // Tree parses the statement. A migration's trees would take many times the memory of its text, so none is kept.
-func (s Statement) Tree() *ast.Node {
-	if trees, _ := sqltext.Parse(s.Text); len(trees) == 1 {
-		return trees[0]
-	}
-	return nil
-}
+func (s Statement) Tree() *ast.Node { return sqltext.Tree(s.Text) }
 
 // Mode is a table lock that can stop a query. The stronger is the greater.
 type Mode int

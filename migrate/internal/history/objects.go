@@ -13,11 +13,11 @@ import (
 // Targets names the objects that a statement creates or changes, and reports
 // whether it only adds something, renames a table or changes rows.
 func Targets(statement string) (names []string, adds bool) {
-	nodes, err := sqltext.Parse(statement)
-	if err != nil || len(nodes) != 1 {
+	tree := sqltext.Tree(statement)
+	if tree == nil {
 		return query.Words(statement), false
 	}
-	switch node := nodes[0].GetNode().(type) {
+	switch node := tree.GetNode().(type) {
 	case *ast.Node_CommentStmt, *ast.Node_VariableSetStmt, *ast.Node_VacuumStmt, *ast.Node_TransactionStmt:
 		return nil, false
 	case *ast.Node_DoStmt, *ast.Node_DropStmt, *ast.Node_GrantStmt:
@@ -37,7 +37,7 @@ func Targets(statement string) (names []string, adds bool) {
 	case *ast.Node_InsertStmt, *ast.Node_UpdateStmt, *ast.Node_DeleteStmt:
 		adds = true
 	}
-	if relations := sqltext.Find[*ast.RangeVar](nodes[0]); len(relations) > 0 {
+	if relations := sqltext.Find[*ast.RangeVar](tree); len(relations) > 0 {
 		names = []string{relations[0].GetRelname()}
 	}
 	return names, adds

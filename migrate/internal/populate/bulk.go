@@ -43,7 +43,7 @@ func bulkTargets(ctx context.Context, conn *pgconn.PgConn, statements []statemen
 			return nil
 		}
 	}
-	if len(names) == 0 || conn.ParameterStatus("is_superuser") != "on" {
+	if len(names) == 0 || !pg.Superuser(conn) {
 		return nil
 	}
 	slices.Sort(names)

@@ -135,7 +135,7 @@ func (f *filler) run(ctx context.Context) error {
 func (f *filler) withSession(ctx context.Context, step func(*pgconn.PgConn) error) error {
 	return f.pool.with(ctx, func(conn *pgconn.PgConn) error {
 		if !f.started {
-			f.started, f.superuser = true, conn.ParameterStatus("is_superuser") == "on"
+			f.started, f.superuser = true, pg.Superuser(conn)
 			if err := f.suspendRowSecurity(ctx, conn); err != nil {
 				return err
 			}

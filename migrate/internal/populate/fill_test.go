@@ -324,3 +324,16 @@ func BenchmarkFillAndSettle(b *testing.B) {
 		require.Len(b, db.fill(), 40)
 	}
 }
+
+func TestABackfillHoldsToTheTablesChecks(t *testing.T) {
+	t.Parallel()
+	db := open(t, "CREATE TABLE marks (id int PRIMARY KEY, n int NOT NULL CHECK (n > 0))")
+	db.wanted = func(string) bool { return true }
+	db.fill()
+	require.Equal(t, []string{"marks"}, db.fill("ALTER TABLE marks ADD remark text"))
+	require.Equal(t, "1", db.text("SELECT relchecks FROM pg_class WHERE relname = 'marks'"))
+
+	db.fill("ALTER TABLE marks ADD note text, ADD CHECK (id <> 7) NOT VALID")
+	require.Equal(t, 0, db.count("marks WHERE note IS NOT NULL"), "the server refuses to write one of the rows, as it would for an owner")
+	require.Equal(t, "2", db.text("SELECT relchecks FROM pg_class WHERE relname = 'marks'"))
+}

@@ -81,14 +81,14 @@ func (w *writer) insert(ctx context.Context, rows [][]string) error {
 	for i, name := range columns {
 		casts = append(casts, fmt.Sprintf("r.c%d::%s", i, w.table.Column(name).TypeName))
 	}
-	err = w.loop(ctx, rows, fmt.Sprintf(`
+	err = w.withRows(ctx, rows, loopSQL(fmt.Sprintf(`
 		BEGIN
 			INSERT INTO %s%s OVERRIDING SYSTEM VALUE VALUES (%s);
 			done := done + 1;
 		EXCEPTION WHEN data_exception OR integrity_constraint_violation OR plpgsql_error OR program_limit_exceeded THEN
 			failed := failed + 1;
 			EXIT WHEN failed > 1000 AND done = 0;
-		END;`, w.table.SQL(), columnList(columns), strings.Join(casts, ", ")))
+		END;`, w.table.SQL(), columnList(columns), strings.Join(casts, ", "))))
 	if err != nil {
 		return err
 	}
@@ -114,22 +114,51 @@ func (w *writer) update(ctx context.Context, columns []string, rows [][]string) 
 		if len(own) == 0 {
 			continue
 		}
-		if err := w.loop(ctx, own, fmt.Sprintf(`
+		script := loopSQL(fmt.Sprintf(`
 			place := r.c%d::tid;
 			LOOP
 				UPDATE ONLY %s t SET %s WHERE t.ctid = rows.place RETURNING t.ctid INTO STRICT place;
 				EXIT WHEN place > last AND (last <> '(0,0)' OR (place::text::point)[0] >= pages);
 			END LOOP;
 			last := place;`, len(columns)+1, part.SQL(), strings.Join(sets, ", ")),
-			fmt.Sprintf("pages int8 := pg_relation_size(%d) / current_setting('block_size')::int;", part.OID)); err != nil {
+			fmt.Sprintf("pages int8 := pg_relation_size(%d) / current_setting('block_size')::int;", part.OID))
+		if err := w.withRows(ctx, own, w.checkedOnce(part, columns[0], script)...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// loop runs a PL/pgSQL body for each row, which it sees as r with text columns c0, c1 and so on.
-func (w *writer) loop(ctx context.Context, rows [][]string, body string, declarations ...string) error {
+// checkedOnce returns statements that run an update of a column, with the table's CHECKs applied to all
+// rows after it. The server would parse them anew for each row. Only a superuser can keep it from that.
+func (w *writer) checkedOnce(t *pg.Table, column, update string) []string {
+	var checks []string
+	for _, c := range t.Constraints {
+		if c.Kind == pg.Check {
+			checks = append(checks, "("+c.Expression+")")
+		}
+	}
+	if !w.superuser || len(checks) == 0 {
+		return []string{update}
+	}
+	const setChecks = "UPDATE pg_class SET relchecks = %s WHERE oid = %d"
+	return []string{
+		fmt.Sprintf(setChecks, "0", t.OID), update,
+		fmt.Sprintf(setChecks, "(SELECT count(*) FROM pg_constraint WHERE conrelid = pg_class.oid AND contype = 'c')", t.OID),
+		// Writing a row that breaks one brings the server's own error.
+		fmt.Sprintf("UPDATE ONLY %s SET %s = %[2]s WHERE NOT (%s)", t.SQL(), sqltext.Ident(column), strings.Join(checks, " AND ")),
+	}
+}
+
+// loopSQL returns a statement that runs a PL/pgSQL body for each of the rows of [writer.withRows], which it sees as r.
+func loopSQL(body string, declarations ...string) string {
+	return "DO " + sqltext.Literal(`#variable_conflict use_variable
+		<<rows>> DECLARE r record; done int := 0; failed int := 0; place tid; last tid := '(0,0)'; `+strings.Join(declarations, " ")+`
+		BEGIN FOR r IN SELECT * FROM pg_temp.planguard_rows s ORDER BY s.n LOOP `+body+` END LOOP; END`)
+}
+
+// withRows runs statements in a transaction in which a temporary table has the rows, in text columns c0, c1 and so on.
+func (w *writer) withRows(ctx context.Context, rows [][]string, statements ...string) error {
 	names := make([]string, len(rows[0]))
 	for i := range names {
 		names[i] = fmt.Sprint("c", i)
@@ -141,9 +170,7 @@ func (w *writer) loop(ctx context.Context, rows [][]string, body string, declara
 		if err := w.copy(ctx, "pg_temp.planguard_rows"+columnList(names), rows); err != nil {
 			return err
 		}
-		return pg.Exec(ctx, w.conn, "SET LOCAL enable_seqscan = off", "DO "+sqltext.Literal(`#variable_conflict use_variable
-			<<rows>> DECLARE r record; done int := 0; failed int := 0; place tid; last tid := '(0,0)'; `+strings.Join(declarations, " ")+`
-			BEGIN FOR r IN SELECT * FROM pg_temp.planguard_rows s ORDER BY s.n LOOP `+body+` END LOOP; END`))
+		return pg.Exec(ctx, w.conn, append([]string{"SET LOCAL enable_seqscan = off"}, statements...)...)
 	})
 }
 

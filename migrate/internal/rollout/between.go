@@ -61,7 +61,7 @@ func (o *Observer) checkBetween(ctx context.Context, s *step) error {
 			return err
 		}
 		for j, t := range due {
-			if h := o.compare(t.Probe, t.At(s.Parent).Outcome, outcomes[j]); h == nil {
+			if h := o.compare(t.Probe, t.At(s.Parent).AsPlanned(), outcomes[j]); h == nil {
 				heal(t, last)
 			} else if open[t].harm == nil {
 				open[t] = gap{h, commit[max(harmful, 0)]}

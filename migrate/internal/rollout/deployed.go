@@ -162,7 +162,7 @@ func (o *Observer) place(s *step, probe *query.Probe, h *harm) sqltext.Statement
 func (o *Observer) measureAside(ctx context.Context, aside, like *stage.Stage, tracks []*walk.Track) ([]measure.Outcome, error) {
 	tasks := make([]measure.Task, len(tracks))
 	for i, t := range tracks {
-		tasks[i] = measure.Task{Probe: t.Probe, Last: t.At(like).Outcome.Profile}
+		tasks[i] = measure.Task{Probe: t.Probe, Last: t.At(like).AsPlanned().Profile}
 	}
 	return o.builder.Measure(ctx, aside, tasks)
 }

@@ -78,7 +78,7 @@ func (o *Observer) undoFrom(ctx context.Context, s *step, from *stage.Stage, dow
 		return nil, err
 	}
 	for i, t := range due {
-		was := t.At(s.Parent).Outcome
+		was := t.At(s.Parent).AsPlanned()
 		h := o.compare(t.Probe, was, outcomes[i])
 		// Where the tables are as they were, only rows that were made anew can have made a difference.
 		if h != nil && !h.broke && len(after.Filled) > 0 && sameTables(s.Parent.Catalog, after.Catalog, was.Relations) {
@@ -114,7 +114,7 @@ func downFailure(s *step, down *history.Migration, failure *stage.AsideFailure, 
 func addsColumn(m *history.Migration, line int) bool {
 	for _, statement := range slices.Backward(m.Statements()) {
 		if statement.Line <= line {
-			return slices.ContainsFunc(parse(statement.Text).GetAlterTableStmt().GetCmds(), func(cmd *ast.Node) bool {
+			return slices.ContainsFunc(sqltext.Tree(statement.Text).GetAlterTableStmt().GetCmds(), func(cmd *ast.Node) bool {
 				return cmd.GetAlterTableCmd().GetSubtype() == ast.AlterTableType_AT_AddColumn
 			})
 		}
@@ -126,7 +126,7 @@ func addsColumn(m *history.Migration, line int) bool {
 func (s *step) onlyTables() bool {
 	down, _ := s.Migration().Reversed()
 	return !slices.ContainsFunc(slices.Concat(s.Migration().Statements(), down.Statements()), func(statement sqltext.Statement) bool {
-		tree := parse(statement.Text)
+		tree := sqltext.Tree(statement.Text)
 		switch node := tree.GetNode().(type) {
 		case *ast.Node_AlterTableStmt, *ast.Node_IndexStmt, *ast.Node_CreateStmt, *ast.Node_ViewStmt, *ast.Node_CreateEnumStmt,
 			*ast.Node_InsertStmt, *ast.Node_UpdateStmt, *ast.Node_DeleteStmt:

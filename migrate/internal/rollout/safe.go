@@ -56,14 +56,6 @@ func fix(m *history.Migration, remedies ...remedy) string {
 	return text
 }
 
-// parse returns the tree of one statement, or nil.
-func parse(statement string) *ast.Node {
-	if trees, err := sqltext.Parse(statement); err == nil && len(trees) == 1 {
-		return trees[0]
-	}
-	return nil
-}
-
 // rewritten returns a statement as SQL after an edit of a copy of it, or "" if it cannot be written.
 func rewritten(tree *ast.Node, edit func(*ast.Node)) string {
 	tree = proto.CloneOf(tree)
@@ -127,7 +119,7 @@ func indexConcurrently(tree *ast.Node, cat *pg.Catalog) remedy {
 
 // postpone returns the way to remove what a deployed query still needs.
 func postpone(statement string) remedy {
-	tree := parse(statement)
+	tree := sqltext.Tree(statement)
 	if len(droppedIndexes(tree)) != 1 {
 		return remedy{}
 	}
@@ -179,7 +171,7 @@ func restore(h *harm, after *pg.Catalog) (r remedy) {
 
 // expand returns the first half of a change that breaks deployed queries: the half that they survive.
 func expand(statement string, cat *pg.Catalog, h *harm) remedy {
-	tree := parse(statement)
+	tree := sqltext.Tree(statement)
 	if rename := tree.GetRenameStmt(); rename.GetRelation() != nil {
 		from := rename.GetRelation()
 		switch table := cat.Find(from.GetSchemaname(), from.GetRelname()); {

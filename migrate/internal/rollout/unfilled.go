@@ -71,7 +71,7 @@ func (o *Observer) filledColumns(s *step) (names []string) {
 // uses reports whether what a step does may depend on the values in a column.
 func uses(s *step, column string) bool {
 	return slices.ContainsFunc(s.Migration().Statements(), func(statement sqltext.Statement) bool {
-		tree := parse(statement.Text)
+		tree := sqltext.Tree(statement.Text)
 		return tree.GetIndexStmt() == nil && !idle(tree) && strings.Contains(strings.ToLower(statement.Text), strings.ToLower(column))
 	})
 }

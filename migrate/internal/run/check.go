@@ -40,7 +40,7 @@ func Check(ctx context.Context, builder *stage.Builder, p *project.Project, opts
 	if err != nil {
 		return err
 	}
-	builder.KeepBase, builder.Exhaustive = opts.Timing > 0, opts.Exhaustive
+	builder.SnapshotBase, builder.Exhaustive = opts.Timing > 0, opts.Exhaustive
 	if err := builder.Start(ctx, p, opts.Server, opts.Measure); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package scratch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,27 +47,28 @@ type relationCopy struct {
 	suffixes []string
 }
 
-// Copies returns an empty set of copies for one database, or nil if the server's files are out of reach.
+// Copies returns an empty set of copies for one database. It stays empty if the server's files are out of reach.
 func (s *Server) Copies() *Copies {
-	if s.private == nil || runtime.GOOS == "windows" { // which cannot rename an open file
-		return nil
-	}
 	return &Copies{private: s.private, tables: map[uint32][]relationCopy{}}
 }
 
 // Keep copies those of the tables that have no copy yet.
 func (c *Copies) Keep(ctx context.Context, conn *pgconn.PgConn, tables []uint32) error {
+	if c.private == nil || !pg.Superuser(conn) || runtime.GOOS == "windows" { // which cannot rename an open file
+		return nil
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	flush := sync.OnceValue(func() error { return pg.Exec(ctx, conn, "CHECKPOINT") })
 	for _, table := range tables {
-		if _, known := c.tables[table]; known || conn.ParameterStatus("is_superuser") != "on" {
+		if _, known := c.tables[table]; known {
 			continue
 		}
-		relations, err := flush(ctx, conn, table)
+		relations, err := relationsOf(ctx, conn, table)
 		if err == nil && c.dir == "" {
 			c.dir, err = os.MkdirTemp(c.private.cluster.Folder.Dir, "copies")
 		}
-		if err == nil {
+		if err = cmp.Or(err, flush()); err == nil {
 			err = c.withData(func(data *os.Root) error { return c.save(data, relations) })
 		}
 		if err != nil {
@@ -77,11 +79,8 @@ func (c *Copies) Keep(ctx context.Context, conn *pgconn.PgConn, tables []uint32)
 	return nil
 }
 
-// flush has the server write its pages out, and lists a table's relations. It lists none if one is in a tablespace.
-func flush(ctx context.Context, conn *pgconn.PgConn, table uint32) ([]relationCopy, error) {
-	if err := pg.Exec(ctx, conn, "CHECKPOINT"); err != nil {
-		return nil, err
-	}
+// relationsOf lists a table's relations. It lists none if one is in a tablespace.
+func relationsOf(ctx context.Context, conn *pgconn.PgConn, table uint32) ([]relationCopy, error) {
 	relations, err := pg.Rows[relationCopy](ctx, conn, `
 		SELECT oid, pg_relation_filepath(oid) AS path,
 		       format('relpages = %s, reltuples = %s, relallvisible = %s, relfrozenxid = %L, relminmxid = %L',

@@ -16,7 +16,7 @@ import (
 // at all. Only a superuser can do this; for anyone else the guard refuses the text.
 func (r *remote) disarmSlots(ctx context.Context, conn *pgconn.PgConn) error {
 	r.disarmed = map[string]bool{}
-	if conn.ParameterStatus("is_superuser") != "on" {
+	if !pg.Superuser(conn) {
 		return nil
 	}
 	functions, err := pg.Rows[struct{ Name, Identity, Arguments, Result, Nulls string }](ctx, conn, `

@@ -22,9 +22,9 @@ import (
 // Builder makes stages on one server. The zero value is ready for
 // [Builder.Start]. A Builder is not safe for concurrent use.
 type Builder struct {
-	// Keep asks for snapshots to resume from, because more checks will follow.
-	// KeepBase asks for one of the base alone.
-	Keep, KeepBase bool
+	// Resumes asks for snapshots to resume from, because more checks will follow.
+	// SnapshotBase asks for one of the base alone.
+	Resumes, SnapshotBase bool
 	// Exhaustive has everything measured anew at each stage.
 	Exhaustive bool
 
@@ -121,7 +121,7 @@ func (b *Builder) Close() error {
 	saving.Go(func() { b.save(context.Background()) })
 	err := b.server.Close()
 	saving.Wait()
-	*b = Builder{Keep: b.Keep, KeepBase: b.KeepBase, Exhaustive: b.Exhaustive}
+	*b = Builder{Resumes: b.Resumes, SnapshotBase: b.SnapshotBase, Exhaustive: b.Exhaustive}
 	return err
 }
 
@@ -183,7 +183,7 @@ func (b *Builder) toward(ctx context.Context, parent *Stage, m *history.Migratio
 		return kept, nil
 	}
 	// The base is dear to make, and a migration that was just edited will be again.
-	if b.Keep && parent.next != nil || parent.Kind == Base && (b.Keep || b.KeepBase) {
+	if b.Resumes && parent.next != nil || parent.Kind == Base && (b.Resumes || b.SnapshotBase) {
 		if err := b.Snapshot(ctx, parent); err != nil {
 			return st, err
 		}

@@ -72,9 +72,8 @@ func (b *Builder) connect(ctx context.Context, st *Stage, config *pgx.ConnConfig
 func (b *Builder) enter(st *Stage) {
 	state := b.stateOf(st)
 	b.copies.Clear()
-	if b.copies = b.server.Copies(); b.copies != nil {
-		state.Copies = b.copies
-	}
+	b.copies = b.server.Copies()
+	state.Copies = b.copies
 	if st.snapshot == nil || b.at == st {
 		state.Replicate = b.replicate
 	}
@@ -143,7 +142,7 @@ func (b *Builder) build(ctx context.Context, st *Stage) (err error) {
 		if err := b.restore(ctx, st.Parent); err != nil {
 			return err
 		}
-		b.keepIfDear(ctx, st)
+		b.snapshotIfDear(ctx, st)
 		change = b.step
 	}
 	start := time.Now()

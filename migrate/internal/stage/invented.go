@@ -72,12 +72,8 @@ func constrained(t *pg.Table, name string) (columns []string) {
 func (st *Stage) mayWriteRows() bool {
 	m := st.Migration()
 	return m.Go || slices.ContainsFunc(m.Statements(), func(s sqltext.Statement) bool {
-		nodes, err := sqltext.Parse(s.Text)
-		if err != nil || len(nodes) != 1 {
-			return true
-		}
-		n := nodes[0]
-		return n.GetUpdateStmt() != nil || n.GetInsertStmt() != nil || n.GetMergeStmt() != nil ||
+		n := sqltext.Tree(s.Text)
+		return n == nil || n.GetUpdateStmt() != nil || n.GetInsertStmt() != nil || n.GetMergeStmt() != nil ||
 			n.GetDoStmt() != nil || n.GetCallStmt() != nil || n.GetSelectStmt() != nil
 	})
 }

@@ -43,9 +43,8 @@ func (b *Builder) retry(ctx context.Context, step *Stage) (*Stage, error) {
 // generated rows break. Every write to such a row would then fail.
 func (st *Stage) checkUnvalidated(ctx context.Context, conn *pgconn.PgConn, changed []uint32) error {
 	generated := st.Parent.generated()
-	for _, oid := range changed {
-		was, now := st.Parent.Catalog.ByOID(oid), st.Catalog.ByOID(oid)
-		if was == nil || now == nil || !generated[oid] || st.Parent.Kind == Refresh {
+	for was, now := range st.kept(changed) {
+		if !generated[was.OID] || st.Parent.Kind == Refresh {
 			continue
 		}
 		for _, c := range now.Constraints {
@@ -62,22 +61,4 @@ func (st *Stage) checkUnvalidated(ctx context.Context, conn *pgconn.PgConn, chan
 		}
 	}
 	return nil
-}
-
-// addedIndexes returns the indexes that a step gave to those tables, if they were there before.
-func (st *Stage) addedIndexes(changed []uint32) []AddedIndex {
-	var added []AddedIndex
-	for _, oid := range changed {
-		was, now := st.Parent.Catalog.ByOID(oid), st.Catalog.ByOID(oid)
-		if was == nil || now == nil || now.Parent != 0 {
-			continue
-		}
-		for _, index := range now.Indexes {
-			old := func(had pg.Index) bool { return had.OID == index.OID || had.Definition == index.Definition }
-			if !slices.ContainsFunc(was.Indexes, old) && !slices.ContainsFunc(now.Constraints, func(c pg.Constraint) bool { return c.Name == index.Name }) {
-				added = append(added, AddedIndex{now.Schema, now.Name, index.Name})
-			}
-		}
-	}
-	return added
 }

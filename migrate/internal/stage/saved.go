@@ -69,9 +69,13 @@ func tablesIn(statements []footprint.Statement) (places []**pg.Table) {
 
 // lasting reports whether a stage may be saved: any later run would build it alike.
 func (st *Stage) lasting() bool {
+	if st == nil || !st.cacheable {
+		return false
+	}
 	slow := func(r *rules.Rejection) bool { return r != nil && r.Slow }
 	// A clock that moves with the day is checked at the base.
-	return st != nil && st.cacheable && (st.Parent == nil || !st.Contents.Clock.Moves() || st.Parent.Contents.Clock.Moves()) && !slow(st.Rejection) && (st.failure == nil || !slow(st.failure.Rejection))
+	beginsToMove := st.Parent != nil && st.Contents.Clock.Moves() && !st.Parent.Contents.Clock.Moves()
+	return !beginsToMove && !slow(st.Rejection) && (st.failure == nil || !slow(st.failure.Rejection))
 }
 
 // unsaved reports whether a stage, or one after it, has anything that the cache lacks.
@@ -109,20 +113,13 @@ type treeWriter struct {
 	err       error
 }
 
-func (w *treeWriter) encode(v any) json.RawMessage {
-	text, err := json.Marshal(v)
-	if err != nil {
-		w.err = err
-	}
-	return text
-}
-
 // part returns the place of what a pointer points at.
 func (w *treeWriter) part(pointer any) int {
 	if place, known := w.byPointer[pointer]; known {
 		return place
 	}
-	text := w.encode(pointer)
+	text, err := json.Marshal(pointer)
+	w.err = cmp.Or(w.err, err)
 	place, known := w.byText[string(text)]
 	if !known {
 		place, w.tree.Parts = len(w.tree.Parts), append(w.tree.Parts, text)

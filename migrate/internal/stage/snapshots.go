@@ -16,15 +16,15 @@ const snapshotBudget = 3 << 30
 // A check may have to go back to any stage of its route, for a Down or a part of a file.
 // So that this never means replaying a long history, a snapshot is taken once a replay would take
 // this long: seldom on the way forward, and more often once the check has begun to go back.
-const longReplay, repeatedReplay = 2 * time.Second, 400 * time.Millisecond
+const longReplay, repeatedReplay = 600 * time.Millisecond, 400 * time.Millisecond
 
-// keepIfDear takes a snapshot of the working database before it is changed to hold st, if it would be dear to make again.
-func (b *Builder) keepIfDear(ctx context.Context, st *Stage) {
+// snapshotIfDear takes a snapshot of the working database before it is changed to hold st, if it would be dear to make again.
+func (b *Builder) snapshotIfDear(ctx context.Context, st *Stage) {
 	limit, from := longReplay, st.Parent
 	if from.next != nil {
 		limit = repeatedReplay
 	} else {
-		limit *= time.Duration(1 + len(b.snapshots)/4) // so that they last for a long route
+		limit *= time.Duration(1 + 12*b.snapshotBytes()/snapshotBudget) // so that the budget lasts for a long route
 	}
 	var replay time.Duration
 	for at := from; at != nil && at.snapshot == nil; at = at.Parent {
@@ -45,14 +45,10 @@ func (b *Builder) replicate(ctx context.Context) (measure.Replica, error) {
 		return measure.Replica{}, err
 	}
 	copies := b.server.Copies()
-	replica := measure.Replica{Config: forMeasuring(snapshot.Config()), Release: func() {
+	return measure.Replica{Config: forMeasuring(snapshot.Config()), Copies: copies, Release: func() {
 		copies.Clear()
 		b.retire(ctx, snapshot)
-	}}
-	if copies != nil {
-		replica.Copies = copies
-	}
-	return replica, nil
+	}}, nil
 }
 
 // Snapshot takes a snapshot of a stage, if it has none.

@@ -10,6 +10,7 @@
 package stage
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -94,9 +95,6 @@ type Stage struct {
 	took time.Duration
 }
 
-// AddedIndex is an index that a step made on a table that was there before.
-type AddedIndex struct{ Schema, Table, Name string }
-
 // Contents says where a database's rows came from. It is cached with the base.
 type Contents struct {
 	Rows *populate.State
@@ -120,6 +118,17 @@ func (st *Stage) Migration() *history.Migration {
 		return nil
 	}
 	return st.applied[len(st.applied)-1]
+}
+
+// kept yields those of the relations that both a step and its parent have, as they were and as they are.
+func (st *Stage) kept(oids []uint32) iter.Seq2[*pg.Table, *pg.Table] {
+	return func(yield func(was, now *pg.Table) bool) {
+		for _, oid := range oids {
+			if was, now := st.Parent.Catalog.ByOID(oid), st.Catalog.ByOID(oid); was != nil && now != nil && !yield(was, now) {
+				return
+			}
+		}
+	}
 }
 
 // generated returns the OIDs of the tables that hold generated rows.

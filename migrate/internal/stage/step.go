@@ -14,7 +14,6 @@ import (
 	"github.com/planguard/planguard/migrate/internal/clock"
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/migrate/internal/populate"
-	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/pg"
 	"github.com/planguard/planguard/planguard/rules"
 	"github.com/planguard/planguard/planguard/textfile"
@@ -115,9 +114,7 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 			return err
 		}
 	}
-	st.weighIndexes(t.changed)
-	st.Lost = st.lostIndexes(t.changed)
-	st.Added = st.addedIndexes(t.changed)
+	st.compareIndexes(t.changed)
 	if err := st.checkUnvalidated(ctx, db.Conn(), t.changed); err != nil {
 		return err
 	}
@@ -142,7 +139,8 @@ func (b *Builder) step(ctx context.Context, st *Stage) error {
 // refill gives rows to new tables and columns, and vacuums and analyzes what
 // changed. It reports whether it rewrote or analyzed any table.
 func (b *Builder) refill(ctx context.Context, st *Stage, conn *pgconn.PgConn, t touched) (settled bool, err error) {
-	if st.Contents.Loose = st.looseAfter(t, nil); st.upkeep == Untouched {
+	if st.upkeep == Untouched {
+		st.Contents.Loose = st.looseAfter(t, nil)
 		return false, nil
 	}
 	changed, written := b.stored(st.Catalog, t.changed), b.stored(st.Catalog, t.rewritten)
@@ -241,21 +239,4 @@ func awaitOthers(ctx context.Context, conn *pgconn.PgConn) error {
 		}
 		time.Sleep(pause)
 	}
-}
-
-// lostIndexes returns the indexes of those tables that the step removed and left no equal of.
-func (st *Stage) lostIndexes(changed []uint32) []judge.DroppedIndex {
-	var lost []judge.DroppedIndex
-	for _, oid := range changed {
-		was, now := st.Parent.Catalog.ByOID(oid), st.Catalog.ByOID(oid)
-		if was == nil || now == nil {
-			continue
-		}
-		for _, index := range was.Indexes {
-			if !now.Replaces(index) {
-				lost = append(lost, judge.DroppedIndex{Migration: st.Migration().Name, Table: now.String(), Index: index})
-			}
-		}
-	}
-	return lost
 }

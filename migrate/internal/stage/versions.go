@@ -19,29 +19,6 @@ const (
 	rowsChanged
 )
 
-// weighIndexes deepens the change to those of the tables whose indexes have changed in another way than by losing plain ones.
-func (st *Stage) weighIndexes(changed []uint32) {
-	within := func(indexes []pg.Index, index pg.Index) bool {
-		return slices.ContainsFunc(indexes, func(other pg.Index) bool {
-			return other.OID == index.OID && other.Definition == index.Definition && other.Valid == index.Valid && other.Pages == index.Pages
-		})
-	}
-	for _, oid := range changed {
-		was, now := st.Parent.Catalog.ByOID(oid), st.Catalog.ByOID(oid)
-		if was == nil || now == nil {
-			continue
-		}
-		gained := slices.ContainsFunc(now.Indexes, func(index pg.Index) bool { return !within(was.Indexes, index) })
-		// The planner learns from a unique index, and from the statistics of an expression, without using them.
-		lost := slices.ContainsFunc(was.Indexes, func(index pg.Index) bool {
-			return !within(now.Indexes, index) && (index.Unique || slices.ContainsFunc(index.Keys, func(k pg.Key) bool { return k.Column == "" }))
-		})
-		if gained || lost {
-			st.effect.add(now.Name, structureChanged)
-		}
-	}
-}
-
 // looseAfter returns the tables that are loose once a step has changed some, and those roots have been rewritten.
 func (st *Stage) looseAfter(t touched, rewritten []uint32) (loose []uint32) {
 	for _, table := range st.Catalog.Tables {
@@ -59,12 +36,10 @@ func (st *Stage) setVersions() {
 	if st.id = textfile.Hash(st.key, st.Kind, st.mentioned); st.Parent != nil {
 		st.id, inherited = textfile.Hash(st.id, st.Parent.id), st.Parent.versions
 	}
-	st.versions = measure.Versions{}
-	maps.Copy(st.versions, inherited)
+	st.versions = maps.Clone(inherited)
 	changes := st.effect.Names
 	if st.effect.Everything {
-		clear(st.versions)
-		changes = map[string]depth{measure.Everything: rowsChanged}
+		st.versions, changes = measure.Versions{}, map[string]depth{measure.Everything: rowsChanged}
 		for _, t := range st.Catalog.Tables {
 			changes[t.Name] = rowsChanged
 		}

@@ -58,7 +58,7 @@ func canHaveStatistics(t *pg.Table) bool {
 }
 
 func requireSuperuser(conn *pgconn.PgConn) error {
-	if conn.ParameterStatus("is_superuser") == "on" {
+	if pg.Superuser(conn) {
 		return nil
 	}
 	return errors.New("production's statistics can only be loaded by a superuser; connect as one, or leave out -d to use the private server")

@@ -63,7 +63,7 @@ func (w *Walk) resistLures(ctx context.Context, st *stage.Stage, t *Track, befor
 	}
 	main := *profile[0]
 	main.Lures, profile[0] = lures, &main
-	visit.Outcome.Profile, t.last = profile, profile
+	visit.lured, visit.Outcome.Profile, t.last = visit.Outcome.Profile, profile, profile
 	return nil
 }
 
@@ -91,7 +91,7 @@ func (w *Walk) suspects(st *stage.Stage, lures []measure.Lure, good *measure.Mea
 
 // lureOf returns the suspect that lured a measurement, if one did, with the measurement without it.
 func (w *Walk) lureOf(ctx context.Context, st *stage.Stage, t *Track, with, earlier *measure.Measurement, suspects []suspect) (measure.Lure, *measure.Measurement, error) {
-	if with == nil || earlier != nil && with.Executed && with.RowsRead() <= earlier.RowsRead() && with.Plan.BelowLimit() == nil {
+	if with == nil || earlier != nil && with.Executed && with.RowsRead() <= earlier.RowsRead() && judge.FilteringWalk(with) == nil {
 		return measure.Lure{}, nil, nil
 	}
 	used := slices.IndexFunc(suspects, func(s suspect) bool {

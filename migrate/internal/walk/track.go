@@ -35,6 +35,16 @@ type Visit struct {
 	Outcome measure.Outcome
 	// Production is the estimate under production's statistics.
 	Production measure.Outcome
+	// lured is the profile as it was measured, if the Outcome has a better path in its place.
+	lured measure.Profile
+}
+
+// AsPlanned returns the outcome with the plans that the planner chose, though a new index may have lured it.
+func (v Visit) AsPlanned() measure.Outcome {
+	if v.lured != nil {
+		v.Outcome.Profile = v.lured
+	}
+	return v.Outcome
 }
 
 // Tracks starts a track for each of the project's probes that runs. With

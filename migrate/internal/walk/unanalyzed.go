@@ -25,8 +25,8 @@ func stillUnanalyzed(stages []*stage.Stage) []stage.Column {
 			if len(columns) == 0 || !strings.Contains(strings.ToLower(statement.Text), "analy") {
 				continue
 			}
-			if nodes, _ := sqltext.Parse(statement.Text); len(nodes) == 1 && nodes[0].GetVacuumStmt() != nil {
-				all, words := len(nodes[0].GetVacuumStmt().GetRels()) == 0, query.Words(statement.Text)
+			if vacuum := sqltext.Tree(statement.Text).GetVacuumStmt(); vacuum != nil {
+				all, words := len(vacuum.GetRels()) == 0, query.Words(statement.Text)
 				columns = slices.DeleteFunc(columns, func(c stage.Column) bool { return all || slices.Contains(words, c.Table) })
 			}
 		}
@@ -67,9 +67,7 @@ func filtersOn(p *plan.Plan, c stage.Column, cat *pg.Catalog) bool {
 		if scan.Table != c.Table && (scanned == nil || cat.Root(scanned) != table) {
 			return false
 		}
-		pinned := func(index pg.Index) bool {
-			return index.Unique && !slices.ContainsFunc(index.Keys, func(k pg.Key) bool { return !slices.Contains(scan.Columns, k.Column) })
-		}
+		pinned := func(index pg.Index) bool { return index.KeyedBy(scan.Columns...) }
 		if slices.ContainsFunc(table.Indexes, pinned) && !strings.ContainsAny(n.IndexCond+n.RecheckCond, "<>") {
 			return false
 		}

@@ -136,11 +136,7 @@ func (s *queryText) orderBy(table string) []*ast.Node {
 
 // selectsFrom returns the query's SELECTs that read that table alone, without GROUP BY.
 func (s *queryText) selectsFrom(table string) []*ast.SelectStmt {
-	statements, err := sqltext.Parse(s.sql)
-	if err != nil || len(statements) != 1 {
-		return nil
-	}
-	return slices.DeleteFunc(sqltext.Find[*ast.SelectStmt](statements[0]), func(sel *ast.SelectStmt) bool {
+	return slices.DeleteFunc(sqltext.Find[*ast.SelectStmt](sqltext.Tree(s.sql)), func(sel *ast.SelectStmt) bool {
 		from := sel.GetFromClause()
 		return len(from) != 1 || from[0].GetRangeVar().GetRelname() != table || len(sel.GetGroupClause()) > 0
 	})

@@ -34,12 +34,12 @@ type Method struct {
 // For works out the method for a statement whose values are in place.
 func For(sql string, cat *pg.Catalog) Method {
 	m := Method{Possible: true}
-	nodes, err := sqltext.Parse(sql)
-	if err != nil || len(nodes) != 1 || nodes[0].GetSelectStmt() == nil {
+	tree := sqltext.Tree(sql)
+	top := tree.GetSelectStmt()
+	if top == nil {
 		return Method{}
 	}
-	top := nodes[0].GetSelectStmt()
-	m.inspect(nodes[0], top, cat, map[*pg.Table]bool{})
+	m.inspect(tree, top, cat, map[*pg.Table]bool{})
 	if top.GetLimitCount() == nil || top.GetLimitOption() == ast.LimitOption_LIMIT_OPTION_WITH_TIES || !m.Possible {
 		return m
 	}
@@ -53,7 +53,7 @@ func For(sql string, cat *pg.Catalog) Method {
 	top.LimitCount = &ast.Node{Node: &ast.Node_CoalesceExpr{CoalesceExpr: &ast.CoalesceExpr{
 		Args: []*ast.Node{top.GetLimitCount(), oliphant.MakeAConstIntNode(1<<31-1, 0)},
 	}}}
-	text, err := sqltext.Deparse(nodes[0])
+	text, err := sqltext.Deparse(tree)
 	if err != nil {
 		return Method{}
 	}

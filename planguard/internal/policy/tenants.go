@@ -87,7 +87,7 @@ func (s *search) largest(ctx context.Context, r *reach, path []*pg.Table) tenant
 	var large tenant
 	most := int64(leastTenants - 1)
 	for _, c := range r.columns(t) {
-		if isKey(t, c.Name) || len(path) == 1 && !s.sees(t, c) {
+		if t.UniqueBy(c.Name) || len(path) == 1 && !s.sees(t, c) {
 			continue
 		}
 		if v := s.commonest(ctx, t, c); v.Rows >= leastLarge && v.Among > most {
@@ -115,7 +115,7 @@ func (s *search) commonest(ctx context.Context, t *pg.Table, c pg.Column) freque
 // links returns the foreign keys by which the SQL may get from a table to others
 // that it reads. A column without one is taken to refer to any key of its type.
 func (r *reach) links(t *pg.Table) (links []pg.Constraint) {
-	free := slices.DeleteFunc(r.columns(t), func(c pg.Column) bool { return isKey(t, c.Name) })
+	free := slices.DeleteFunc(r.columns(t), func(c pg.Column) bool { return t.UniqueBy(c.Name) })
 	for _, fk := range t.Constraints {
 		if fk.References == 0 {
 			continue
@@ -129,19 +129,13 @@ func (r *reach) links(t *pg.Table) (links []pg.Constraint) {
 	for _, parent := range r.tables {
 		for _, key := range r.columns(parent) {
 			for _, c := range free {
-				if c.Type == key.Type && isKey(parent, key.Name) && (parent.Column(c.Name) == nil || c.Name == key.Name) {
+				if c.Type == key.Type && parent.UniqueBy(key.Name) && (parent.Column(c.Name) == nil || c.Name == key.Name) {
 					links = append(links, pg.Constraint{Columns: []string{c.Name}, References: parent.OID, RefColumns: []string{key.Name}})
 				}
 			}
 		}
 	}
 	return links
-}
-
-func isKey(t *pg.Table, column string) bool {
-	return slices.ContainsFunc(t.Indexes, func(index pg.Index) bool {
-		return index.Unique && len(index.Keys) == 1 && index.Keys[0].Column == column
-	})
 }
 
 func list(columns []string) string {

@@ -111,7 +111,7 @@ const commonestSQL = `
 func (f *keyFinder) commonest(t *table, e *expr) (values []*string, rows []int64) {
 	var found [][]*string
 	c := e.uncast()
-	if c.kind == kindColumn && isUnique(t.def, c.name) {
+	if c.kind == kindColumn && t.def.UniqueBy(c.name) {
 		return nil, nil
 	}
 	if f.spelledAsStored(t, e) {
@@ -139,12 +139,6 @@ func (f *keyFinder) spelledAsStored(t *table, e *expr) bool {
 	}
 	plain := []string{"text", "varchar", "uuid", "int2", "int4", "int8"}
 	return own == cast && own.Kind == "e" || own.Category == cast.Category && slices.Contains(plain, own.Name) && slices.Contains(plain, cast.Name)
-}
-
-func isUnique(t *pg.Table, column string) bool {
-	return t != nil && slices.ContainsFunc(t.Indexes, func(ix pg.Index) bool {
-		return ix.Unique && ix.Predicate == "" && len(ix.Keys) == 1 && ix.Keys[0].Column == column
-	})
 }
 
 // valueWhere evaluates an expression on the last row in which a column has a value. That
@@ -284,7 +278,7 @@ func (f *keyFinder) hiddenKeys(def *pg.Table, index *pg.Index, tables []*table) 
 	var keys []key
 	for _, indexed := range index.Keys {
 		name := indexed.Column
-		if name == "" || isUnique(def, name) {
+		if name == "" || def.UniqueBy(name) {
 			break
 		}
 		var others []column

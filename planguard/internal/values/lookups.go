@@ -2,7 +2,6 @@ package values
 
 import (
 	"encoding/json"
-	"maps"
 	"sync"
 
 	"github.com/planguard/planguard/planguard/pg"
@@ -39,7 +38,7 @@ func (l *Lookups) store(key string, rows [][]*string) {
 func (l *Lookups) MarshalJSON() ([]byte, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return json.Marshal(maps.Clone(l.answers))
+	return json.Marshal(l.answers)
 }
 
 // UnmarshalJSON implements [json.Unmarshaler].

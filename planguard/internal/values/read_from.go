@@ -49,9 +49,9 @@ func (st *statement) named(name *ast.RangeVar, sc *scope) *relation {
 		return &relation{name: name.GetRelname()}
 	}
 	if def.Kind == pg.View && !st.strategy.opaqueViews && st.expansions < maxExpansions {
-		if nodes, err := sqltext.Parse(def.Definition); err == nil && len(nodes) == 1 {
+		if tree := sqltext.Tree(def.Definition); tree != nil {
 			st.expansions++
-			output, r := st.query(nodes[0], &scope{block: sc.block}), &relation{name: def.Name}
+			output, r := st.query(tree, &scope{block: sc.block}), &relation{name: def.Name}
 			for i, c := range def.Columns {
 				r.columns = append(r.columns, field{c.Name, output.at(i)})
 			}

@@ -113,9 +113,9 @@ func (c *Chooser) read(req Request, how strategy) *statement {
 		}
 	}
 	st.root = st.newBlock(nil)
-	if nodes, err := sqltext.Parse(req.SQL); err == nil && len(nodes) == 1 {
-		st.deleting = nodes[0].GetDeleteStmt() != nil
-		st.query(nodes[0], &scope{block: st.root})
+	if tree := sqltext.Tree(req.SQL); tree != nil {
+		st.deleting = tree.GetDeleteStmt() != nil
+		st.query(tree, &scope{block: st.root})
 	}
 	st.infer()
 	return st

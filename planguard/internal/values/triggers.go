@@ -28,7 +28,7 @@ func (b *setBuilder) addTriggered(w *write) {
 			continue
 		}
 		name := p.sources[0].use.Column
-		if name == "" || isUnique(w.row.def, name) {
+		if name == "" || w.row.def.UniqueBy(name) {
 			continue
 		}
 		label := w.row.def.String() + "." + name

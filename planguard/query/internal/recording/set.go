@@ -76,7 +76,7 @@ func New(p Project) *Set {
 	for _, text := range p.Migrations {
 		for _, statement := range sqltext.Split(text) {
 			s.migrated[exactly(statement.Text)] = true
-			if nodes, _ := sqltext.Parse(statement.Text); len(nodes) == 1 && nodes[0].GetIndexStmt() != nil {
+			if sqltext.Tree(statement.Text).GetIndexStmt() != nil {
 				learn(s.vocabulary.indexed, statement.Text)
 			}
 		}

@@ -45,16 +45,8 @@ func newTraits(cat *pg.Catalog, table *pg.Table, c *pg.Column, rows int) traits 
 	if t.unique {
 		t.name = nameWords{"id"}
 	}
-	t.unique = t.unique || isKey(table, []string{c.Name})
+	t.unique = t.unique || table.UniqueBy(c.Name)
 	return t.withType(c.Type, c.Modifier)
-}
-
-// isKey reports whether no two rows of t may agree on all the columns.
-func isKey(t *pg.Table, columns []string) bool {
-	return slices.ContainsFunc(t.Indexes, func(ix pg.Index) bool {
-		return ix.Unique && ix.Predicate == "" &&
-			!slices.ContainsFunc(ix.Keys, func(k pg.Key) bool { return !slices.Contains(columns, k.Column) })
-	})
 }
 
 func (f *field) nullable() bool {

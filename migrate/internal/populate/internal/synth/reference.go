@@ -37,7 +37,7 @@ func referable(parents int) int { return parents - parents/5 }
 // addReferences gives each column of a foreign key to the reference that will supply it.
 func (g *generator) addReferences() {
 	for _, key := range g.spec.ForeignKeys {
-		ref := &reference{fk: key, groups: map[uint64]map[string][]int{}, oneToOne: isKey(g.spec.Table, key.Columns)}
+		ref := &reference{fk: key, groups: map[uint64]map[string][]int{}, oneToOne: g.spec.Table.UniqueBy(key.Columns...)}
 		for i, column := range key.Columns {
 			ref.fields = append(ref.fields, g.byName[column])
 			if key.Self {
@@ -77,7 +77,7 @@ func (g *generator) addReferences() {
 			if earlier.fk.Parent == ref.fk.Parent {
 				ref.position++
 			}
-			if earlier.fk.Parent == ref.fk.Parent && !ref.oneToOne && !earlier.oneToOne && isKey(g.spec.Table, slices.Concat(earlier.fk.Columns, ref.fk.Columns)) {
+			if earlier.fk.Parent == ref.fk.Parent && !ref.oneToOne && !earlier.oneToOne && g.spec.Table.UniqueBy(slices.Concat(earlier.fk.Columns, ref.fk.Columns)...) {
 				ref.otherEnd = earlier
 			}
 		}
