@@ -117,11 +117,7 @@ func (d *Database) exclusive(t Task) bool {
 		return false
 	}
 	// Whether an advisory lock is granted depends on what runs beside the query.
-	return t.Kind == query.Write && d.mayWrite() || strings.Contains(strings.ToLower(t.SQL), "advisory") && slices.ContainsFunc(query.Words(t.SQL), isAdvisoryLock)
-}
-
-func isAdvisoryLock(function string) bool {
-	return strings.HasPrefix(function, "pg_advisory_") || strings.HasPrefix(function, "pg_try_advisory_")
+	return t.Kind == query.Write && d.mayWrite() || strings.Contains(strings.ToLower(t.SQL), "advisory") && slices.ContainsFunc(query.Words(t.SQL), pg.IsAdvisoryLock)
 }
 
 func (q *queue) runOnOriginal(ctx context.Context, jobs int) error {

@@ -1,9 +1,10 @@
 package pg
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // Volatility is what a function's name tells about its result. For a function
@@ -52,16 +53,24 @@ func (c *Catalog) Volatility(function string) Volatility {
 	}
 }
 
-// catalogWords matches the names by which SQL reads the catalogs, and the commonest of those that only look so.
-var catalogWords = regexp.MustCompile(`\b(?:(pg_(?:catalog|temp|notify|sleep|typeof|trigger_depth|(?:try_)?advisory\w*))|` +
-	`pg_\w+|information_schema|to_reg\w+|(?:sh)?obj_description|col_description|has_\w+_privilege)\b`)
+// readsCatalogs reports whether SQL reads the catalogs by a name. It knows the commonest of those that only look so.
+func readsCatalogs(name string) bool {
+	if rest, system := strings.CutPrefix(name, "pg_"); system {
+		return !slices.Contains([]string{"catalog", "temp", "notify", "sleep", "typeof", "trigger_depth"}, rest) && !IsAdvisoryLock(name)
+	}
+	return slices.Contains([]string{"information_schema", "obj_description", "shobj_description", "col_description"}, name) ||
+		strings.HasPrefix(name, "to_reg") || strings.HasPrefix(name, "has_") && strings.HasSuffix(name, "_privilege")
+}
+
+// IsAdvisoryLock reports whether a function takes or releases an advisory lock.
+func IsAdvisoryLock(function string) bool {
+	return strings.HasPrefix(function, "pg_advisory_") || strings.HasPrefix(function, "pg_try_advisory_")
+}
 
 // ReadsCatalogs reports whether a query, a plan or the body of a function may depend on the
 // catalogs. Then any migration may change what it does.
 func ReadsCatalogs(text string) bool {
 	text = strings.ToLower(text)
-	if !slices.ContainsFunc([]string{"pg_", "_schema", "to_reg", "_description", "_privilege"}, func(part string) bool { return strings.Contains(text, part) }) {
-		return false
-	}
-	return slices.ContainsFunc(catalogWords.FindAllStringSubmatch(text, -1), func(match []string) bool { return match[1] == "" })
+	mayName := func(part string) bool { return strings.Contains(text, part) }
+	return slices.ContainsFunc([]string{"pg_", "_schema", "to_reg", "_description", "_privilege"}, mayName) && slices.ContainsFunc(sqltext.Names(text), readsCatalogs)
 }

@@ -3,6 +3,7 @@ package sqltext
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/sqlc-dev/oliphant"
 	"github.com/sqlc-dev/oliphant/ast"
@@ -68,4 +69,10 @@ func truncate(name string) string {
 		return name
 	}
 	return strings.ToValidUTF8(name[:limit], "")
+}
+
+// Names returns the runs of letters, digits and underscores in a text, in its strings and comments too.
+// The text need not be SQL: it may be a plan, or a function in any language.
+func Names(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }

@@ -193,14 +193,20 @@ func (m *Migration) UpHash() string {
 	}
 	known := cmp.Or(m.found, &found{})
 	if known.upHash == "" {
-		alone, expansions := false, 0
-		for line := range strings.Lines(m.Text) {
-			upper := strings.ToUpper(line)
-			alone, expansions = alone || strings.Contains(upper, "NO TRANSACTION"), expansions+strings.Count(upper, "ENVSUB")
-		}
-		known.upHash = textfile.Hash(query.Hash(m.Text[:m.upEnd()]), alone, expansions)
+		known.upHash = textfile.Hash(query.Hash(m.Text[:m.upEnd()]), m.WithoutTransaction(), m.count("ENVSUB"))
 	}
 	return known.upHash
+}
+
+// WithoutTransaction reports whether the file may ask goose to run it outside a transaction.
+func (m *Migration) WithoutTransaction() bool { return m.count("NO TRANSACTION") > 0 }
+
+// count returns how often the file has some words, which are in upper case, in any case.
+func (m *Migration) count(words string) (n int) {
+	for line := range strings.Lines(m.Text) {
+		n += strings.Count(strings.ToUpper(line), words)
+	}
+	return n
 }
 
 // Statements returns those of [Migration.Up], as [sqltext.Abridge] leaves them. The caller must not change them.

@@ -28,7 +28,7 @@ const (
 	copyFiles  = "STRATEGY file_copy"
 
 	// cacheFormat changes whenever older entries must not be loaded.
-	cacheFormat     = 2
+	cacheFormat     = 3
 	cacheMaxBytes   = 2 << 30
 	cacheMaxEntries = 24
 	resultsMaxBytes = 512 << 20

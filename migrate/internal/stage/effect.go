@@ -24,7 +24,7 @@ var signaturesSQL string
 // object that planguard has never heard of cannot be skipped. Comments,
 // dependencies and statistics say nothing that is not seen elsewhere.
 const otherCatalogsSQL = `
-	SELECT string_agg(format('UNION ALL SELECT 0, xmin FROM pg_catalog.%I', relname), ' ') FROM pg_class
+	SELECT string_agg(format('UNION ALL SELECT 0, xmin FROM pg_catalog.%I WHERE xmin <> ''1''', relname), ' ') FROM pg_class
 	WHERE oid < 16384 AND relkind = 'r' AND relnamespace = 'pg_catalog'::regnamespace AND has_table_privilege(oid, 'SELECT')
 	  AND relname <> ALL (string_to_array(translate($1, E'\n)', '  '), ' '))
 	  AND relname NOT IN ('pg_description', 'pg_shdescription', 'pg_shdepend', 'pg_statistic', 'pg_statistic_ext_data', 'pg_authid')`

@@ -1,6 +1,7 @@
 -- One row for each relation, function and type, and one with OID 0 for
 -- everything else that can change what a query does. A catalog row gets a new
 -- xmin whenever DDL changes it, while VACUUM and ANALYZE leave xmin alone.
+-- A row whose xmin is 1 is built in, and cannot be dropped.
 -- The rows of every catalog that is not named here take the place of the word in braces.
 -- What is in light_part counts for a definition, and not for a structure.
 WITH light_part (relation, version) AS (
@@ -19,8 +20,8 @@ WITH light_part (relation, version) AS (
     UNION ALL SELECT ftrelid, xmin FROM pg_foreign_table
     UNION ALL SELECT partrelid, xmin FROM pg_partitioned_table
     UNION ALL SELECT inhrelid, xmin FROM pg_inherits
-    UNION ALL SELECT 0, xmin FROM pg_proc WHERE oid < 16384
-    UNION ALL SELECT 0, xmin FROM pg_type WHERE oid < 16384
+    UNION ALL SELECT 0, xmin FROM pg_proc WHERE oid < 16384 AND xmin <> '1'
+    UNION ALL SELECT 0, xmin FROM pg_type WHERE oid < 16384 AND xmin <> '1'
     UNION ALL SELECT 0, xmin FROM pg_database WHERE datname = current_database()
     UNION ALL SELECT 0, xmin FROM pg_namespace WHERE nspname NOT LIKE 'pg\_%'
     {others}

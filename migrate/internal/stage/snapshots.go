@@ -13,7 +13,7 @@ import (
 // snapshotBudget is the disk space that a session's snapshots may take.
 const snapshotBudget = 3 << 30
 
-// A check may have to go back to any stage of its route, for a Down or a part of a file.
+// A check may have to go back to a step of its route, for its Down or a part of its file.
 // So that this never means replaying a long history, a snapshot is taken once a replay would take
 // this long: seldom on the way forward, and more often once the check has begun to go back.
 const longReplay, repeatedReplay = 600 * time.Millisecond, 400 * time.Millisecond
@@ -21,9 +21,12 @@ const longReplay, repeatedReplay = 600 * time.Millisecond, 400 * time.Millisecon
 // snapshotIfDear takes a snapshot of the working database before it is changed to hold st, if it would be dear to make again.
 func (b *Builder) snapshotIfDear(ctx context.Context, st *Stage) {
 	limit, from := longReplay, st.Parent
-	if from.next != nil {
+	switch down, _ := st.Migration().Reversed(); {
+	case from.next != nil:
 		limit = repeatedReplay
-	} else {
+	case down == nil && !st.Migration().WithoutTransaction():
+		return
+	default:
 		limit *= time.Duration(1 + 12*b.snapshotBytes()/snapshotBudget) // so that the budget lasts for a long route
 	}
 	var replay time.Duration

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/planguard/planguard/planguard/pg"
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // Calling a function or using a type takes no lock, so no outcome lists it. This file
@@ -32,13 +32,8 @@ type source struct{ Name, Text string }
 
 // mentions reports whether the text, which is in lower case, has a name as a word of its own.
 func (s source) mentions(name string) bool {
-	inWord := func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 	name = strings.ToLower(name)
-	if !strings.Contains(s.Text, name) {
-		return false
-	}
-	return strings.ContainsFunc(name, func(r rune) bool { return !inWord(r) }) ||
-		slices.Contains(strings.FieldsFunc(s.Text, func(r rune) bool { return !inWord(r) }), name)
+	return strings.Contains(s.Text, name) && (!slices.Equal(sqltext.Names(name), []string{name}) || slices.Contains(sqltext.Names(s.Text), name))
 }
 
 // followUses adds to the effect what uses a changed function, type or view, or a reshaped table

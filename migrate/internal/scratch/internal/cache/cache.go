@@ -57,7 +57,7 @@ func (c Cache) Put(ctx context.Context, key, dir string, meta []byte, skip ...st
 	if contents.Bytes > c.MaxBytes {
 		return fmt.Errorf("its %d MiB exceed the cache's limit of %d MiB", contents.Bytes>>20, c.MaxBytes>>20)
 	}
-	contents.Name, contents.Meta = filepath.Base(c.path(key)), meta
+	contents.Name = filepath.Base(c.path(key))
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (c Cache) Put(ctx context.Context, key, dir string, meta []byte, skip ...st
 		return err
 	}
 	defer os.Remove(f.Name())
-	if err := errors.Join(contents.pack(ctx, root, f), f.Close()); err != nil {
+	if err := errors.Join(contents.pack(ctx, root, meta, f), f.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(f.Name(), c.path(key)); err != nil {
@@ -95,6 +95,9 @@ func (c Cache) Get(ctx context.Context, key, dir string, own func(*os.File) erro
 	if err != nil || contents.Name != filepath.Base(f.Name()) {
 		return nil, false, ErrDamaged
 	}
+	if meta, err = contents.readMeta(f); err != nil {
+		return nil, false, err
+	}
 	if dir != "" {
 		root, err := os.OpenRoot(dir)
 		if err != nil {
@@ -107,7 +110,7 @@ func (c Cache) Get(ctx context.Context, key, dir string, own func(*os.File) erro
 	}
 	c.touch(key)
 	c.trim()
-	return contents.Meta, true, nil
+	return meta, true, nil
 }
 
 // Drop removes an entry.

@@ -18,14 +18,14 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// An entry is the files' bytes end to end, then the index, then a trailer of
+// An entry is the bytes of its files and its meta end to end, then the index, then a trailer of
 // the index's offset and checksum. Unlike tar, that can be packed and unpacked
 // by several threads at once.
 const trailerSize = 8 + 4
 
 type index struct {
 	Name    string // of the entry, so that a renamed one does not pass for another
-	Meta    []byte
+	Meta    file
 	Bytes   int64
 	Folders []folder // parents first
 }
@@ -73,7 +73,7 @@ func list(root *os.Root, skip []string) (*index, error) {
 	return x, nil
 }
 
-func (x *index) pack(ctx context.Context, root *os.Root, entry *os.File) error {
+func (x *index) pack(ctx context.Context, root *os.Root, meta []byte, entry *os.File) error {
 	err := x.eachFile(ctx, root, func(dir *os.Root, f *file, buf []byte) error {
 		src, err := dir.Open(f.Name)
 		if err != nil {
@@ -86,6 +86,11 @@ func (x *index) pack(ctx context.Context, root *os.Root, entry *os.File) error {
 	if err != nil {
 		return err
 	}
+	x.Meta = file{Offset: x.Bytes, Size: int64(len(meta)), Sum: crc32.ChecksumIEEE(meta)}
+	if _, err := entry.WriteAt(meta, x.Meta.Offset); err != nil {
+		return err
+	}
+	x.Bytes += x.Meta.Size
 	var b bytes.Buffer
 	if err := gob.NewEncoder(&b).Encode(x); err != nil {
 		return err
@@ -114,6 +119,14 @@ func readIndex(entry *os.File) (*index, error) {
 	}
 	x := new(index)
 	return x, gob.NewDecoder(io.NewSectionReader(entry, trailer.Offset, size)).Decode(x)
+}
+
+func (x *index) readMeta(entry *os.File) ([]byte, error) {
+	meta := make([]byte, x.Meta.Size)
+	if _, err := entry.ReadAt(meta, x.Meta.Offset); err != nil || crc32.ChecksumIEEE(meta) != x.Meta.Sum {
+		return nil, ErrDamaged
+	}
+	return meta, nil
 }
 
 func (x *index) unpack(ctx context.Context, entry *os.File, root *os.Root, own func(*os.File) error) error {
