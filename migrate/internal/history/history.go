@@ -18,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
+	"github.com/planguard/planguard/migrate/internal/checksum"
 	"github.com/planguard/planguard/migrate/internal/gomigrate"
 	"github.com/planguard/planguard/planguard/query"
 	"github.com/planguard/planguard/planguard/sqltext"
@@ -181,6 +182,8 @@ func (h *History) addRegistered(byVersion map[int64]*Migration) error {
 func (m *Migration) Key() string {
 	if m.builtFrom != nil {
 		return textfile.Hash(m.Name, m.Text, m.builtFrom())
+	} else if m.Go {
+		return textfile.Hash(m.Name, m.Text, checksum.Program())
 	}
 	return textfile.Hash(m.Name, cmp.Or(m.found, &found{sum: m.Text}).sum, m.variables, m.reversed, fmt.Sprint(m.part))
 }

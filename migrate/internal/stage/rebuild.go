@@ -3,15 +3,11 @@ package stage
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"hash/crc32"
-	"io"
-	"os"
 	"slices"
-	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/planguard/planguard/migrate/internal/checksum"
 	"github.com/planguard/planguard/migrate/internal/clock"
 	"github.com/planguard/planguard/migrate/internal/history"
 	"github.com/planguard/planguard/migrate/internal/populate"
@@ -26,23 +22,9 @@ func (b *Builder) baseKey(migrations []*history.Migration) string {
 	for i, m := range migrations {
 		keys[i] = m.Key()
 	}
-	return textfile.Hash(program(), keys, b.project.History.Table(), b.project.Command, b.project.Setup, b.project.Seeds, b.project.Rows.Rows, b.project.Rows.Tables,
+	return textfile.Hash(checksum.Planguard(), keys, b.project.History.Table(), b.project.Command, b.project.Setup, b.project.Seeds, b.project.Rows.Rows, b.project.Rows.Tables,
 		b.project.Rows.Constants, b.project.StatsHash)
 }
-
-// program is a checksum of the running executable, which holds the row
-// generator and any Go migrations.
-var program = sync.OnceValue(func() string {
-	path, _ := os.Executable()
-	f, err := os.Open(path)
-	if err != nil {
-		return fmt.Sprint("process ", os.Getpid()) // shares no cache with other runs
-	}
-	defer f.Close()
-	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	size, err := io.Copy(sum, f)
-	return fmt.Sprint(size, sum.Sum32(), err)
-})
 
 // mayCache reports whether what a stage's migrations make may be kept for other runs.
 func (b *Builder) mayCache(st *Stage) bool {
