@@ -140,9 +140,14 @@ func (f *frame) opaque(c callee, results []field) value {
 	}
 	if len(results) == 0 {
 		results = []field{{}}
+		if f.builders && f.makesBuilder(c) {
+			results[0].typ = typeRef{anyBuilder, f.in.file}
+		}
 	}
 	s := f.unknown(c.call, results[0].typ, inputs...)
-	s.computed = true
+	if s.computed = true; f.builders && f.isBuilder(results[0].typ) {
+		s.typ = results[0].typ // the symbol may have been made before, with no type
+	}
 	if on, ok := first(tuple(inputs)).(*symbol); ok && c.on != nil {
 		// A getter gives the same answer each time.
 		if len(c.args) == 0 && (c.name == "IsZero" || c.name == "IsEmpty") {

@@ -80,6 +80,8 @@ type reader struct {
 	work int
 	// foreign reports whether any file uses another kind of database.
 	foreign func() bool
+	// builders is set if a query builder may send its own statement.
+	builders bool
 }
 
 // Read returns the sites in the files below roots for which selected is true,
@@ -105,8 +107,9 @@ func read(dir string, t *tree, selected func(path string) bool) Code {
 		results: map[*ast.CallExpr]result{}, wrappers: map[*decl]bool{}, passing: map[*ast.CallExpr]bool{},
 	}
 	r.foreign = sync.OnceValue(func() bool { return slices.ContainsFunc(r.files, (*file).importsOtherEngine) })
+	r.builders = t.runsBuilders()
 	inParallel(r.files, func(f *file) {
-		if f.maySend() && f.isApplication() {
+		if (f.maySend() || r.builders && f.mentions(".Scan")) && f.isApplication() {
 			r.parse(f)
 		}
 	})
@@ -119,7 +122,7 @@ func read(dir string, t *tree, selected func(path string) bool) Code {
 	}
 	r.trace(find(r.files, func(_ *decl, e ast.Expr) bool {
 		call, ok := e.(*ast.CallExpr)
-		return ok && maySend(call)
+		return ok && (maySend(call) || r.builders && mayRunBuilder(call))
 	}))
 	code.Sites = append(r.sites(selected), r.mapperSites(selected)...)
 	slices.SortStableFunc(code.Sites, func(a, b *Site) int { return cmp.Compare(a.File, b.File) })

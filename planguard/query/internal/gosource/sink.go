@@ -45,6 +45,9 @@ var (
 	mappers = []mapper{
 		{"GORM", `"gorm.io/gorm"`}, {"GORM", `"github.com/jinzhu/gorm"`}, {"bun", `"github.com/uptrace/bun"`},
 		{"ent", `"entgo.io/ent"`}, {"go-pg", `"github.com/go-pg/pg`}, {"XORM", `"xorm.io/xorm"`},
+		{"SQLBoiler", `"github.com/volatiletech/sqlboiler`}, {"SQLBoiler", `"github.com/aarondl/sqlboiler`},
+		{"Bob", `"github.com/stephenafamo/bob/dialect/psql`}, {"Jet", `"github.com/go-jet/jet/v2/postgres"`},
+		{"goqu", `"github.com/doug-martin/goqu`}, {"dbr", `"github.com/gocraft/dbr`},
 	}
 )
 
@@ -112,6 +115,12 @@ type hit struct {
 
 // send records the statement that a call is given, if it is a sink.
 func (f *frame) send(c callee) {
+	if f.builders && f.runsBuilder(c) {
+		built := f.derive(f.symbols[0], part{name: "built"}, "", typeRef{})
+		built.built = true
+		f.hits = append(f.hits, hit{text: f.str(built), chain: f.chain, certain: true})
+		return
+	}
 	if !maySend(c.call) || c.on != nil && f.isPrepared(c) {
 		return
 	}
