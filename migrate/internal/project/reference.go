@@ -20,7 +20,7 @@ import (
 func (p *Project) judgeAgainst(r *Release) {
 	p.Release, p.Branch, p.Lock = r, p.Lock, lock.New()
 	p.Lock.Environment, p.Lock.Source = r.Lock.Environment, p.Branch.Source
-	p.notes = append(p.notes, p.missed()...)
+	r.backlog = unlisted(r.Lock, r.History, r.Probes)
 
 	for _, m := range r.History.Migrations {
 		p.Lock.Migrations = append(p.Lock.Migrations, locked(m))
@@ -112,30 +112,32 @@ func (p *Project) LockedProbe(id string) *query.Probe {
 	return &query.Probe{Query: q, ID: id, Hash: b.Hash, Given: b.Given}
 }
 
-// missed says what the release holds that its lock had not caught up with, until the branch's lock has.
-func (p *Project) missed() []string {
-	r := p.Release
-	if r.Lock.Source == nil || p.config.Update {
-		return nil
-	}
-	lacking := unlisted(r.Lock, r.History, r.Probes)
-	if lacking == "" || unlisted(p.Branch, p.History, p.Probes) == "" {
-		return nil
-	}
-	return []string{fmt.Sprintf("The lock at %s is behind by %s, as after an accept or a merge without an update. "+
-		"This branch is still checked in full. To catch up, run planguard migrate-and-check --update and commit the lock.", r.Ref, lacking)}
+// backlog is what a lock does not list.
+type backlog struct {
+	migrations int
+	probes     []*query.Probe
 }
 
-// unlisted counts, in words, the migrations and queries that a lock lacks. It is empty if there are none.
-func unlisted(f *lock.File, h *history.History, probes []*query.Probe) string {
-	var migrations, queries int
+func unlisted(f *lock.File, h *history.History, probes []*query.Probe) (b backlog) {
 	for _, m := range h.Migrations {
 		if !slices.ContainsFunc(f.Migrations, func(was lock.Migration) bool { return was.Version == m.Version }) {
-			migrations++
+			b.migrations++
 		}
 	}
 	for _, probe := range probes {
-		if b := f.Queries[probe.ID]; probe.Runs() && (b == nil || query.Hash(b.SQL) != query.Hash(probe.SQL)) {
+		if was := f.Queries[probe.ID]; probe.Runs() && (was == nil || query.Hash(was.SQL) != query.Hash(probe.SQL)) {
+			b.probes = append(b.probes, probe)
+		}
+	}
+	return b
+}
+
+// words counts what an update would add, and is empty if that is nothing. An
+// update leaves out the queries in Go code that the server refuses, so those count only if they ran.
+func (b backlog) words(ran map[string]bool) string {
+	queries := 0
+	for _, probe := range b.probes {
+		if probe.Call == nil || ran[probe.ID] {
 			queries++
 		}
 	}
@@ -147,7 +149,28 @@ func unlisted(f *lock.File, h *history.History, probes []*query.Probe) string {
 			parts = append(parts, plan.Number(float64(n))+" "+many)
 		}
 	}
-	count(migrations, "migration", "migrations")
+	count(b.migrations, "migration", "migrations")
 	count(queries, "query", "queries")
 	return strings.Join(parts, " and ")
+}
+
+// Missed says what the release holds that its lock had not caught up with, until the branch's lock has.
+func (p *Project) Missed(subjects []planguard.Subject) []string {
+	r := p.Release
+	if r == nil || r.Lock.Source == nil || p.config.Update {
+		return nil
+	}
+	ran, runs := map[string]bool{}, map[string]bool{}
+	for _, s := range subjects {
+		if events := s.Evidence.Measured.Events; len(events) > 0 {
+			ran[cmp.Or(s.Was, s.Probe.ID)] = s.Earlier.Profile != nil
+			runs[s.Probe.ID] = events[len(events)-1].Outcome.Profile != nil
+		}
+	}
+	lacking := r.backlog.words(ran)
+	if lacking == "" || unlisted(p.Branch, p.History, p.Probes).words(runs) == "" {
+		return nil
+	}
+	return []string{fmt.Sprintf("The lock at %s is behind by %s, as after an accept or a merge without an update. "+
+		"This branch is still checked in full. To catch up, run planguard migrate-and-check --update and commit the lock.", r.Ref, lacking)}
 }

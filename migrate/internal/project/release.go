@@ -35,6 +35,8 @@ type Release struct {
 	// Own is set when the base is the branch that is being checked, so that there
 	// is no one else to answer for what was wrong with it already.
 	Own bool
+
+	backlog backlog
 }
 
 // ReadRelease has the project judged against itself at the merge base with since, which

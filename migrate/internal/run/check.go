@@ -86,6 +86,7 @@ func Check(ctx context.Context, builder *stage.Builder, p *project.Project, opts
 	}
 	result.Notes = append(result.Notes, drift.Notes...)
 	subjects := blame.Subjects(p, w, drift, opts.Policy.Limits)
+	result.Notes = append(result.Notes, p.Missed(subjects)...)
 	if err := reconsider(ctx, builder, p, w, subjects, opts, result); err != nil {
 		return err
 	}
