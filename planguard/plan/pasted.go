@@ -51,7 +51,9 @@ func unnumber(lines []line) []line {
 			texts = append(texts, text)
 		}
 		if slices.ContainsFunc(texts, func(text string) bool {
-			return isFragment(strings.TrimSpace(text)) || len(texts) > 1 && isBareHeadline(strings.TrimSpace(text))
+			// A step that a terminal broke in its width goes on as in "0) (actual time=".
+			text = strings.TrimSpace(text)
+			return isFragment(text) && !startsFigures(text) || len(texts) > 1 && isBareHeadline(text)
 		}) {
 			for i, text := range texts {
 				lines[start+i].text = text

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/planguard/planguard/planguard/plan"
@@ -43,6 +44,33 @@ Execution Time: 0.3 ms`
 			require.NoError(t, err, pasted)
 			require.Len(t, got, 1, pasted)
 			require.Equal(t, portrait(t, want[0]), portrait(t, got[0]), pasted)
+		}
+	}
+}
+
+func TestPlansFoldedAtAnyWidth(t *testing.T) {
+	db := newDatabase(t)
+	texts := []string{"Seq Scan on orders  (cost=0.00..1369.69 rows=10000000000000 width=30) (actual time=0.022..0.075 rows=10.00 loops=1)\n" +
+		"Planning Time: 0.493 ms\nExecution Time: 0.152 ms\n"}
+	for _, s := range samples() {
+		texts = append(texts, db.explain(t, "ANALYZE, BUFFERS", s))
+	}
+	for _, text := range texts {
+		want := readOne(t, text)
+		if strings.Contains(portrait(t, want), `\n`) {
+			continue // a line break in a constant cannot be told from the terminal's
+		}
+		indented := eachLine(text, func(l string) string { return " " + l })
+		psql := fmt.Sprintf("%70s\n%s\n%s(%d rows)\n", "QUERY PLAN", strings.Repeat("-", 130), indented, strings.Count(indented, "\n"))
+		for width := 40; width <= 120; width++ {
+			for _, whole := range []string{text, indented, psql} {
+				folded := fold(whole, width)
+				got, err := plan.Read("f", folded)
+				if assert.NoError(t, err, folded) && assert.Len(t, got, 1, folded) {
+					assert.Equal(t, portrait(t, want), portrait(t, got[0]), folded)
+					assert.Equal(t, want.ExecutionTime, got[0].ExecutionTime, folded)
+				}
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -61,8 +62,10 @@ func (r row) withoutMark(next row) (text string, wraps bool) {
 	end := strings.TrimRight(r.line.text, " ")
 	mark, size := utf8.DecodeLastRuneInString(end)
 	body := end[:len(end)-size]
+	// A terminal may break a number or a time zone after its sign. psql would have drawn a margin.
+	signed := !r.padded && next.left == 0 && hasPrefixRune(next.line.text, "0123456789") && hasSuffixRune(body, "0123456789e")
 	switch {
-	case mark == '↵', mark == '+' && endsValue(body):
+	case mark == '↵', mark == '+' && endsValue(body) && !signed:
 		return strings.TrimRight(body, " "), false
 	case body != "" && next.line.no > 0 && strings.ContainsRune(wrapMarks, mark) && (next.left == mark || r.overrun && end == r.line.text):
 		return body, true
@@ -116,7 +119,7 @@ func (f *frame) row(lines []line) row {
 		return f.divider(lines)
 	}
 	afterMark := f.wrapped
-	f.afterDivider, f.wrapped = false, hasSuffixRune(trimmed, wrapMarks)
+	f.afterDivider, f.wrapped = false, hasSuffixRune(trimmed, wrapMarks) && !splitsRange(lines)
 	if hasPrefixRune(trimmed, bars) && hasSuffixRune(trimmed, bars) && width(trimmed) > 3 {
 		r.line.text, r.padded = dropLast(dropFirst(trimmed)), true
 		f.intactLines = 0
@@ -146,6 +149,14 @@ func (f *frame) row(lines []line) row {
 		r.cutLeft() // psql -t draws no divider
 	}
 	return r
+}
+
+var rangeStart, rangeEnd = regexp.MustCompile(`(cost|time)=\d+\.\d+\.$`), regexp.MustCompile(`^\.\d+\.\d`)
+
+// splitsRange reports whether a terminal broke the first line between the dots
+// of "0.02..0.07", which then look like psql's marks.
+func splitsRange(lines []line) bool {
+	return len(lines) > 1 && rangeEnd.MatchString(lines[1].text) && rangeStart.MatchString(lines[0].text)
 }
 
 func (r *row) cutLeft() {

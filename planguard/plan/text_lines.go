@@ -77,6 +77,9 @@ func (t *textLines) belongs(l line) bool {
 	if _, arrow := cutArrow(text); arrow {
 		return !strings.HasPrefix(text, "->>") && (l.indent() > t.base+1 || strings.HasPrefix(text, "->  ") || isFragment(text))
 	}
+	if strings.HasPrefix(text, "Trigger ") && l.indent() == t.base && width(l.text) == t.wrapAt {
+		return true // its figures are on the next line
+	}
 	return isSummary(text) || l.indent() > t.base && (isDetail(text) || isSubplanName(text))
 }
 
@@ -165,13 +168,15 @@ func (t *textLines) continues(l line, open nesting) bool {
 		return !isFragment(next.trimmed())
 	case head == "":
 		return true
+	case width(t.lines[i-1].text) == t.wrapAt && l.indent() > t.base+2 && next.indent() <= t.base+2 && isSecondFigure(next):
+		return true
 	case next.blank() || footer || t.belongs(next):
 		return false
 	case open.open() && (!keyed || holdsSQL(key)), t.unfinished(head):
 		return true
 	case t.ends(i):
 		return false
-	case width(t.lines[i-1].text) == t.wrapAt && next.indent() <= t.base+2, startsFigures(next.trimmed()):
+	case width(t.lines[i-1].text) == t.wrapAt && next.indent() <= t.base+2 && !isTarget(next.trimmed()), startsFigures(next.trimmed()):
 		return true
 	case next.indent() > t.base+1:
 		return false
@@ -186,6 +191,12 @@ func (t *textLines) continues(l line, open nesting) bool {
 		}
 	}
 	return i < t.mendTo
+}
+
+// isSecondFigure reports whether a line may be the rest of one such as "Buckets: 8  Batches: 1".
+func isSecondFigure(l line) bool {
+	_, arrow := cutArrow(l.trimmed())
+	return l.indent() > 0 && !arrow && isDetail(l.trimmed()) && !isSummary(l.trimmed()) && !strings.HasPrefix(l.trimmed(), "Worker ")
 }
 
 func startsFigures(text string) bool {
