@@ -47,7 +47,20 @@ func (v *view) markdownFindings() string {
 	case len(rows) == 0:
 		return ""
 	case v.Status() != planguard.Passed || v.Verbose:
-		return folded("Findings that fail nothing ("+number(len(rows))+")", bullets(rows, v.budget().section))
+		return folded("Findings that fail nothing ("+number(v.countHarmless())+")", bullets(rows, v.budget().section))
 	}
 	return "**New findings, which fail nothing**\n\n" + bullets(rows, 2*v.budget().section)
+}
+
+// countHarmless counts the findings that markdownFindings sets out.
+func (v *view) countHarmless() (n int) {
+	for i := range v.Migrations {
+		if m := &v.Migrations[i]; !v.failsItself(m) {
+			n += len(m.Findings)
+		}
+	}
+	for _, q := range slices.DeleteFunc(v.flagged(), isAccepted) {
+		n += len(v.news(q.Findings))
+	}
+	return n
 }

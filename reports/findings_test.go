@@ -20,3 +20,12 @@ func TestEveryFormatTellsOldAndAcceptedFindings(t *testing.T) {
 		require.Contains(t, render(t, format, r), "a known scan [selective-seq-scan] (from before)", format)
 	}
 }
+
+func TestMarkdownCountsFindingsAndNotTheirLines(t *testing.T) {
+	r := example()
+	finding := judge.Finding{Rule: "broken-down", Severity: judge.Medium, Message: "a loss", Fix: "Mend it."}
+	r.Migrations[0].Findings = []judge.Finding{finding}
+	require.Contains(t, render(t, "md", r), "Findings that fail nothing (1)")
+	r.Queries[1].Findings = []judge.Finding{finding, finding}
+	require.Contains(t, render(t, "md", r), "Findings that fail nothing (3)")
+}

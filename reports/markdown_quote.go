@@ -27,11 +27,8 @@ func prose(s string) string {
 		if len(run) == 0 {
 			return
 		}
-		text, stop := strings.Join(run, " "), ""
-		if last := len(text) - 1; last > 0 && strings.ContainsRune(",.:", rune(text[last])) {
-			text, stop = text[:last], text[last:]
-		}
-		out, run = append(out, code(text)+stop), nil
+		start, text, stop := cutPunctuation(strings.Join(run, " "))
+		out, run = append(out, start+code(text)+stop), nil
 	}
 	words := strings.Fields(clip(oneLine(s), maxProse))
 	expressionEnd := 0
@@ -48,6 +45,25 @@ func prose(s string) string {
 	}
 	flush()
 	return strings.Join(out, " ")
+}
+
+var sqlString = regexp.MustCompile(`'[^']*'`)
+
+// cutPunctuation parts some code from the sentence's stop, and from the sentence's brackets, which have no pair in it.
+func cutPunctuation(s string) (start, text, stop string) {
+	text = s
+	if last := len(text) - 1; last > 0 && strings.ContainsRune(",.:", rune(text[last])) {
+		text = text[:last]
+	}
+	bare := sqlString.ReplaceAllString(text, "")
+	for extra := strings.Count(bare, ")") - strings.Count(bare, "("); extra > 0 && len(text) > 1 && strings.HasSuffix(text, ")"); extra-- {
+		text = text[:len(text)-1]
+	}
+	stop = s[len(text):]
+	if rest, ok := strings.CutPrefix(text, "("); ok && rest != "" && !strings.ContainsAny(rest, "()…") {
+		start, text = "(", rest
+	}
+	return start, text, stop
 }
 
 // sqlOperator matches a word that only an expression holds.

@@ -125,6 +125,19 @@ func TestMarkdownKeepsAnExpressionInOneSpan(t *testing.T) {
 	}
 }
 
+func TestMarkdownKeepsASentencesBracketsOutOfCode(t *testing.T) {
+	for note, want := range map[string]string{
+		"found (from sqlc.yaml)":     "found (from `sqlc.yaml`)",
+		"found (in db/a.sql:3), too": "found (in `db/a.sql:3`), too",
+		"found (sqlc.yaml says so)":  "found (`sqlc.yaml` says so)",
+		"found by lower(name)":       "found by `lower(name)`",
+	} {
+		r := example()
+		r.Notes = []string{note}
+		require.Contains(t, render(t, "md", r), want)
+	}
+}
+
 func TestMarkdownHeadsTheQueriesThatChangedAndPassed(t *testing.T) {
 	q := regressed("Changed")
 	q.Status, q.Blame = planguard.Passed, nil
