@@ -57,7 +57,10 @@ func TestAnAbridgedPlanCanFailButNotPass(t *testing.T) {
 	for pagesEach, want := range map[int]planguard.Status{50: planguard.Inconclusive, 100: planguard.Failed} {
 		head, _, _ := strings.Cut(joinPlan(2, pagesEach), "  ->  Append")
 		require.NoError(t, os.WriteFile(filepath.Join(cfg.Selection.Dir, "0.txt"), []byte(head+"Execution Time: 0.200 ms\n"), 0o644))
-		require.Equal(t, want, planguard.Check(t.Context(), cfg).Queries[0].Status)
+		q := planguard.Check(t.Context(), cfg).Queries[0]
+		require.Equal(t, want, q.Status)
+		require.Empty(t, q.Changes)
+		require.NotContains(t, strings.Join(q.Notes, "\n"), "the plan changed")
 	}
 }
 

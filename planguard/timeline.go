@@ -147,7 +147,7 @@ func (t *tracer) explain(p *Point) {
 		for _, r := range step.Reasons {
 			p.Notes = append(p.Notes, "with other values: "+r.Label+" "+r.Text)
 		}
-	case p.Grew && !harmed && len(p.Notes)+len(step.Notes) == 0:
+	case p.Grew && !harmed && !step.Inconclusive && len(p.Notes)+len(step.Notes) == 0:
 		p.Notes = append(p.Notes, "it is no worse than its baseline")
 	default:
 		p.Notes = append(p.Notes, step.Notes...)

@@ -75,6 +75,10 @@ func Decide(e Evidence, policy Policy) Verdict {
 		}
 		v.fail(because(KindFinding, f.Rule+" is "+string(f.Severity)+", which "+flag+" does not allow"))
 	}
+	if v.Status == Inconclusive {
+		v.dropNotes(noWorse)
+		v.dropNotes(withinLimits)
+	}
 	return v
 }
 
@@ -82,7 +86,14 @@ func (p Policy) forbids(f Finding) bool { return f.Fails(p.FailOn, p.FailOnNew) 
 
 func (v *Verdict) set(status Status, reason Reason) { v.Status, v.Reasons = status, []Reason{reason} }
 
-const noWorse = "the plan changed and is no worse"
+const (
+	noWorse      = "the plan changed and is no worse"
+	withinLimits = "the plan changed, within the limits"
+)
+
+func (v *Verdict) dropNotes(start string) {
+	v.Notes = slices.DeleteFunc(v.Notes, func(note string) bool { return strings.HasPrefix(note, start) })
+}
 
 // fail fails the query for one more reason. An error outranks that.
 func (v *Verdict) fail(reason Reason, culprits ...Culprit) {
@@ -94,7 +105,7 @@ func (v *Verdict) fail(reason Reason, culprits ...Culprit) {
 	default:
 		v.set(Failed, reason)
 	}
-	v.Notes = slices.DeleteFunc(v.Notes, func(note string) bool { return strings.HasPrefix(note, noWorse) })
+	v.dropNotes(noWorse)
 	v.Culprits = append(v.Culprits, culprits...)
 }
 
@@ -128,7 +139,7 @@ func decideHistory(h History, policy Policy) Verdict {
 		v.Decisive.Changes = plan.Diff(c.Before.Plan, c.After.Plan)
 	}
 	if c.replanned {
-		note := "the plan changed, within the limits"
+		note := withinLimits
 		if c.noWorse {
 			note = noWorse
 		}

@@ -178,7 +178,7 @@ func exercise(t *testing.T, text string) {
 		require.Positive(t, p.Line)
 		require.Equal(t, p.Shape(), p.Stable().Shape())
 		require.Empty(t, plan.Diff(p, p))
-		if changes := plan.Diff(plans[0], p); p.Shape() != plans[0].Shape() {
+		if changes := plan.Diff(plans[0], p); p.Shape() != plans[0].Shape() && !p.Abridged && !plans[0].Abridged {
 			require.NotEmpty(t, changes)
 		}
 		require.GreaterOrEqual(t, p.QError(), 1.0)

@@ -18,7 +18,8 @@ const (
 // then joins, sorts, other steps, spills and figures. Partitions that changed
 // alike share a line, and what follows from a reported change is left out. The
 // result is empty for identical plans, or if either is nil, and never when the
-// shapes differ.
+// shapes of two whole plans differ. Steps that an abridged plan may have left
+// out are no change.
 func Diff(before, after *Plan) []Change {
 	if before == nil || after == nil {
 		return nil
@@ -28,7 +29,7 @@ func Diff(before, after *Plan) []Change {
 	joins := d.joins()
 	d.sorts()
 	d.steps()
-	if len(d.changes) == 0 {
+	if len(d.changes) == 0 && !before.Abridged && !after.Abridged {
 		d.firstDifference()
 	}
 	sameShape := len(d.changes) == 0
@@ -59,16 +60,23 @@ func (d *differ) add(kind ChangeKind, subject, before, after string, pairs ...pa
 }
 
 func (d *differ) record(kind ChangeKind, subject, before, after string, was, is []*Node) {
+	if before == after || len(was) == 0 && d.before.Abridged || len(is) == 0 && d.after.Abridged {
+		return
+	}
 	d.changes = append(d.changes, Change{
 		Kind: kind, Subject: subject, Before: before, After: after,
 		BeforeNode: cmp.Or(was...), AfterNode: cmp.Or(is...), BeforeNodes: was, AfterNodes: is,
 	})
 }
 
-// addSteps reports in one line the steps that only one of the plans has.
-func (d *differ) addSteps(kind ChangeKind, subject string, gone, added []*Node, describe func(*Node) string) {
-	if len(gone)+len(added) > 0 {
-		d.record(kind, subject, tally(gone, describe), tally(added, describe), gone, added)
+// addSteps reports in one line the steps that only one of the plans has, by the
+// first of the descriptions that tells them apart.
+func (d *differ) addSteps(kind ChangeKind, subject string, gone, added []*Node, descriptions ...func(*Node) string) {
+	for _, describe := range descriptions {
+		if before, after := tally(gone, describe), tally(added, describe); before != after {
+			d.record(kind, subject, before, after, gone, added)
+			return
+		}
 	}
 }
 
@@ -142,7 +150,7 @@ func (d *differ) firstDifference() {
 	}
 	_, gone, added := match(slices.Collect(d.before.Nodes()), slices.Collect(d.after.Nodes()), (*Node).signature)
 	if len(gone)+len(added) > 0 {
-		d.addSteps(StepChanged, "other steps", gone, added, describeStep)
+		d.addSteps(StepChanged, "other steps", gone, added, describeStep, describeShape)
 		return
 	}
 	// Both plans have the same steps in another arrangement, so at is within both.
@@ -152,7 +160,12 @@ func (d *differ) firstDifference() {
 		}
 		return v.Node.Label() + " under " + v.Parent.Name()
 	}
-	d.add(StepChanged, "order of steps", place(before[at]), place(after[at]), pair{before[at].Node, after[at].Node})
+	was, is := place(before[at]), place(after[at])
+	if was == is {
+		was = fmt.Sprintf("%s at depth %d", describeShape(before[at].Node), before[at].Depth)
+		is = fmt.Sprintf("%s at depth %d", describeShape(after[at].Node), after[at].Depth)
+	}
+	d.add(StepChanged, "order of steps", was, is, pair{before[at].Node, after[at].Node})
 }
 
 // describeStep is [Node.Label], but says what a Result is for, since its name does not.
@@ -161,6 +174,18 @@ func describeStep(n *Node) string {
 		return "a condition that is checked once"
 	}
 	return n.Label()
+}
+
+// describeShape is [Node.Label] with the rest of the node's signature.
+func describeShape(n *Node) string {
+	text := n.Label()
+	if n.isSubplan() {
+		text += " in its own " + n.Relationship
+	}
+	if columns := n.indexColumns(); n.IndexCond != "" || len(columns) > 0 {
+		text += " by " + cmp.Or(strings.Join(columns, ", "), "an index condition")
+	}
+	return text
 }
 
 func (d *differ) spills() {

@@ -81,8 +81,10 @@ func (d *differ) joins() (same []pair) {
 		// The topmost join that changed covers those below it.
 		p := reordered[0]
 		d.add(JoinOrderChanged, "join order", d.order(p.before), d.order(p.after), reordered...)
-	case len(gone)+len(added) > 0:
-		d.addSteps(JoinChanged, "join", gone, added, (*Node).Name)
+	case d.before.Abridged || d.after.Abridged:
+		d.addSteps(JoinChanged, "join", gone, added, (*Node).Name) // its tables are not all known
+	default:
+		d.addSteps(JoinChanged, "join", gone, added, (*Node).Name, func(n *Node) string { return n.Name() + " of " + list(d.tableSet[n].names) })
 	}
 	return same
 }

@@ -174,3 +174,31 @@ func TestStable(t *testing.T) {
 	require.Equal(t, p.Shape(), masked.Shape())
 	require.Empty(t, plan.Diff(masked, p))
 }
+
+func TestNoChangeReadsTheSameOnBothSides(t *testing.T) {
+	const (
+		head = "Nested Loop  (cost=0.00..9.00 rows=1 width=4)\n  ->  Seq Scan on a  (cost=0.00..1.00 rows=5 width=4)\n"
+		scan = "  ->  Seq Scan on b  (cost=0.00..1.00 rows=5 width=4)\n"
+		end  = "Planning Time: 0.1 ms\n"
+	)
+	whole, abridged := readOne(t, head+scan+end), readOne(t, head+end)
+	require.Empty(t, plan.Diff(whole, abridged))
+	require.Empty(t, plan.Diff(abridged, whole))
+	other := readOne(t, head+strings.Replace(scan, "on b", "on c", 1))
+	require.Contains(t, lines(plan.Diff(whole, other)), "join: join: Nested Loop of a, b → Nested Loop of a, c")
+
+	db := newDatabase(t)
+	var plans []*plan.Plan
+	for _, s := range samples() {
+		plans = append(plans, db.analyze(t, s.setup, s.sql))
+	}
+	for _, before := range plans {
+		for _, after := range plans {
+			changes := plan.Diff(before, after)
+			require.True(t, len(changes) > 0 || before.Shape() == after.Shape())
+			for _, c := range changes {
+				require.NotEqual(t, c.Before, c.After)
+			}
+		}
+	}
+}
