@@ -69,7 +69,7 @@ func configText(found migrate.Layout) string {
 		Table      string `yaml:"goose_table,omitempty"`
 	}{found.Migrations, slices.Concat(found.Queries, found.Go.Paths), found.Seeds, found.Table})
 	beside := reports.Clean(strings.ReplaceAll(path.Dir(found.Migrations), "\n", " "))
-	return "# planguard's settings. Any flag can be a key here; flags and PLANGUARD_* variables win.\n" + string(paths) + `
+	return "# planguard's settings. Most flags can be keys here; flags and PLANGUARD_* variables win.\n" + string(paths) + `
 # setup: ` + path.Join(beside, "setup.sql") + `   # roles, extensions and tables that goose does not make
 # migrate_command: [go, run, ./cmd/migrate, -url, "{url}", -up-to, "{version}"]   # for Go migrations that do not register with goose
 # fail_on: high   # fail on findings too, not only on regressions

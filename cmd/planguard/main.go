@@ -59,7 +59,11 @@ every query's plan against a committed lock after each one, and says which
 migration regressed which query.
 
 It exits with 0 if nothing failed, 1 if a query failed, and 2 if something could
-not be checked. Any flag can also be set as PLANGUARD_<FLAG> or in planguard.yaml.`,
+not be checked.
+
+Flags can also be set as PLANGUARD_<FLAG> or in planguard.yaml, except --update,
+--reason, --real-values, --log, --output, and --base and --target with their
+-set forms.`,
 		Example: `  planguard migrate-and-check --update   # once; commit planguard.lock
   planguard migrate-and-check            # in CI
   planguard watch                        # while you work`,
