@@ -9,8 +9,8 @@ func heapFetches() Rule {
 	return Rule{
 		ID:    "heap-fetches",
 		Title: "An index-only scan visits the table",
-		Help: "An index-only scan had to check the table for at least 25% of its rows, because their pages are not " +
-			"marked all-visible.",
+		Help: "An index-only scan had to check the table at least 100 times, and for at least 25% of its rows, because " +
+			"their pages are not marked all-visible. It needs a captured plan, and never fires on a scratch or live database.",
 		Fix:      "VACUUM the table, and make autovacuum visit it more often.",
 		Severity: judge.High,
 		Scaled:   true,

@@ -11,7 +11,7 @@ func jitOverhead() Rule {
 	return Rule{
 		ID:       "jit-overhead",
 		Title:    "JIT compilation takes most of the time",
-		Help:     "Compiling the query took at least half of its execution time. It needs a captured plan with timings.",
+		Help:     "Compiling the query took at least 10 ms, and at least half of its execution time. It needs a captured plan with timings.",
 		Fix:      "Raise jit_above_cost, jit_inline_above_cost and jit_optimize_above_cost, or set jit = off.",
 		Severity: judge.High,
 		Scaled:   true,
