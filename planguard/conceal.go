@@ -3,6 +3,7 @@ package planguard
 import (
 	"github.com/planguard/planguard/planguard/judge"
 	"github.com/planguard/planguard/planguard/measure"
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // conceal takes every value of the user's rows out of the subject's evidence,
@@ -33,5 +34,15 @@ func withoutDigests(p measure.Profile) {
 		} else if m.Result != nil {
 			m.Result = m.Result.Counted()
 		}
+	}
+}
+
+// withoutConstants takes out of a captured plan's baseline all that may be a
+// value from production. The rules can still read its expressions.
+func (b *Baseline) withoutConstants() {
+	b.SQL = sqltext.MaskConstants(sqltext.WithoutComments(b.SQL))
+	for _, m := range b.Profile {
+		m.Plan = m.Plan.MapExpressions(sqltext.Disguise)
+		m.Plan.QueryText, m.Plan.QueryParameters = "", ""
 	}
 }

@@ -268,6 +268,9 @@ func (c *conclusion) baseline() *Baseline {
 	if c.review.Private {
 		withoutDigests(b.Profile)
 	}
+	if e.Origin == judge.Captured {
+		b.withoutConstants()
+	}
 	b.Drawn = drawn(b.Profile[0])
 	if estimate := c.verdict.Production.After; estimate != nil {
 		b.Production = measure.Profile{estimate}.Stable()

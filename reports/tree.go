@@ -6,6 +6,7 @@ import (
 
 	"github.com/planguard/planguard/planguard/measure"
 	"github.com/planguard/planguard/planguard/plan"
+	"github.com/planguard/planguard/planguard/sqltext"
 )
 
 // maxAlignment bounds the table that aligns two trees. Past it, all that lies
@@ -38,10 +39,16 @@ type edit struct{ before, after int }
 // align matches as many nodes of two trees as it can, in order. Nodes match when
 // they have the same headline and conditions, whatever their figures.
 func align(before, after []branch) []edit {
+	// A captured plan is locked without its constants.
+	disguised := slices.ContainsFunc(before, func(b branch) bool { return slices.ContainsFunc(b.Details(), sqltext.Disguised) })
 	keys := func(branches []branch) []string {
 		var keys []string
 		for _, b := range branches {
-			keys = append(keys, b.label+"\n"+strings.Join(b.Details(), "\n"))
+			details := strings.Join(b.Details(), "\n")
+			if disguised {
+				details = sqltext.Disguise(details)
+			}
+			keys = append(keys, b.label+"\n"+details)
 		}
 		return keys
 	}

@@ -15,6 +15,38 @@ func MaskConstants(expr string) string {
 	return ReplaceConstants(expr, func(Token) string { return "?" })
 }
 
+// Disguise is [MaskConstants] with stand-ins that can be parsed, and that show
+// whether a pattern starts with a wildcard. NULL, true and false stay.
+func Disguise(expr string) string {
+	return ReplaceConstants(expr, func(t Token) string {
+		switch {
+		case t.Keyword:
+			return t.Text
+		case strings.HasPrefix(t.Text, "'%") || strings.HasPrefix(t.Text, "'_"):
+			return "'%…'"
+		}
+		return "'…'"
+	})
+}
+
+// Disguised reports whether a text holds a stand-in of [Disguise].
+func Disguised(text string) bool {
+	return strings.Contains(text, "'…'") || strings.Contains(text, "'%…'")
+}
+
+// WithoutComments returns sql with a space for each comment.
+func WithoutComments(sql string) string {
+	var b strings.Builder
+	done := 0
+	for t := range Tokens(sql) {
+		if t.Comment() || t.Kind == Unclosed && t.Text[0] == '/' {
+			b.WriteString(sql[done:t.Start] + " ")
+			done = t.End
+		}
+	}
+	return strings.TrimSpace(b.String() + sql[done:])
+}
+
 // ReplaceConstants is [MaskConstants] with a replacement of the caller's choice.
 func ReplaceConstants(expr string, with func(literal Token) string) string {
 	var (
