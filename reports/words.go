@@ -42,7 +42,7 @@ func growth[N int64 | float64](before, after N) string {
 	case before == 0:
 		return s
 	case ratio >= 2:
-		return s + " (" + plan.Factor(ratio) + ")"
+		return s + " (" + number(math.Round(ratio*10)/10) + "×)"
 	case ratio < 0.01 || math.Abs(ratio-1) < 0.01:
 		return s
 	default:

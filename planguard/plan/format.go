@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 )
@@ -18,15 +19,12 @@ func Number(f float64) string {
 	return s
 }
 
-// Factor writes a ratio with at most one decimal, as in "5×" and "14.8×".
-func Factor(ratio float64) string { return Number(math.Round(ratio*10)/10) + "×" }
-
 // Growth writes two figures unrounded, as in "5 → 74 (14.8×)". The factor is
 // left out when before is 0.
 func Growth(before, after float64) string {
 	text := strconv.FormatFloat(before, 'f', -1, 64) + " → " + strconv.FormatFloat(after, 'f', -1, 64)
 	if before > 0 {
-		text += " (" + Factor(after/before) + ")"
+		text += fmt.Sprintf(" (%.1f×)", after/before)
 	}
 	return text
 }

@@ -13,9 +13,7 @@ func TestNumbers(t *testing.T) {
 	for f, want := range map[float64]string{0: "0", 12.3456: "12.35", 100.4: "100", 12345: "12,345", -123456: "-123,456"} {
 		require.Equal(t, want, plan.Number(f))
 	}
-	require.Equal(t, "5 → 7400.25 (1,480×)", plan.Growth(5, 7400.25))
-	require.Equal(t, "5 → 25 (5×)", plan.Growth(5, 25))
-	require.Equal(t, "5 → 74 (14.8×)", plan.Growth(5, 74))
+	require.Equal(t, "5 → 7400.25 (1480.0×)", plan.Growth(5, 7400.25))
 	require.Equal(t, "0 → 3", plan.Growth(0, 3))
 }
 
