@@ -143,7 +143,7 @@ func (c *conclusion) finish() {
 	p, e, policy := c.subject.Probe, c.subject.Evidence, c.review.Policy
 	in := c.adviceInput()
 	e.Findings = rules.Check(rules.Input{
-		Off: p.Off, Plan: in.Plan, Catalog: e.Catalog, Generated: in.Generated, Secured: in.Secured, Scratch: e.Catalog != nil, Hidden: in.Hidden,
+		Off: p.Off, Plan: in.Plan, Catalog: e.Catalog, Generated: in.Generated, Secured: in.Secured, Measured: e.Catalog != nil, Hidden: in.Hidden,
 		Pages: cmp.Or(c.measured, &measure.Measurement{}).Pages, Limits: policy.Limits,
 		Before: c.verdict.Decisive.Before, After: c.measured,
 		Harms: c.harms(slices.Concat(c.verdict.Culprits, c.verdict.ChangedResults)), Unanalyzed: c.subject.Unanalyzed,

@@ -67,7 +67,7 @@ func (c *conclusion) markFindings(findings []judge.Finding) {
 // planFindings returns what the rules find in one measurement on its own.
 func (c *conclusion) planFindings(m *measure.Measurement, cat *pg.Catalog) []judge.Finding {
 	return rules.Check(rules.Input{
-		Off: c.subject.Probe.Off, Plan: m.Plan, Catalog: cat, Scratch: cat != nil, Limits: c.review.Policy.Limits, After: m, Pages: m.Pages,
+		Off: c.subject.Probe.Off, Plan: m.Plan, Catalog: cat, Measured: cat != nil, Limits: c.review.Policy.Limits, After: m, Pages: m.Pages,
 		Hidden: hiddenScans(m), Generated: func(table string) bool { return m.Access(table).Generated },
 	})
 }

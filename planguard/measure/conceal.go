@@ -85,13 +85,10 @@ func (m *Measurement) Disguised(probe *query.Probe, cat *pg.Catalog) *plan.Plan 
 	}
 	known := written(probe, texts...)
 	return replaceConstants(m.Plan, func(t sqltext.Token) string {
-		switch text := unquoted(t.Text); {
-		case t.Keyword || known[text]:
+		if known[unquoted(t.Text)] {
 			return t.Text
-		case text == "" || text[0] == '%' || text[0] == '_':
-			return "'%…'"
 		}
-		return "'…'"
+		return sqltext.StandIn(t)
 	})
 }
 

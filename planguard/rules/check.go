@@ -28,10 +28,9 @@ type Input struct {
 	Generated func(table string) bool
 	// Secured lists the tables whose row-level security binds the query.
 	Secured []string
-	// Scratch is set for a plan from planguard's own database, where parallel
-	// workers and JIT are switched off.
-	Scratch bool
-	Hidden  []advice.HiddenScan
+	// Measured is set for a plan that planguard ran itself, with parallel workers and JIT switched off.
+	Measured bool
+	Hidden   []advice.HiddenScan
 	// Pages is the statement's total, hidden work included, or 0 if unknown.
 	Pages int64
 

@@ -168,7 +168,7 @@ func TestCheck(t *testing.T) {
 					if c.from&from == 0 {
 						continue
 					}
-					in := rules.Input{Catalog: cat, Scratch: c.scratch, Generated: func(string) bool { return c.generated }}
+					in := rules.Input{Catalog: cat, Measured: c.scratch, Generated: func(string) bool { return c.generated }}
 					switch from {
 					case measured:
 						var hidden []breakdowntest.Work
@@ -228,7 +228,7 @@ func TestCheckCaptured(t *testing.T) {
 				got = append(got, f.Rule)
 			}
 			require.Equal(t, want, got)
-			require.Empty(t, rules.Check(rules.Input{Plan: p, Scratch: true}))
+			require.Empty(t, rules.Check(rules.Input{Plan: p, Measured: true}))
 		})
 	}
 }

@@ -21,9 +21,9 @@ func heapFetches() Rule {
 const minHeapFetches = 100
 
 func findHeapFetches(c *checker) {
-	// Heap fetches depend on when the table was last vacuumed, and a scratch
-	// database says nothing of that in production.
-	if c.in.Scratch {
+	// Heap fetches depend on when the table was last vacuumed. A scratch database
+	// says nothing of that in production, and on a live one the finding would come and go.
+	if c.in.Measured {
 		return
 	}
 	for _, a := range c.plan.Accesses {

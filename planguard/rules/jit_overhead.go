@@ -23,7 +23,7 @@ const minJITTime = 10.0 // ms
 
 func findJITOverhead(c *checker) {
 	p := c.in.Plan
-	if c.in.Scratch || p.JIT == nil {
+	if c.in.Measured || p.JIT == nil {
 		return
 	}
 	// Workers compile at the same time, and the plan adds up their times.

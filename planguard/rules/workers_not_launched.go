@@ -16,7 +16,7 @@ func workersNotLaunched() Rule {
 }
 
 func findMissingWorkers(c *checker) {
-	if c.in.Scratch {
+	if c.in.Measured {
 		return
 	}
 	for _, step := range c.plan.Steps {

@@ -15,18 +15,19 @@ func MaskConstants(expr string) string {
 	return ReplaceConstants(expr, func(Token) string { return "?" })
 }
 
-// Disguise is [MaskConstants] with stand-ins that can be parsed, and that show
-// whether a pattern starts with a wildcard. NULL, true and false stay.
-func Disguise(expr string) string {
-	return ReplaceConstants(expr, func(t Token) string {
-		switch {
-		case t.Keyword:
-			return t.Text
-		case strings.HasPrefix(t.Text, "'%") || strings.HasPrefix(t.Text, "'_"):
-			return "'%…'"
-		}
-		return "'…'"
-	})
+// Disguise is [MaskConstants] with a [StandIn] for each constant.
+func Disguise(expr string) string { return ReplaceConstants(expr, StandIn) }
+
+// StandIn returns what can be parsed in a constant's place, and shows whether
+// a pattern starts with a wildcard. NULL, true and false stay.
+func StandIn(constant Token) string {
+	switch {
+	case constant.Keyword:
+		return constant.Text
+	case strings.HasPrefix(constant.Text, "'%") || strings.HasPrefix(constant.Text, "'_"):
+		return "'%…'"
+	}
+	return "'…'"
 }
 
 // Disguised reports whether a text holds a stand-in of [Disguise].
