@@ -21,10 +21,10 @@ type basis struct {
 	Work counters
 }
 
-// basisOf returns the basis of an attempt that has a plan, in words, and did some work. It is
+// basis returns the basis of an execution that has been planned, and did some work. It is
 // nil if the work may depend on something that no plan shows, or that no version stands for.
-func (s *session) basisOf(at attempt, statement, planText string, work counters) *basis {
-	state := s.db.state
+func (x *execution) basis(work counters) *basis {
+	at, state, statement, planText := x.attempt, x.db.state, x.prepare+x.execute, x.planText.String()
 	if state.Versions == nil || at.Prelude+at.sampler != "" || at.timed || pg.ReadsCatalogs(planText) {
 		return nil
 	}
@@ -34,7 +34,7 @@ func (s *session) basisOf(at attempt, statement, planText string, work counters)
 		t := state.Catalog.ByOID(oid)
 		stores, runsCode = stores || c.Stored > 0, runsCode || c.Written > 0 && t != nil && t.Triggers
 	}
-	parts := []any{statement, s.settingsSQL(at), at.binding, at.writable, at.noDigest, essence(planText), s.db.codeIn(statement + planText)}
+	parts := []any{statement, x.settingsSQL(at), at.binding, at.writable, at.noDigest, essence(planText), x.db.codeIn(statement + planText)}
 	for _, oid := range slices.Sorted(maps.Keys(work)) {
 		c, t := work[oid], state.Catalog.ByOID(oid)
 		switch {
@@ -44,7 +44,7 @@ func (s *session) basisOf(at attempt, statement, planText string, work counters)
 			parts = append(parts, oid) // a sequence, or a table that is gone
 			continue
 		// An exception block lets go of its locks, so the views that led to this table are not known.
-		case t == nil || !c.Locked || t.Kind == pg.Foreign || slices.ContainsFunc(t.Indexes, s.db.modelled):
+		case t == nil || !c.Locked || t.Kind == pg.Foreign || slices.ContainsFunc(t.Indexes, x.db.modelled):
 			return nil
 		}
 		hidden := !strings.Contains(planText, t.Name)
@@ -104,13 +104,13 @@ func essence(planText string) string {
 	return b.String()
 }
 
-// standing returns the measurement among the task's last ones that an attempt would only repeat, or nil.
-func (s *session) standing(at attempt, statement, planText string) *Measurement {
-	last := at.Last.With(at.set)
+// repeated returns the measurement among the task's last ones that executing would only repeat, or nil.
+func (x *execution) repeated() *Measurement {
+	last := x.Last.With(x.set)
 	if last == nil || last.Basis == nil {
 		return nil
 	}
-	if now := s.basisOf(at, statement, planText, last.Basis.Work); now == nil || now.Hash != last.Basis.Hash {
+	if now := x.basis(last.Basis.Work); now == nil || now.Hash != last.Basis.Hash {
 		return nil
 	}
 	return last

@@ -63,6 +63,8 @@ type Task struct {
 	timed bool
 	// generic asks for the plan that a prepared statement uses for all values.
 	generic bool
+	// planOnly gives a write up with [errWrites] as soon as it would have to be executed.
+	planOnly bool
 }
 
 // repeats reports whether the task measures one set of values again.

@@ -17,11 +17,11 @@ type Replica struct {
 	Release func()
 }
 
-// replicate makes as many replicas, up to a limit, as pay for themselves against
-// the time that the writes are expected to take. Measurements do not depend on their number.
-func (d *Database) replicate(ctx context.Context, writes time.Duration, most int) (replicas []Replica, err error) {
+// replicasFor returns how many replicas, up to a limit, pay for themselves against the time
+// that the writes are expected to take. Measurements do not depend on their number.
+func (d *Database) replicasFor(writes time.Duration, most int) (n int) {
 	if d.state.Replicate == nil || writes == 0 {
-		return nil, nil
+		return 0
 	}
 	const perDatabase, perPage = 100 * time.Millisecond, 7 * time.Microsecond
 	cost := perDatabase
@@ -32,7 +32,15 @@ func (d *Database) replicate(ctx context.Context, writes time.Duration, most int
 		}
 	}
 	// The n-th replica saves a share of 1/n - 1/(n+1).
-	for n := 1; n <= most && writes/time.Duration(n*(n+1)) > cost*3/2; n++ {
+	for n < most && writes/time.Duration((n+1)*(n+2)) > cost*3/2 {
+		n++
+	}
+	return n
+}
+
+// replicate makes up to n replicas.
+func (d *Database) replicate(ctx context.Context, n int) (replicas []Replica, err error) {
+	for range n {
 		closeSessions(d.sessions...)
 		clear(d.sessions)
 		replica, err := d.state.Replicate(ctx)

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,11 +66,15 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 		return Outcome{Err: fault}, err
 	}
 	if x.bulk != nil {
-		return s.runWithinBudget(ctx, at, x.bulk)
+		o, err := s.runWithinBudget(ctx, at, x.bulk)
+		if m := o.Profile.First(); m != nil && m.Sampled {
+			m.Basis = x.basis(o.work)
+		}
+		return o, err
 	}
 	if m := x.standing; m != nil {
 		o := x.outcome(m.Plan, m.Basis.Work)
-		o.Profile[0].Result, o.Profile[0].Basis = m.Result, m.Basis
+		o.Profile[0].Result, o.Profile[0].Basis, o.Profile[0].Sampled = m.Result, m.Basis, m.Sampled
 		return o, nil
 	}
 
@@ -84,7 +89,7 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 		if again, needed := x.again(m, work); needed {
 			return s.run(ctx, again)
 		}
-		m.Result, m.Basis = x.rows.result(), s.basisOf(at, x.prepare+execute, x.planText.String(), work)
+		m.Result, m.Basis = x.rows.result(), x.basis(work)
 		if at.writable && !x.warm {
 			sharePages(m, s.db.Catalog())
 		}
@@ -107,6 +112,9 @@ func (x *execution) again(m *Measurement, work counters) (attempt, bool) {
 	return at, needed
 }
 
+// cleans reports whether the attempt may leave traces that are to be removed.
+func (x *execution) cleans() bool { return x.writable && x.db.opts.Scratch && !x.planOnly }
+
 // send takes the attempt through one transaction, and cleans up after it.
 func (x *execution) send(ctx context.Context) (*QueryError, error) {
 	var closing []statement
@@ -114,12 +122,11 @@ func (x *execution) send(ctx context.Context) (*QueryError, error) {
 	if !x.Estimate {
 		closing = append(closing, statement{sql: "SELECT pg_advisory_unlock_all()"})
 	}
-	cleans := x.writable && x.db.opts.Scratch
-	if cleans {
+	if x.cleans() {
 		closing = append(closing, listTraces(&traces)...)
 	}
 	fault, err := x.converse(ctx, x.begin(x.attempt, closing))
-	if err == nil && cleans {
+	if err == nil && x.cleans() {
 		err = x.cleanUp(ctx, traces)
 	}
 	return fault, err
@@ -129,7 +136,7 @@ func (x *execution) send(ctx context.Context) (*QueryError, error) {
 func (x *execution) converse(ctx context.Context, tx *transaction) (*QueryError, error) {
 	x.db.turnstile.measuring.RLock()
 	defer x.db.turnstile.measuring.RUnlock()
-	if x.writable && x.db.opts.Scratch {
+	if x.cleans() {
 		if err := errors.Join(x.prepareCleanUp(ctx, x.attempt), x.prime(ctx, x.primed)); err != nil {
 			return nil, err
 		}
@@ -148,8 +155,12 @@ func (x *execution) converse(ctx context.Context, tx *transaction) (*QueryError,
 	if fault, err := tx.send(ctx, append(body, x.explain("VERBOSE, SETTINGS", &x.planText))...); fault != nil || err != nil {
 		return fault, err
 	}
-	if x.standing = x.session.standing(x.attempt, x.prepare+x.execute, x.planText.String()); x.standing != nil {
+	if x.standing = x.repeated(); x.standing != nil {
 		return tx.end(ctx)
+	}
+	if x.planOnly {
+		_, err := tx.end(ctx)
+		return nil, cmp.Or(err, errWrites)
 	}
 	if x.writable && !x.unbudgeted && !x.timed {
 		if x.bulk = bulkTarget(x.planText.String(), x.db.Catalog()); x.bulk != nil {

@@ -25,15 +25,20 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 		return nil, err
 	}
 	q := d.newQueue(tasks)
-	if err := q.runShared(ctx, d.sessions[0], &q.first); err != nil {
-		return nil, err
-	}
 	jobs := len(d.sessions)
 	// The caller's transaction is visible to its own connection alone.
 	if d.Conn().TxStatus() != 'I' || d.binds() {
 		jobs = 1
 	}
-	replicas, err := d.replicate(ctx, q.expected(q.alone), jobs-1)
+	// A write whose last measurement stands needs no replica, so those are found first.
+	if d.replicasFor(q.expected(q.alone), jobs-1) > 0 {
+		q.tryPlansFirst()
+	}
+	if err := q.runSideBySide(ctx, jobs, &q.first); err != nil {
+		return nil, err
+	}
+	q.longestFirst(q.alone)
+	replicas, err := d.replicate(ctx, d.replicasFor(q.expected(q.alone), jobs-1))
 	for _, replica := range replicas {
 		defer replica.Release()
 	}
@@ -44,7 +49,7 @@ func (d *Database) Measure(ctx context.Context, tasks []Task) ([]Outcome, error)
 	for _, replica := range replicas {
 		group.Go(func() error { return q.runOnReplica(groupCtx, replica) })
 	}
-	group.Go(func() error { return q.runOnOriginal(groupCtx, min(jobs-len(replicas), 1+len(q.shared)/4)) })
+	group.Go(func() error { return q.runOnOriginal(groupCtx, jobs-len(replicas)) })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
@@ -57,21 +62,22 @@ type queue struct {
 	db       *Database
 	tasks    []Task
 	outcomes []Outcome
+	times    []time.Duration // from [Task.expected]
 
 	mu sync.Mutex
-	// These hold the places of the tasks that are left, the longest first.
-	// Those in first read the catalogs, which grow with each cleaning up after a write.
+	// These hold the places of the tasks that are left, the longest first. Those in first
+	// run before any write, such as the readers of the catalogs, which grow with each cleaning up.
 	first, shared, alone []int
 	done                 int
 }
 
 func (d *Database) newQueue(tasks []Task) *queue {
-	q := &queue{db: d, tasks: tasks, outcomes: make([]Outcome, len(tasks))}
-	order, expected := make([]int, len(tasks)), make([]time.Duration, len(tasks))
+	q := &queue{db: d, tasks: slices.Clone(tasks), outcomes: make([]Outcome, len(tasks)), times: make([]time.Duration, len(tasks))}
+	order := make([]int, len(tasks))
 	for i, task := range tasks {
-		order[i], expected[i] = i, task.expected()
+		order[i], q.times[i] = i, task.expected()
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(expected[b], expected[a]) })
+	q.longestFirst(order)
 	for _, i := range order {
 		switch {
 		case d.exclusive(tasks[i]):
@@ -83,6 +89,21 @@ func (d *Database) newQueue(tasks []Task) *queue {
 		}
 	}
 	return q
+}
+
+func (q *queue) longestFirst(places []int) {
+	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(q.times[b], q.times[a]) })
+}
+
+// tryPlansFirst has the writes that were measured before planned beside each other. Those that must be executed come back.
+func (q *queue) tryPlansFirst() {
+	q.alone = slices.DeleteFunc(q.alone, func(i int) bool {
+		t := &q.tasks[i]
+		if t.planOnly = q.db.state.Versions != nil && t.Prelude == "" && t.Last != nil && t.Last[0].Basis != nil; t.planOnly {
+			q.first = append(q.first, i)
+		}
+		return t.planOnly
+	})
 }
 
 // expected guesses how long a task takes. It decides the order of work and the number of replicas, and no figure.
@@ -103,7 +124,7 @@ func (t Task) expected() time.Duration {
 
 func (q *queue) expected(places []int) (total time.Duration) {
 	for _, i := range places {
-		total += q.tasks[i].expected()
+		total += q.times[i]
 	}
 	return total
 }
@@ -120,7 +141,12 @@ func (d *Database) exclusive(t Task) bool {
 	return t.Kind == query.Write && d.mayWrite() || strings.Contains(strings.ToLower(t.SQL), "advisory") && slices.ContainsFunc(query.Words(t.SQL), pg.IsAdvisoryLock)
 }
 
-func (q *queue) runOnOriginal(ctx context.Context, jobs int) error {
+// runSideBySide runs tasks on some of the original's sessions.
+func (q *queue) runSideBySide(ctx context.Context, jobs int, from *[]int) error {
+	const tasksPerSession = 4
+	q.mu.Lock()
+	jobs = min(jobs, 1+len(*from)/tasksPerSession)
+	q.mu.Unlock()
 	readers, readCtx := errgroup.WithContext(ctx)
 	for job := range jobs {
 		readers.Go(func() error {
@@ -128,10 +154,14 @@ func (q *queue) runOnOriginal(ctx context.Context, jobs int) error {
 			if err != nil {
 				return err
 			}
-			return q.runShared(readCtx, s, &q.shared)
+			return q.runShared(readCtx, s, from)
 		})
 	}
-	if err := readers.Wait(); err != nil {
+	return readers.Wait()
+}
+
+func (q *queue) runOnOriginal(ctx context.Context, jobs int) error {
+	if err := q.runSideBySide(ctx, jobs, &q.shared); err != nil {
 		return err
 	}
 	s := q.db.sessions[0]
@@ -155,11 +185,11 @@ func (q *queue) runOnReplica(ctx context.Context, replica Replica) error {
 // runShared runs the tasks that may have others beside them, until none is left.
 func (q *queue) runShared(ctx context.Context, s *session, from *[]int) error {
 	for i, ok := q.take(from); ok; i, ok = q.take(from) {
-		o, err := s.measure(ctx, q.tasks[i], false)
+		o, err := s.measure(ctx, q.tasks[i], q.tasks[i].planOnly)
 		switch {
 		case errors.Is(err, errWrites):
 			q.mu.Lock()
-			q.alone = append(q.alone, i)
+			q.alone, q.tasks[i].planOnly = append(q.alone, i), false
 			q.mu.Unlock()
 		case err != nil:
 			return err

@@ -28,7 +28,7 @@ type session struct {
 	tainted bool
 }
 
-// errWrites says that a query which looks like a read has to be run as a write.
+// errWrites says that a query which was run beside others has to be run as a write, alone.
 var errWrites = errors.New("the query writes")
 
 // measure finds values that the task's query works with, and measures it.
