@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -170,13 +169,7 @@ func TestLookupsReadLittleOfALargeTable(t *testing.T) {
 	// One row a page.
 	db := open(t, `CREATE TABLE log (id int, state text, pad text) WITH (fillfactor = 10, autovacuum_enabled = off);
 		INSERT INTO log SELECT n, CASE WHEN n = 11990 THEN 'queued' ELSE 'done' END, repeat('x', 500) || n FROM generate_series(1, 12000) n; ANALYZE log`)
-	read := func() int {
-		scratchtest.Exec(t, db.conn, `SELECT pg_stat_force_next_flush()`)
-		rows := db.conn.ExecParams(t.Context(), `SELECT pg_stat_get_blocks_fetched('log'::regclass)`, nil, nil, nil, nil).Read().Rows
-		n, err := strconv.Atoi(string(rows[0][0]))
-		require.NoError(t, err)
-		return n
-	}
+	read := func() int { return db.counted(t, `pg_stat_get_blocks_fetched('log'::regclass)`) }
 	for _, c := range []struct {
 		sql, want string
 		pages     int
@@ -190,6 +183,19 @@ func TestLookupsReadLittleOfALargeTable(t *testing.T) {
 		pages := read() - before
 		require.True(t, pages > 0 && pages <= c.pages, "%d pages for %s", pages, c.sql)
 	}
+}
+
+func TestLookupsTryFewPairsWhereNoEqualityJoins(t *testing.T) {
+	t.Parallel()
+	// Ten rows a page. A lookup's transaction is read-only, so the pairs that it tries are counted as scans of a table.
+	db := open(t, `CREATE TABLE rules (id int, least int, pad text); CREATE TABLE devices (id int, build int, pad text); CREATE TABLE pairs ();
+		INSERT INTO rules SELECT n, CASE WHEN n = 1500 THEN 0 ELSE 9999 END, repeat('x', 750) FROM generate_series(1, 2000) n;
+		INSERT INTO devices SELECT n, n, repeat('x', 750) FROM generate_series(1, 2000) n; ANALYZE;
+		CREATE FUNCTION reaches(build int, low int) RETURNS bool LANGUAGE plpgsql STABLE AS $$ BEGIN PERFORM FROM pairs; RETURN build > low; END $$`)
+	req := db.request(t, `SELECT d.id FROM rules r JOIN devices d ON reaches(d.build, r.least) WHERE r.id = $1`)
+	require.Equal(t, []string{"1500"}, texts(db.first(t, req)))
+	pairs := db.counted(t, `pg_stat_get_numscans('pairs'::regclass)`)
+	require.True(t, pairs > 0 && pairs < 100_000, "%d of the 4,000,000 pairs", pairs)
 }
 
 func TestDeepChainsStaySmall(t *testing.T) {

@@ -85,6 +85,15 @@ func (db database) run(t testing.TB, req values.Request, set []query.Value) *pgc
 	return db.conn.ExecParams(t.Context(), req.SQL, args, req.Types, nil, nil).Read()
 }
 
+// counted returns one of the server's counters, with all that the connection has done so far.
+func (db database) counted(t testing.TB, call string) int {
+	t.Helper()
+	scratchtest.Exec(t, db.conn, `SELECT pg_stat_force_next_flush()`)
+	counts, err := pg.Rows[int](t.Context(), db.conn, "SELECT "+call)
+	require.NoError(t, err)
+	return counts[0]
+}
+
 func texts(set []query.Value) []string {
 	texts := make([]string, len(set))
 	for i, v := range set {

@@ -20,6 +20,8 @@ type join struct {
 	others []*table
 	outers []*block // to be left-joined, in order
 	linked []string // conditions on the others
+	// equalities holds the tables of each of those that is an equality.
+	equalities [][]*table
 }
 
 // include makes the fragment's tables available to the select list.
@@ -113,7 +115,9 @@ func (j *join) add(f fragment) {
 	j.lookup.anchored = j.lookup.anchored || f.anchored
 	switch {
 	case !j.lookup.needsNoJoin(f):
-		j.linked = append(j.linked, f.sql)
+		if j.linked = append(j.linked, f.sql); f.equates {
+			j.equalities = append(j.equalities, f.tables)
+		}
 	case f.derived:
 		// Such a test compares a row with itself and nearly always holds. In
 		// this form the planner expects so too.
@@ -121,6 +125,31 @@ func (j *join) add(f fragment) {
 	default:
 		j.where = append(j.where, f.sql)
 	}
+}
+
+// unkeyed returns the others whose every row the server would try with every row of the
+// driver, since no equality leads to them. Of those that equalities tie together, it returns one.
+func (j *join) unkeyed() (tables []*table) {
+	if j.lookup.anchored {
+		return nil
+	}
+	reached := slices.Clone(j.tables)
+	spread := func() {
+		for size := 0; size < len(reached); {
+			size = len(reached)
+			for _, equal := range j.equalities {
+				if slices.ContainsFunc(equal, func(t *table) bool { return slices.Contains(reached, t) }) {
+					reached = union(reached, equal...)
+				}
+			}
+		}
+	}
+	for _, t := range j.others {
+		if spread(); !slices.Contains(reached, t) {
+			tables, reached = append(tables, t), append(reached, t)
+		}
+	}
+	return tables
 }
 
 func (j *join) sql() string {
@@ -137,8 +166,13 @@ func (j *join) sql() string {
 		}
 		from = append(from, item+" "+t.alias+t.columns)
 	}
+	unkeyed := j.unkeyed()
 	for _, t := range j.others {
-		others, linked = append(others, t.from+" "+t.alias), append(linked, j.lookup.pageLimits(t)...)
+		limits := j.lookup.pageLimits(t)
+		if slices.Contains(unkeyed, t) {
+			limits = j.lookup.pairLimits(t)
+		}
+		others, linked = append(others, t.from+" "+t.alias), append(linked, limits...)
 	}
 	joins := j.laterals
 	if len(j.outers) > 0 {

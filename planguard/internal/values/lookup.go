@@ -16,6 +16,8 @@ const (
 	narrowPages = 1
 	mediumPages = 32
 	widePages   = 4096
+	// pairedPages bounds the product of two windows whose rows are all tried with each other.
+	pairedPages = 256
 
 	sampleRows     = 200  // fetched in order to tell rare values from common ones
 	unpagedRows    = 1000 // read from a relation that has no pages of its own
@@ -138,13 +140,29 @@ func (l *lookup) pageLimits(t *table) []string {
 		if l.window.othersWhole || !large(t.def) {
 			return nil
 		}
-		return []string{fmt.Sprintf("%s.ctid < '(%d,0)'", t.alias, widePages)}
+		return t.firstPages(widePages)
 	case l.window.tail:
 		return []string{fmt.Sprintf("%s.ctid >= '(%d,0)'", t.alias, t.def.Pages-int64(l.window.pages))}
 	case l.window.pages > 0:
-		return []string{fmt.Sprintf("%s.ctid < '(%d,0)'", t.alias, l.window.pages)}
+		return t.firstPages(int64(l.window.pages))
 	}
 	return nil
+}
+
+// pairLimits is [lookup.pageLimits] for a table that no equality joins. The more of the driver is read, the less of it.
+func (l *lookup) pairLimits(t *table) []string {
+	if !t.hasCTID || !l.driver.hasCTID || l.driver.chosenRow != "" {
+		return l.pageLimits(t)
+	}
+	read := int64(l.window.pages)
+	if !large(l.driver.def) {
+		read = min(read, l.driver.def.Pages)
+	}
+	return t.firstPages(max(pairedPages/max(read, 1), 1))
+}
+
+func (t *table) firstPages(n int64) []string {
+	return []string{fmt.Sprintf("%s.ctid < '(%d,0)'", t.alias, n)}
 }
 
 // oneSidedBound returns the expression that an output bounds from one side only, as in

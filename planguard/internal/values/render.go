@@ -15,13 +15,14 @@ type fragment struct {
 	laterals []string // the LATERAL joins that must follow them
 	derived  bool     // a source stands in for a parameter
 	anchored bool     // it holds a value that is already chosen
+	equates  bool     // it is an equality, by which the server can join its tables in one pass
 	negative bool     // it is being written below a NOT
 }
 
 // render writes an expr, with each parameter's value or else its source. It
 // fails if that takes anything that the lookup cannot know.
 func (l *lookup) render(e *expr) (fragment, bool) {
-	var f fragment
+	f := fragment{equates: e.name == "="}
 	sql, ok := l.write(e, &f)
 	f.sql = sql
 	return f, ok
