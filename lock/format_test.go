@@ -126,6 +126,36 @@ func TestTheSetsThatAreKeptJudgeLikeAllOfThem(t *testing.T) {
 	}
 }
 
+// joined is a measurement that finds some rows of one table, and looks each up in another.
+func joined(set measure.Set, tables [2]string, rows, each int64) *measure.Measurement {
+	m, inner := lookup(set, tables[0], rows), lookup(set, tables[1], rows*each).Tables[0]
+	inner.IndexScans = rows
+	m.Tables, m.Pages, m.Rows = append(m.Tables, inner), m.Pages+inner.HeapPages, rows*each
+	return m
+}
+
+func TestAJoinIsNoWorseThanItsOwnEntry(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	sizes := []int64{1, 1, 3, 40, 1000, 1100}
+	for range 1000 {
+		var full measure.Profile
+		for _, set := range []measure.Set{measure.Main, "a", "b", "c"} {
+			rows, each := sizes[random.IntN(len(sizes))], int64(1)
+			if rows < 40 {
+				each = sizes[random.IntN(len(sizes))]
+			}
+			full = append(full, joined(set, [2]string{"runs", "steps"}, rows, each))
+		}
+		f := lock.New()
+		f.Queries["q#Q"] = entry(full...)
+		path := save(t, f)
+		read := open(t, path)
+		require.Equal(t, content(t, path), content(t, save(t, read)))
+		c := judge.Compare(read.Queries["q#Q"].Profile, full, judge.DefaultLimits())
+		require.False(t, c.Worse, "%s: %v in %s", c.After.Set, c.Reasons, content(t, path))
+	}
+}
+
 func TestWritingALockAgainChangesNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	rows := func() int64 { return []int64{1, 300, 310, 330, 600, 1000}[random.IntN(6)] }

@@ -79,6 +79,19 @@ func upkept(a measure.Access) int64 {
 	return cmp.Or(int64(len(a.Available)), a.IndexCount)
 }
 
+// withoutSavings returns m with another measurement's work in each table where that reads more.
+// An entry leaves out look-ups, so what seems to be saved in one table may not be.
+func withoutSavings(m, other *measure.Measurement) *measure.Measurement {
+	m = new(*m)
+	m.Tables = slices.Clone(m.Tables)
+	for i, a := range m.Tables {
+		if more := other.Access(a.Table); more.RowsRead() > a.RowsRead() {
+			m.Tables[i] = more
+		}
+	}
+	return m
+}
+
 // tellingSets returns the sets that an entry needs figures for, and those for which
 // the main ones will do. The judge holds any other to the set that reads the most,
 // except that it holds a large tenant to the main one.
@@ -87,7 +100,7 @@ func tellingSets(p measure.Profile) (telling, alike []measure.Set) {
 		return before.Executed != after.Executed || judge.Compare(measure.Profile{before}, measure.Profile{after}, limits).Worse
 	}
 	standsFor := func(kept, m *measure.Measurement) bool {
-		return !worse(kept, m, judge.Limits{}) && !worse(m, kept, judge.DefaultLimits())
+		return !worse(kept, m, judge.Limits{}) && !worse(kept, withoutSavings(m, kept), judge.DefaultLimits()) && !worse(m, kept, judge.DefaultLimits())
 	}
 	main, most := p[0], slices.MaxFunc(p, func(a, b *measure.Measurement) int { return cmp.Compare(a.RowsRead(), b.RowsRead()) })
 	if standsFor(main, most) {
