@@ -72,8 +72,8 @@ func (t Task) repeats() bool {
 	return t.Last != nil && (t.Again || t.Prelude != "" || t.generic || t.timed)
 }
 
-// Generic reports whether the task is one that [WorstGenericPlans] made, and that has one set of values.
-func (t Task) Generic() bool { return t.generic }
+// OneSet reports whether the task measures one set of values on the database as it is.
+func (t Task) OneSet() bool { return t.repeats() && t.Prelude == "" }
 
 // Use is a parameter's main use in a statement.
 type Use = values.Use

@@ -36,8 +36,7 @@ func WorstGenericPlans(ctx context.Context, d Measurer, tasks []Task) (custom, g
 	for i, task := range tasks {
 		trials, owners = append(trials, task), append(owners, i)
 		if set := sets[i]; set != nil {
-			// With no rows to find again, the values stay whether or not they find one.
-			task.Last = Profile{{Values: set, Executed: true}}
+			task.Last, task.Again = Profile{{Values: set}}, true
 			varied, variedOwners = append(varied, task), append(variedOwners, i)
 		}
 	}
@@ -46,8 +45,9 @@ func WorstGenericPlans(ctx context.Context, d Measurer, tasks []Task) (custom, g
 		return nil, nil, err
 	}
 	for i, o := range outcomes {
-		if o.Err == nil {
-			varied[i].Last = o.Profile[:1]
+		// Values that the server refuses say nothing of a query that runs with others.
+		if o.Err == nil && o.Profile[0].Executed == tasks[variedOwners[i]].Last[0].Executed {
+			varied[i].Last = o.Profile
 			trials, owners = append(trials, varied[i]), append(owners, variedOwners[i])
 		}
 	}

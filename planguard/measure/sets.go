@@ -68,6 +68,7 @@ func (s *session) profile(ctx context.Context, at attempt, types []uint32, o Out
 		if at.set, at.values = Set(set.Name), set.Values; at.Estimate && at.set != Unfiltered {
 			continue
 		}
+		at.measured = o.Profile
 		other, err := s.runOrEstimate(ctx, at)
 		if err != nil {
 			return o, err

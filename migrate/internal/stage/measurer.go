@@ -23,9 +23,13 @@ func (b *Builder) measureUnknown(ctx context.Context, st *Stage, tasks []measure
 	var places []int
 	for i, task := range tasks {
 		var known bool
-		if outcomes[i], known = b.recall(st, task); !known {
-			unknown, places = append(unknown, task), append(places, i)
+		if outcomes[i], known = b.recall(st, task); known {
+			continue
 		}
+		if earlier := outcomes[i].Profile; earlier != nil {
+			task.Last = earlier // which may turn out to stand, once it is planned
+		}
+		unknown, places = append(unknown, task), append(places, i)
 	}
 	if len(unknown) == 0 {
 		return outcomes, nil
@@ -43,9 +47,10 @@ func (b *Builder) measureUnknown(ctx context.Context, st *Stage, tasks []measure
 
 // recall returns a task's outcome at a stage, if it was measured there, or repeats
 // a measurement that was made at an earlier stage and that nothing since can have changed.
+// If something can, that outcome is returned as not known.
 func (b *Builder) recall(st *Stage, task measure.Task) (measure.Outcome, bool) {
 	o, known := st.memo.Recall(task)
-	if known || st.Parent == nil || st.effect.Everything || b.Exhaustive || !task.Generic() {
+	if known || st.Parent == nil || st.effect.Everything || b.Exhaustive || !task.OneSet() {
 		return o, known
 	}
 	o, known = b.recall(st.Parent, task)
