@@ -135,9 +135,7 @@ func conclude(ctx context.Context, builder *stage.Builder, p *project.Project, w
 	if err := result.Conclude(ctx, review, subjects); err != nil {
 		return err
 	}
-	for i := range result.Queries {
-		end.ToLock(p, result.Queries[i].Baseline)
-	}
+	end.ToLock(p, result.Queries)
 	result.Notes = slices.Concat(result.Notes, uncheckedPolicies(w), end.StatisticsNotes())
 	for _, setup := range p.Setup {
 		if problem, waiting := end.Contents.Waiting[setup.File]; waiting {

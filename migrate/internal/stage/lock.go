@@ -1,31 +1,43 @@
 package stage
 
 import (
+	"sync"
+
 	"github.com/planguard/planguard/migrate/internal/project"
 	"github.com/planguard/planguard/migrate/internal/retext"
 	"github.com/planguard/planguard/planguard"
 	"github.com/planguard/planguard/planguard/measure"
 )
 
-// ToLock takes out of a baseline that was measured at the stage what a lock must
+// ToLock takes out of the baselines that were measured at the stage what a lock must
 // not depend on: the values of ENVSUB variables, and the day. Digests of results
 // would depend on both.
-func (st *Stage) ToLock(p *project.Project, b *planguard.Baseline) {
+func (st *Stage) ToLock(p *project.Project, queries []planguard.QueryResult) {
 	secrets, state := p.Secrets(), st.Contents.Clock
-	if b == nil || !secrets.Any() && !state.Moves() {
+	if !secrets.Any() && !state.Moves() {
 		return
 	}
-	b.Drawn = ""
-	for _, profile := range []*measure.Profile{&b.Profile, &b.Production} {
-		if *profile = retext.Map(*profile, secrets.Hide); state.Moves() {
-			*profile = state.Relative(*profile, p.Constant)
+	rewritten := func(profile measure.Profile) measure.Profile {
+		if secrets.Any() {
+			profile = retext.Map(profile, secrets.Hide)
 		}
-		for _, m := range *profile {
+		if state.Moves() {
+			profile = state.Relative(profile, p.Constant)
+		}
+		for _, m := range profile {
 			if m.Result != nil {
 				m.Result = m.Result.Counted()
 			}
 		}
+		return profile
 	}
+	var rewriting sync.WaitGroup
+	for _, q := range queries {
+		if b := q.Baseline; b != nil {
+			rewriting.Go(func() { b.Drawn, b.Profile, b.Production = "", rewritten(b.Profile), rewritten(b.Production) })
+		}
+	}
+	rewriting.Wait()
 }
 
 // fromLock undoes [Stage.ToLock] for all of the project's baselines, in place.
