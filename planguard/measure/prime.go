@@ -38,7 +38,7 @@ func (s *session) canPrime(t *pg.Table) bool {
 }
 
 // likelyTables guesses the tables that a write reaches: those that it names or
-// reached before, here or earlier, and those that their foreign keys lead to.
+// reached before, with any values, and those that their foreign keys lead to.
 func (s *session) likelyTables(at attempt) []uint32 {
 	cat, words := s.db.Catalog(), slices.Clone(at.words)
 	reached := map[uint32]bool{}

@@ -3,6 +3,7 @@ package measure
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/planguard/planguard/planguard/internal/values"
 	"github.com/planguard/planguard/planguard/pg"
@@ -23,8 +24,11 @@ const (
 	// Indexed has the main values, planned so that it shows which indexes could serve an empty table.
 	Indexed Set = "indexed"
 	// LargeTenant has the main values, and gives the settings that row-level security reads those of the largest tenant.
-	LargeTenant Set = "large tenant"
+	LargeTenant Set = values.Large + "tenant"
 )
+
+// Large reports whether the set starts from a key that has many rows.
+func (s Set) Large() bool { return strings.HasPrefix(string(s), values.Large) }
 
 // frugalCosts make the planner take the path that reads the fewest rows. On a small
 // table it would rightly scan for a large key, which says nothing of whether an

@@ -35,7 +35,7 @@ func (w *Walk) resistLures(ctx context.Context, st *stage.Stage, t *Track, befor
 		}
 		candidates := []*measure.Measurement{m}
 		// Under its usual costs the planner weighs a walk in order differently.
-		if m.Frugal && m.Plan.BelowLimit() != nil && strings.HasPrefix(string(m.Set), "large") {
+		if m.Frugal && m.Plan.BelowLimit() != nil && m.Set.Large() {
 			usual := *m
 			usual.Frugal = false
 			again, err := w.again(ctx, st, t, &usual, "")

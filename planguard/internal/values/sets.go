@@ -20,6 +20,9 @@ const maxSets = 24
 // Unfiltered names the set in which every optional filter is switched off.
 const Unfiltered = "unfiltered"
 
+// Large begins the name of each set that starts from a key with many rows.
+const Large = "large "
+
 // Set is one more way to call a query.
 type Set struct {
 	// Name is the same for the same case after a migration or an edit.
@@ -172,7 +175,7 @@ func (b *setBuilder) addKeys(t *table, keys []key) {
 	}
 
 	if large, when := together(keys, -1); len(large) > 0 {
-		name := "large " + keys[0].table
+		name := Large + keys[0].table
 		if b.add(name, when, large, wide); b.large == nil {
 			b.large = large
 		}
