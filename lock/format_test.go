@@ -127,8 +127,8 @@ func TestTheSetsThatAreKeptJudgeLikeAllOfThem(t *testing.T) {
 }
 
 // joined is a measurement that finds some rows of one table, and looks each up in another.
-func joined(set measure.Set, tables [2]string, rows, each int64) *measure.Measurement {
-	m, inner := lookup(set, tables[0], rows), lookup(set, tables[1], rows*each).Tables[0]
+func joined(set measure.Set, rows, each int64) *measure.Measurement {
+	m, inner := lookup(set, "runs", rows), lookup(set, "steps", rows*each).Tables[0]
 	inner.IndexScans = rows
 	m.Tables, m.Pages, m.Rows = append(m.Tables, inner), m.Pages+inner.HeapPages, rows*each
 	return m
@@ -144,7 +144,7 @@ func TestAJoinIsNoWorseThanItsOwnEntry(t *testing.T) {
 			if rows < 40 {
 				each = sizes[random.IntN(len(sizes))]
 			}
-			full = append(full, joined(set, [2]string{"runs", "steps"}, rows, each))
+			full = append(full, joined(set, rows, each))
 		}
 		f := lock.New()
 		f.Queries["q#Q"] = entry(full...)

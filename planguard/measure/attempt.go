@@ -23,8 +23,6 @@ type attempt struct {
 	why string
 	// warm asks for a full execution before the measured one.
 	warm bool
-	// measured holds what the query did with the sets of values before this one.
-	measured Profile
 	// primed lists the tables that a write is expected to reach.
 	primed []uint32
 	// unbudgeted is set for a write that is known to be within [RowBudget], or has a sampler to keep it there.

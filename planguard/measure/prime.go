@@ -38,11 +38,11 @@ func (s *session) canPrime(t *pg.Table) bool {
 }
 
 // likelyTables guesses the tables that a write reaches: those that it names or
-// reached before, with any values, and those that their foreign keys lead to.
-func (s *session) likelyTables(at attempt) []uint32 {
+// reached in some measurements, and those that their foreign keys lead to.
+func (s *session) likelyTables(at attempt, earlier Profile) []uint32 {
 	cat, words := s.db.Catalog(), slices.Clone(at.words)
 	reached := map[uint32]bool{}
-	for _, m := range slices.Concat(at.Last, at.measured) {
+	for _, m := range earlier {
 		for _, a := range m.Tables {
 			words = append(words, a.Table[strings.LastIndexByte(a.Table, '.')+1:])
 		}

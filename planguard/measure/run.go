@@ -52,7 +52,7 @@ func (s *session) run(ctx context.Context, at attempt) (Outcome, error) {
 	// EXPLAIN leaves out the pages of triggers, so for a write it cannot show a need to sweep.
 	at.sweep = at.sweep || at.writable
 	if at.writable && at.primed == nil {
-		at.primed = s.likelyTables(at)
+		at.primed = s.likelyTables(at, at.Last)
 	}
 	if slices.ContainsFunc(at.values, func(v query.Value) bool { return v.Text != nil && pg.NamesPresent(*v.Text) }) {
 		prepare = s.db.Catalog().Clock.Pin(prepare)

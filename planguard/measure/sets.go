@@ -67,12 +67,14 @@ func (s *session) profile(ctx context.Context, at attempt, types []uint32, o Out
 	// The user's own rows are evidence of what the planner will really do.
 	at.frugal = !at.Estimate && !slices.ContainsFunc(main.Tables, func(a Access) bool { return a.Planned && !a.Generated && a.TableRows >= fewRows })
 	at.noDigest, main.AllSets = true, !at.Estimate
+	if at.writable {
+		at.primed = s.likelyTables(at, slices.Concat(at.Last, o.Profile))
+	}
 	for _, set := range sets {
 		// An estimate is judged by its cost, which another plan for a large key would change for no harm.
 		if at.set, at.values = Set(set.Name), set.Values; at.Estimate && at.set != Unfiltered {
 			continue
 		}
-		at.measured = o.Profile
 		other, err := s.runOrEstimate(ctx, at)
 		if err != nil {
 			return o, err

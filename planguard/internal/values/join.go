@@ -133,20 +133,23 @@ func (j *join) unkeyed() (tables []*table) {
 	if j.lookup.anchored {
 		return nil
 	}
-	reached := slices.Clone(j.tables)
-	spread := func() {
-		for size := 0; size < len(reached); {
-			size = len(reached)
-			for _, equal := range j.equalities {
-				if slices.ContainsFunc(equal, func(t *table) bool { return slices.Contains(reached, t) }) {
-					reached = union(reached, equal...)
-				}
-			}
+	reached := j.withEquated(j.tables)
+	for _, t := range j.others {
+		if !slices.Contains(reached, t) {
+			tables, reached = append(tables, t), j.withEquated(append(reached, t))
 		}
 	}
-	for _, t := range j.others {
-		if spread(); !slices.Contains(reached, t) {
-			tables, reached = append(tables, t), append(reached, t)
+	return tables
+}
+
+// withEquated returns the tables, and those that equalities lead to from them.
+func (j *join) withEquated(tables []*table) []*table {
+	tables = slices.Clone(tables)
+	for i := 0; i < len(tables); i++ {
+		for _, equal := range j.equalities {
+			if slices.Contains(equal, tables[i]) {
+				tables = union(tables, equal...)
+			}
 		}
 	}
 	return tables
